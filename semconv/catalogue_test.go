@@ -1,0 +1,102 @@
+package semconv_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+var update = flag.Bool("update", false, "rewrite the tables of docs/metrics.md")
+
+func TestCatalogueIsWellFormed(t *testing.T) {
+	// The SDK merges names that differ in case, and Prometheus those that differ in punctuation.
+	fold := strings.NewReplacer("-", "_", ".", "_")
+	seen := map[string]bool{}
+	for _, m := range semconv.Catalogue() {
+		folded := fold.Replace(strings.ToLower(m.Name))
+		assert.False(t, seen[folded], "%s is defined twice", m.Name)
+		seen[folded] = true
+
+		assert.NotEmpty(t, m.Unit, m.Name)
+		assert.NotEmpty(t, m.Description, m.Name)
+		assert.Equal(t, m.Kind == semconv.Histogram, len(m.Buckets) > 0, m.Name)
+		assert.True(t, slices.IsSorted(m.Buckets), m.Name)
+		require.NotEmpty(t, m.Tags, m.Name)
+		assert.Subset(t, semconv.Keys(), slices.Concat(m.Tags...), m.Name)
+	}
+}
+
+func TestText(t *testing.T) {
+	for in, want := range map[string]string{
+		"":            "",
+		`a.b"ü`:       `a.b"ü`,
+		"g\xff":       "g\uFFFDFF",
+		"g\xfe":       "g\uFFFDFE",
+		"\uFFFD\xc3é": "\uFFFD\uFFFDC3é",
+	} {
+		assert.Equal(t, want, semconv.Text(in))
+	}
+}
+
+func TestReferencePage(t *testing.T) {
+	const (
+		path   = "../docs/metrics.md"
+		marker = "<!-- The rest comes from the catalogue: run `go generate ./semconv`. -->\n"
+	)
+	page, err := os.ReadFile(path)
+	require.NoError(t, err)
+	intro, _, found := strings.Cut(string(page), marker)
+	require.True(t, found, "%s lacks the line %s", path, marker)
+
+	want := intro + marker + tables(semconv.Catalogue())
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(want), 0o600))
+		return
+	}
+	assert.Equal(t, want, string(page), "run: go generate ./semconv")
+}
+
+func tables(catalogue []semconv.Metric) string {
+	var out strings.Builder
+	var pkg string
+	for _, m := range catalogue {
+		if m.Package != pkg {
+			pkg = m.Package
+			fmt.Fprintf(&out, "\n## Package `%s`\n\n", pkg)
+			out.WriteString("| Name | Kind | Unit | Tags | Meaning | In Kafka |\n|---|---|---|---|---|---|\n")
+		}
+		fmt.Fprintf(&out, "| `%s` | %s | `%s` | %s | %s | %s |\n", m.Name, m.Kind, m.Unit, tagsCell(m), m.Description, kafkaCell(m))
+	}
+	return out.String()
+}
+
+func tagsCell(m semconv.Metric) string {
+	var levels []string
+	for _, level := range m.Tags {
+		var keys []string
+		for _, key := range level {
+			keys = append(keys, "`"+string(key)+"`")
+		}
+		levels = append(levels, strings.Join(keys, ", "))
+	}
+	return strings.Join(levels, "; or ")
+}
+
+func kafkaCell(m semconv.Metric) string {
+	switch {
+	case m.Group == "":
+		return "no"
+	case m.KIP == 0:
+		return "`" + m.Group + "`"
+	default:
+		return fmt.Sprintf("`%s`, KIP-%d", m.Group, m.KIP)
+	}
+}
