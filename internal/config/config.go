@@ -1,0 +1,96 @@
+// Package config holds the settings behind the options of package otelkafka.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// Config is the result of a wrapper's options. An empty id was not given.
+type Config struct {
+	Provider        metric.MeterProvider
+	ClientID        string
+	ThreadID        string
+	GroupID         string
+	Attributes      []attribute.KeyValue
+	Window          time.Duration
+	RefreshInterval time.Duration
+	RecordLookups   bool
+
+	// Claimed says that an adapter already holds ClientID for this wrapper.
+	Claimed bool
+}
+
+// Option changes a Config.
+type Option interface{ apply(c *Config) }
+
+// OptionFunc makes an Option of a function.
+type OptionFunc func(c *Config)
+
+func (f OptionFunc) apply(c *Config) { f(c) }
+
+// apply lets an adapter hand its whole Config on as one option.
+func (c Config) apply(to *Config) { *to = c }
+
+// New applies opts to the defaults and checks the result.
+func New[O Option](opts []O) (Config, error) {
+	c := Config{Window: 30 * time.Second, RefreshInterval: 5 * time.Second, RecordLookups: true}
+	for _, opt := range opts {
+		if !IsNil(opt) {
+			opt.apply(&c)
+		}
+	}
+	if IsNil(c.Provider) {
+		c.Provider = otel.GetMeterProvider()
+	}
+	if c.Window <= 0 {
+		return Config{}, fmt.Errorf("WithWindow: the window must be above 0, got %v", c.Window)
+	}
+	if c.RefreshInterval < 0 {
+		return Config{}, fmt.Errorf("WithRefreshInterval: the interval must be 0 (off) or more, got %v", c.RefreshInterval)
+	}
+	var err error
+	if c.Attributes, err = exportable(c.Attributes); err != nil {
+		return Config{}, fmt.Errorf("WithAttributes: %w", err)
+	}
+	return c, nil
+}
+
+// Client returns the client id, which defaults to the program's name.
+func (c Config) Client() string {
+	if c.ClientID != "" || len(os.Args) == 0 {
+		return cmp.Or(c.ClientID, "unknown")
+	}
+	return filepath.Base(os.Args[0])
+}
+
+// ClientTags returns the tags of a client's series, followed by more.
+func (c Config) ClientTags(more ...attribute.KeyValue) attribute.Set {
+	tags := slices.Concat(c.Attributes, more, []attribute.KeyValue{semconv.ClientID(c.Client())})
+	if c.GroupID != "" {
+		tags = append(tags, semconv.GroupID(c.GroupID))
+	}
+	return attribute.NewSet(tags...)
+}
+
+// ThreadTags returns the tags of a thread's series, followed by more.
+func (c Config) ThreadTags(more ...attribute.KeyValue) attribute.Set {
+	return c.ClientTags(append(slices.Clip(more), semconv.ThreadID(cmp.Or(c.ThreadID, c.Client())))...)
+}
+
+// IsNil reports whether v is nil, or an interface that holds a nil pointer or function.
+func IsNil[T any](v T) bool {
+	value := reflect.ValueOf(v)
+	return !value.IsValid() || (value.Kind() == reflect.Pointer || value.Kind() == reflect.Func) && value.IsNil()
+}

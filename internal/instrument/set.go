@@ -1,0 +1,152 @@
+// Package instrument builds a wrapper's instruments from the catalogue and
+// keeps them registered until the wrapper closes.
+package instrument
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// Version is the module's version.
+const Version = "0.1.0"
+
+const (
+	modulePath = "github.com/kafkaotel/kafka-otel"
+
+	// Unregistering waits for the collection in progress, which another
+	// library's callback can hold up for ever, and which may be Close's caller.
+	unregisterPatience = 250 * time.Millisecond
+)
+
+var definitions = sync.OnceValue(func() map[string]semconv.Metric {
+	byName := map[string]semconv.Metric{}
+	for _, m := range semconv.Catalogue() {
+		byName[m.Name] = m
+	}
+	return byName
+})
+
+// Set is the instruments of one wrapper. Make them all, then call Register,
+// which returns any error that making them met.
+type Set struct {
+	// Config has the client id that the wrapper holds.
+	Config config.Config
+	Report *report.Reporter
+
+	origin       time.Time
+	meter        metric.Meter
+	observables  []metric.Observable
+	err          error
+	registration metric.Registration
+	release      func()
+	closed       atomic.Bool
+}
+
+// NewSet applies opts and claims a client id in scope.
+func NewSet[O config.Option](scope identity.Scope, opts []O) (*Set, error) {
+	cfg, err := config.New(opts)
+	if err != nil {
+		return nil, err
+	}
+	cfg, release := identity.Claim(cfg, scope)
+	return &Set{
+		Config:  cfg,
+		Report:  report.New(cfg.ClientID),
+		origin:  time.Now(),
+		meter:   cfg.Provider.Meter(modulePath+"/"+string(scope), metric.WithInstrumentationVersion(Version)),
+		release: release,
+	}, nil
+}
+
+// Now returns the time since the Set was made, which reads only the monotonic clock.
+func (s *Set) Now() time.Duration { return time.Since(s.origin) }
+
+// Int64Gauge makes the catalogue's gauge of that name.
+func (s *Set) Int64Gauge(name string) metric.Int64ObservableGauge {
+	m := s.define(name, semconv.Gauge)
+	gauge, err := s.meter.Int64ObservableGauge(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description))
+	s.observables, s.err = append(s.observables, gauge), errors.Join(s.err, err)
+	return gauge
+}
+
+// Float64Gauge makes the catalogue's gauge of that name.
+func (s *Set) Float64Gauge(name string) metric.Float64ObservableGauge {
+	m := s.define(name, semconv.Gauge)
+	gauge, err := s.meter.Float64ObservableGauge(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description))
+	s.observables, s.err = append(s.observables, gauge), errors.Join(s.err, err)
+	return gauge
+}
+
+// Histogram makes the catalogue's histogram of that name.
+func (s *Set) Histogram(name string) metric.Float64Histogram {
+	m := s.define(name, semconv.Histogram)
+	histogram, err := s.meter.Float64Histogram(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description),
+		metric.WithExplicitBucketBoundaries(m.Buckets...))
+	s.err = errors.Join(s.err, err)
+	return histogram
+}
+
+func (s *Set) define(name string, kind semconv.Kind) semconv.Metric {
+	m := definitions()[name]
+	if m.Kind != kind {
+		s.err = errors.Join(s.err, fmt.Errorf("the catalogue has no %s %q", kind, name))
+	}
+	return m
+}
+
+// Register has collect called at each collection. On an error it closes the Set.
+func (s *Set) Register(collect func(o metric.Observer)) error {
+	if s.err == nil {
+		s.registration, s.err = s.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+			s.collect(collect, o)
+			return nil // An error would drop the provider's whole export.
+		}, s.observables...)
+	}
+	if s.err != nil {
+		return errors.Join(fmt.Errorf("create instruments: %w", s.err), s.Close())
+	}
+	return nil
+}
+
+func (s *Set) collect(collect func(o metric.Observer), o metric.Observer) {
+	if s.Closed() {
+		return
+	}
+	if err := report.Guard(func() error { collect(o); return nil }); err != nil {
+		go s.Report.Error("collect", err) // The handler is application code.
+	}
+}
+
+// Closed reports whether Close has been called.
+func (s *Set) Closed() bool { return s.closed.Load() }
+
+// Close ends the gauges and frees the client id. The caller must hold no lock
+// that collection takes.
+func (s *Set) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	defer s.release()
+	if s.registration == nil {
+		return nil
+	}
+	done := make(chan error, 1)
+	go func() { done <- s.registration.Unregister() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(unregisterPatience):
+		return nil
+	}
+}

@@ -1,0 +1,22 @@
+package instrument
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+)
+
+// Observing returns tags as options for an observation. Keeping the slice,
+// not just the option, is what saves an allocation on each call.
+func Observing(tags attribute.Set) []metric.ObserveOption {
+	return []metric.ObserveOption{metric.WithAttributeSet(tags)}
+}
+
+// Recording is like [Observing], for a histogram.
+func Recording(tags attribute.Set) []metric.RecordOption {
+	return []metric.RecordOption{metric.WithAttributeSet(tags)}
+}
+
+// Milliseconds converts d and keeps the fraction.
+func Milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,0 +1,75 @@
+// Package report hands background errors to [otel.Handle] without flooding it.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel"
+)
+
+const (
+	quietPeriod = time.Minute
+	// maxCauses bounds memory and noise when every error has new text.
+	maxCauses = 32
+)
+
+// Reporter reports each cause at most once a minute.
+type Reporter struct {
+	client string
+
+	mu       sync.Mutex
+	reported map[string]time.Time
+}
+
+// New returns a Reporter whose errors name client.
+func New(client string) *Reporter {
+	return &Reporter{client: client, reported: map[string]time.Time{}}
+}
+
+// Error reports that task failed with err. It runs the application's error
+// handler, so the caller must hold no lock.
+func (r *Reporter) Error(task string, err error) {
+	if r.due(task + ": " + cause(err)) {
+		otel.Handle(fmt.Errorf("kafka-otel: client %q: %s: %w", r.client, task, err))
+	}
+}
+
+func (r *Reporter) due(cause string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	maps.DeleteFunc(r.reported, func(_ string, at time.Time) bool { return now.Sub(at) >= quietPeriod })
+	if _, recent := r.reported[cause]; recent || len(r.reported) >= maxCauses {
+		return false
+	}
+	r.reported[cause] = now
+	return true
+}
+
+// cause is the innermost error's text. The outer layers hold details that
+// change from one attempt to the next, such as local ports.
+func cause(err error) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return "resolve " + dns.Name
+	}
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		err = inner
+	}
+	return err.Error()
+}
+
+// Guard calls f and returns its panic as an error, for code that we run on
+// goroutines of our own, where a panic would end the process.
+func Guard(f func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v", value)
+		}
+	}()
+	return f()
+}

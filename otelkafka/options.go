@@ -1,0 +1,72 @@
+// Package otelkafka holds the options that every kafka-otel wrapper takes.
+//
+// The wrappers are in the packages under adapter, one per client library, and
+// in fetch and rebalance for an application's own fetcher and listener.
+package otelkafka
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+)
+
+// Version returns the version of kafka-otel, which every instrumentation scope carries.
+func Version() string { return instrument.Version }
+
+// Option configures a wrapper. The wrapper's constructor rejects a bad value.
+type Option interface{ config.Option }
+
+// WithMeterProvider sets where the metrics go. The default, also for nil, is
+// the global provider.
+func WithMeterProvider(provider metric.MeterProvider) Option {
+	return config.OptionFunc(func(c *config.Config) { c.Provider = provider })
+}
+
+// WithClientID sets the client-id tag. The default is the wrapped client's id,
+// or else the program's name. If a live wrapper already reports the same series
+// to the same provider, the id gets the lowest free suffix: kgo-2, kgo-3.
+func WithClientID(id string) Option {
+	return config.OptionFunc(func(c *config.Config) { c.ClientID = id })
+}
+
+// WithThreadID sets the thread-id tag. The default is the client id.
+func WithThreadID(id string) Option {
+	return config.OptionFunc(func(c *config.Config) { c.ThreadID = id })
+}
+
+// WithGroupID sets the group-id tag. The default is the wrapped client's
+// group. Without a group the tag is left out.
+func WithGroupID(id string) Option {
+	return config.OptionFunc(func(c *config.Config) { c.GroupID = id })
+}
+
+// WithAttributes adds attributes to every series, such as the cluster's name.
+// It may be given more than once. A key must not shadow one of our tags, even
+// as client.id or client_id, which Prometheus cannot tell from client-id.
+func WithAttributes(attributes ...attribute.KeyValue) Option {
+	return config.OptionFunc(func(c *config.Config) { c.Attributes = append(c.Attributes, attributes...) })
+}
+
+// WithWindow sets the length of one sample window of the -avg, -max and -min
+// gauges. A sample counts for two to three windows. The default is 30 seconds.
+func WithWindow(window time.Duration) Option {
+	return config.OptionFunc(func(c *config.Config) { c.Window = window })
+}
+
+// WithRefreshInterval sets the time between the background look-ups that keep
+// values true while the application is stuck. The default is 5 seconds. With 0
+// there are no look-ups, and lag and lead move only when the application polls.
+func WithRefreshInterval(interval time.Duration) Option {
+	return config.OptionFunc(func(c *config.Config) { c.RefreshInterval = interval })
+}
+
+// WithRecordLookups sets whether look-ups may read records, which counts
+// toward the client's fetch quota. The default is true. Without them,
+// transaction markers and aborted records at the end of a log count as lag.
+func WithRecordLookups(allowed bool) Option {
+	return config.OptionFunc(func(c *config.Config) { c.RecordLookups = allowed })
+}
