@@ -1,0 +1,167 @@
+package rebalance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/window"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// Callback is one of a listener's three callbacks.
+type Callback uint8
+
+// The callbacks.
+const (
+	Assigned Callback = iota
+	Revoked
+	Lost
+)
+
+var callbacks = [...]struct{ tag, histogram, avg, max string }{
+	Assigned: {"assigned", semconv.TasksAssignedLatency, semconv.TasksAssignedLatencyAvg, semconv.TasksAssignedLatencyMax},
+	Revoked:  {"revoked", semconv.TasksRevokedLatency, semconv.TasksRevokedLatencyAvg, semconv.TasksRevokedLatencyMax},
+	Lost:     {"lost", semconv.TasksLostLatency, semconv.TasksLostLatencyAvg, semconv.TasksLostLatencyMax},
+}
+
+// Recorder times callbacks that do not have the shape of a [Listener]. It is
+// safe for concurrent use.
+type Recorder struct {
+	set        *instrument.Set
+	observing  []metric.ObserveOption
+	recording  []metric.RecordOption
+	activeTime metric.Float64ObservableGauge
+
+	mu     sync.Mutex
+	timers [len(callbacks)]timer
+	calls  uint64
+}
+
+// timer measures one of the callbacks.
+type timer struct {
+	histogram metric.Float64Histogram
+	avg, max  metric.Float64ObservableGauge
+	activeTag []metric.ObserveOption
+
+	latency window.Stat[float64]
+	running []runningCall // oldest first
+}
+
+type runningCall struct {
+	id    uint64
+	began time.Duration
+}
+
+// NewRecorder returns a Recorder that reports until it is closed.
+func NewRecorder(opts ...otelkafka.Option) (*Recorder, error) {
+	set, err := instrument.NewSet(identity.Rebalance, opts)
+	if err != nil {
+		return nil, fmt.Errorf("rebalance: %w", err)
+	}
+	tags := set.Config.ThreadTags()
+	r := &Recorder{
+		set:        set,
+		observing:  instrument.Observing(tags),
+		recording:  instrument.Recording(tags),
+		activeTime: set.Float64Gauge(semconv.TasksCallbackActiveTime),
+	}
+	for i, names := range callbacks {
+		r.timers[i] = timer{
+			histogram: set.Histogram(names.histogram),
+			avg:       set.Float64Gauge(names.avg),
+			max:       set.Float64Gauge(names.max),
+			activeTag: instrument.Observing(set.Config.ThreadTags(semconv.CallbackKey.String(names.tag))),
+		}
+	}
+	if err := set.Register(r.collect); err != nil {
+		return nil, fmt.Errorf("rebalance: %w", err)
+	}
+	return r, nil
+}
+
+// Call is a callback in progress. The zero value records nothing.
+type Call struct {
+	recorder *Recorder
+	timer    *timer
+	ctx      context.Context // for exemplars
+	id       uint64
+}
+
+// Begin marks the start of a callback. Defer the End of its result, so that a
+// panic is timed too.
+func (r *Recorder) Begin(ctx context.Context, callback Callback) Call {
+	if r.set.Closed() || int(callback) >= len(callbacks) {
+		return Call{}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls++
+	t := &r.timers[callback]
+	t.running = append(t.running, runningCall{r.calls, r.set.Now()})
+	return Call{r, t, ctx, r.calls}
+}
+
+// End records the callback's duration. Only the first End counts.
+func (c Call) End() {
+	if c.recorder == nil {
+		return
+	}
+	if ms, ok := c.recorder.finish(c.timer, c.id); ok {
+		c.timer.histogram.Record(c.ctx, ms, c.recorder.recording...)
+	}
+}
+
+func (r *Recorder) finish(t *timer, id uint64) (ms float64, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := slices.IndexFunc(t.running, func(call runningCall) bool { return call.id == id })
+	if i < 0 {
+		return 0, false
+	}
+	now := r.set.Now()
+	ms = instrument.Milliseconds(now - t.running[i].began)
+	t.running = slices.Delete(t.running, i, i+1)
+	t.latency.Record(ms, now, r.set.Config.Window)
+	return ms, true
+}
+
+func (r *Recorder) collect(o metric.Observer) {
+	var readings [len(callbacks)]struct {
+		latency window.Summary[float64]
+		active  bool
+		age     time.Duration
+	}
+	r.mu.Lock()
+	now := r.set.Now()
+	for i := range r.timers {
+		t := &r.timers[i]
+		readings[i].latency = t.latency.Read(now, r.set.Config.Window)
+		if len(t.running) > 0 {
+			readings[i].active, readings[i].age = true, now-t.running[0].began
+		}
+	}
+	r.mu.Unlock()
+
+	for i, reading := range readings {
+		t := &r.timers[i]
+		if reading.latency.Count > 0 {
+			o.ObserveFloat64(t.avg, reading.latency.Avg(), r.observing...)
+			o.ObserveFloat64(t.max, reading.latency.Max, r.observing...)
+		}
+		if reading.active {
+			o.ObserveFloat64(r.activeTime, instrument.Milliseconds(reading.age), t.activeTag...)
+		}
+	}
+}
+
+// Close ends the gauges. Callbacks that begin later are not timed. It may be
+// called more than once, from any goroutine.
+func (r *Recorder) Close() error { return r.set.Close() }
