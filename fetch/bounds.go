@@ -1,0 +1,111 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// slowLookUp is how long a look-up may take before positions are read again.
+const slowLookUp = 50 * time.Millisecond
+
+// question is a partition as it was when a look-up began.
+type question struct {
+	partition  *partition
+	log        uint32
+	handed     Offset
+	start, end Offset
+	began      time.Duration
+}
+
+// answer is what a look-up said to a question.
+type answer struct {
+	question
+	bounds Bounds
+}
+
+// askBounds returns the look-up of partitions at their leader.
+func (r *refresher) askBounds(broker int32, partitions []*partition) func(ctx context.Context) error {
+	began := r.set.Now()
+	names := make([]TopicPartition, len(partitions))
+	questions := make([]question, len(partitions))
+	r.inStrides(len(partitions), func(i int) {
+		p := partitions[i]
+		p.due = false
+		names[i], questions[i] = p.TopicPartition, question{p, p.log, p.handed, p.start, p.end, began}
+	})
+	return func(ctx context.Context) error {
+		bounds, err := r.source.Offsets(ctx, broker, names)
+		if r.set.Now()-began > slowLookUp {
+			r.sync()
+		}
+		answers, nonsense := match(questions, bounds)
+		r.settle(broker, answers)
+		if nonsense != nil {
+			return errors.Join(err, nonsense)
+		}
+		return err
+	}
+}
+
+// match pairs bounds with their questions, and leaves out what makes no sense.
+func match(questions []question, bounds []Bounds) (answers []answer, err error) {
+	open := make(map[TopicPartition]int, len(questions))
+	for i, q := range questions {
+		open[q.partition.TopicPartition] = i
+	}
+	answers = make([]answer, 0, len(questions))
+	for _, b := range bounds {
+		i, asked := open[b.TopicPartition]
+		switch {
+		case !asked || !b.Start.known() && !b.End.known():
+		case b.Start.after(b.End):
+			err = fmt.Errorf("%v starts at %v and ends at %v: %w", b.TopicPartition, b.Start, b.End, errBackwards)
+		default:
+			delete(open, b.TopicPartition)
+			answers = append(answers, answer{questions[i], b})
+		}
+	}
+	return answers, err
+}
+
+var errBackwards = errors.New("the log ends before it starts")
+
+// apply takes the answer's bounds and samples the partition.
+func (a *answer) apply(now, width time.Duration) {
+	p := a.partition
+	if p.log != a.log {
+		return
+	}
+	// The broker is right, also about a log that has shrunk, except where a
+	// poll has shown higher offsets since the look-up began.
+	if start := a.bounds.Start; start.known() && (p.start == a.start || a.start.after(start) || !p.start.after(start)) {
+		p.start = start
+	}
+	if end := a.bounds.End; end.known() {
+		if p.end == a.end || a.end.after(end) || !p.end.after(end) {
+			p.end = end
+		}
+		p.endAt, p.answered = max(p.endAt, a.began), true
+	}
+	if p.handed == a.handed {
+		p.moveTo(p.settled(a.bounds), now)
+	}
+	if p.position != p.handed && p.position.after(p.end) {
+		p.position = p.handed // The markers that a peek found were truncated.
+	}
+	p.sample(now, width)
+	p.unsampled = false
+	if !p.valid() {
+		p.forgetSamples()
+	}
+}
+
+// settled returns the client's position as far as bounds make it known.
+func (p *partition) settled(bounds Bounds) Offset {
+	if p.ahead.known() {
+		return p.ahead
+	}
+	return p.handed.within(bounds.Start, bounds.End)
+}

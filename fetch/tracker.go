@@ -1,0 +1,168 @@
+// Package fetch reports how far a consumer is behind the end of each log
+// (lag, KIP-225) and ahead of its start (lead, KIP-223). Background look-ups
+// keep both true when the application stops polling.
+//
+// [Wrap] goes around an application's own fetcher. [Tracker] is the same
+// measurement for a consumer of any other shape, and is what the adapters use.
+package fetch
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// Tracker follows one consumer's partitions. It is safe for concurrent use.
+//
+// It learns which partitions are owned from [Source.Claims], or else from
+// [Tracker.Assign] and [Tracker.Revoke]. Until one of those two is called, any
+// partition in a poll counts as owned, and assigned-partitions is absent.
+type Tracker struct {
+	set       *instrument.Set
+	gauges    gauges
+	claims    *claimReader // nil without Source.Claims
+	refresher *refresher
+	stop      context.CancelFunc
+
+	// syncing keeps an older reading of the claims from undoing a newer one,
+	// or a Revoke. It is taken before mu.
+	syncing sync.Mutex
+	syncs   uint64
+
+	mu       sync.Mutex
+	owned    assignment
+	explicit bool // ownership is told, not inferred from polls
+	polls    uint64
+}
+
+// NewTracker returns a Tracker that reports until it is closed.
+func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
+	set, err := instrument.NewSet(identity.Fetch, opts)
+	if err != nil {
+		return nil, fmt.Errorf("fetch: %w", err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	t := &Tracker{
+		set:      set,
+		gauges:   newGauges(set),
+		stop:     stop,
+		owned:    assignment{topics: map[string]*topic{}},
+		explicit: source.Claims != nil,
+	}
+	if source.Claims != nil {
+		t.claims = &claimReader{claims: source.Claims, report: set.Report}
+	}
+	t.refresher = newRefresher(ctx, t, source)
+	if err := set.Register(t.collect); err != nil {
+		stop()
+		return nil, fmt.Errorf("fetch: %w", err)
+	}
+	if t.claims != nil || t.refresher.interval > 0 {
+		go t.refresher.run(ctx)
+	}
+	return t, nil
+}
+
+// Assign adds partitions to those that the consumer owns, or updates them.
+func (t *Tracker) Assign(claims ...Claim) {
+	defer t.Refresh()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.explicit = true
+	now := t.set.Now()
+	for i := range claims {
+		if p := t.own(claims[i].TopicPartition); p != nil {
+			p.adopt(&claims[i], false, now)
+		}
+	}
+}
+
+// Revoke ends the series of partitions that were revoked or lost.
+func (t *Tracker) Revoke(partitions ...TopicPartition) {
+	t.syncing.Lock()
+	defer t.syncing.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.explicit = true
+	for _, tp := range partitions {
+		if p := t.owned.find(tp); p != nil {
+			t.owned.remove(p)
+		}
+	}
+}
+
+// Seek records that the application has moved an owned partition's position.
+// If position is unknown, lag and lead are absent until the next poll.
+func (t *Tracker) Seek(tp TopicPartition, position Offset) {
+	defer t.Refresh()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p := t.owned.find(tp)
+	if p == nil && t.claims != nil {
+		p = t.syncAndFind(tp)
+	}
+	if p != nil {
+		t.polls++
+		p.moveTo(position, t.set.Now())
+		p.poll, p.due = t.polls, true
+	}
+}
+
+// Polled records a poll's result and takes a sample of lag and lead for each
+// partition in it. It allocates nothing for a partition that it has seen.
+func (t *Tracker) Polled(progress ...Progress) {
+	if len(progress) == 0 || t.set.Closed() {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now, width := t.set.Now(), t.set.Config.Window
+	synced := t.claims == nil
+	for i := range progress {
+		tp := progress[i].TopicPartition
+		p := t.owned.find(tp)
+		switch {
+		case p != nil:
+		case !synced:
+			p, synced = t.syncAndFind(tp), true
+			t.Refresh()
+		case !t.explicit:
+			p = t.own(tp)
+			t.Refresh()
+		}
+		if p != nil {
+			t.polls++
+			p.poll = t.polls
+			p.polled(&progress[i], now)
+			p.sample(now, width)
+		}
+	}
+}
+
+// Refresh has the claims read again and new partitions looked up, without
+// waiting for either. Call it when the assignment may have changed.
+func (t *Tracker) Refresh() { t.refresher.wake() }
+
+// Close ends the gauges and cancels the look-ups, without waiting for them. It
+// may be called more than once, from any goroutine.
+func (t *Tracker) Close() error {
+	t.stop()
+	return t.set.Close()
+}
+
+// own returns the state of tp, adding it if need be, or nil if tp names no partition.
+func (t *Tracker) own(tp TopicPartition) *partition {
+	p := t.owned.find(tp)
+	if p == nil && tp.Partition >= 0 && tp.Topic != "" {
+		tags := t.set.Config.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
+		p = &partition{TopicPartition: tp, tags: instrument.Observing(tags), movedAt: t.set.Now()}
+		p.due = true
+		t.owned.add(p)
+	}
+	return p
+}

@@ -1,0 +1,87 @@
+// Package testkit holds helpers that the tests of several packages use.
+package testkit
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel"
+)
+
+// Patience is how long a test waits for something that should happen soon. It
+// is generous, since only a failing test waits that long.
+const Patience = 30 * time.Second
+
+// Eventually waits until check's assertions hold.
+func Eventually(t testing.TB, check func(t *assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, Patience, 10*time.Millisecond)
+}
+
+// Must fails the test if err is set. Call it as Must(f())(t).
+func Must[T any](value T, err error) func(t testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		require.NoError(t, err)
+		return value
+	}
+}
+
+// Errors is what reached [otel.Handle] during a test.
+type Errors struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+var (
+	watchers   sync.Map // of *Errors
+	handleOnce sync.Once
+)
+
+// HandleErrors keeps background errors out of the tests' output.
+func HandleErrors() {
+	handleOnce.Do(func() {
+		otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+			for key := range watchers.Range {
+				if e, ok := key.(*Errors); ok {
+					e.mu.Lock()
+					e.texts = append(e.texts, err.Error())
+					e.mu.Unlock()
+				}
+			}
+		}))
+	})
+}
+
+// WatchErrors collects background errors, also those of parallel tests.
+func WatchErrors(t testing.TB) *Errors {
+	HandleErrors()
+	e := new(Errors)
+	watchers.Store(e, true)
+	t.Cleanup(func() { watchers.Delete(e) })
+	return e
+}
+
+// Containing returns the errors that contain every one of parts.
+func (e *Errors) Containing(parts ...string) []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(e.texts), func(text string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
+	})
+}
+
+// ClearOTelEnvironment keeps the developer's own settings out of the tests.
+func ClearOTelEnvironment() {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "OTEL_") {
+			_ = os.Unsetenv(name) // The name came from the environment, so it is valid.
+		}
+	}
+}
