@@ -1,0 +1,179 @@
+package otlp_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	collector "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/kafkaotel/kafka-otel/internal/otlpsink"
+	"github.com/kafkaotel/kafka-otel/internal/testkit"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+)
+
+const endpointVariable = "OTEL_EXPORTER_OTLP_ENDPOINT"
+
+func TestMain(m *testing.M) {
+	testkit.ClearOTelEnvironment()
+	os.Exit(m.Run())
+}
+
+func startSink(t *testing.T, opts ...grpc.ServerOption) *otlpsink.Sink {
+	sink := testkit.Must(otlpsink.Start(opts...))(t)
+	t.Cleanup(sink.Close)
+	return sink
+}
+
+// provide returns a provider with a gauge of that many series, each worth 7.
+func provide(t *testing.T, series int, opts ...otlp.Option) *sdkmetric.MeterProvider {
+	provider := testkit.Must(otlp.NewMeterProvider(t.Context(), opts...))(t)
+	_, err := provider.Meter("test").Int64ObservableGauge("gauge",
+		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			for i := range series {
+				o.Observe(7, metric.WithAttributes(attribute.String("n", strconv.Itoa(i)+strings.Repeat("x", 250))))
+			}
+			return nil
+		}))
+	require.NoError(t, err)
+	return provider
+}
+
+func exportOnce(t *testing.T, opts ...otlp.Option) {
+	require.NoError(t, provide(t, 1, opts...).Shutdown(t.Context()))
+}
+
+func TestEndpointSpellings(t *testing.T) {
+	sink := startSink(t)
+	_, port, _ := strings.Cut(sink.Address(), ":")
+	for _, endpoint := range []string{"http://127.0.0.1:" + port, "127.0.0.1:" + port, "localhost:" + port, " HTTP://127.0.0.1:" + port + "/ "} {
+		t.Run(endpoint, func(t *testing.T) {
+			t.Setenv(endpointVariable, endpoint)
+			exportOnce(t)
+			assert.Equal(t, []float64{7}, sink.TakePoints().Values())
+		})
+	}
+}
+
+func TestPrecedenceOfEndpoints(t *testing.T) {
+	general, forMetrics, option := startSink(t), startSink(t), startSink(t)
+	t.Setenv(endpointVariable, "https://"+general.Address())
+	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", forMetrics.Address())
+	exportOnce(t)
+	exportOnce(t, otlp.WithEndpoint(option.Address()))
+	assert.Empty(t, general.Take())
+	assert.Len(t, forMetrics.Take(), 1)
+	assert.Len(t, option.Take(), 1)
+}
+
+func TestStandardVariables(t *testing.T) {
+	certificate := testkit.NewCertificate(t)
+	sink := startSink(t, grpc.Creds(credentials.NewTLS(certificate.Server)))
+	t.Setenv(endpointVariable, sink.Address())
+	t.Setenv("OTEL_EXPORTER_OTLP_CERTIFICATE", certificate.File)
+	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "api-key=a%20b")
+	t.Setenv("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip")
+	t.Setenv("OTEL_METRIC_EXPORT_INTERVAL", "10")
+	t.Setenv("OTEL_SERVICE_NAME", "billing")
+	provider := provide(t, 1)
+
+	var requests []otlpsink.Request
+	testkit.Eventually(t, func(t *assert.CollectT) {
+		requests = append(requests, sink.Take()...)
+		assert.GreaterOrEqual(t, len(requests), 3)
+	})
+	require.NoError(t, provider.Shutdown(t.Context()))
+	assert.Equal(t, []string{"a b"}, requests[0].Headers["api-key"])
+	name, _ := requests[0].Resource.Value("service.name")
+	assert.Equal(t, "billing", name.AsString())
+	assert.True(t, requests[0].Resource.HasValue("service.instance.id"))
+}
+
+func TestHTTP(t *testing.T) {
+	got := make(chan string, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var req collector.ExportMetricsServiceRequest
+		body, _ := io.ReadAll(r.Body)
+		assert.NoError(t, proto.Unmarshal(body, &req))
+		assert.Equal(t, []float64{7}, otlpsink.Decode(&req).Points.Values())
+		got <- r.URL.Path
+	}))
+	defer server.Close()
+	for _, c := range []struct{ variable, value, path string }{
+		{endpointVariable, server.URL, "/v1/metrics"},
+		{endpointVariable, server.Listener.Addr().String(), "/v1/metrics"},
+		{endpointVariable, server.URL + "/otlp/", "/otlp/v1/metrics"},
+		{endpointVariable, server.URL + "/v1/metrics", "/v1/metrics"},
+		{"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", server.URL + "/in", "/in"},
+	} {
+		t.Run(c.value, func(t *testing.T) {
+			t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+			t.Setenv(c.variable, c.value)
+			exportOnce(t)
+			assert.Equal(t, c.path, <-got)
+		})
+	}
+}
+
+func TestBadSettingsSayWhatToType(t *testing.T) {
+	sink := startSink(t)
+	for _, c := range []struct{ variable, value, want string }{
+		{endpointVariable, "collector.invalid:4317", "type https://collector.invalid:4317 for TLS, or http://collector.invalid:4317 for none"},
+		{endpointVariable, "grpc://" + sink.Address(), "give a URL such as http://localhost:4317"},
+		{endpointVariable, "http://", "give a URL"},
+		{endpointVariable, "localhost:99999", "from 1 to 65535"},
+		{endpointVariable, "http://" + sink.Address() + "/v1/metrics", "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"},
+		{"OTEL_EXPORTER_OTLP_PROTOCOL", "http/json", "give grpc or http/protobuf"},
+		{"OTEL_METRIC_EXPORT_INTERVAL", "5s", "whole number of milliseconds"},
+		{"OTEL_EXPORTER_OTLP_HEADERS", "Authorization: secret", "entry 1 is not name=value"},
+		{"OTEL_EXPORTER_OTLP_CERTIFICATE", "missing.pem", "missing.pem"},
+		{"OTEL_EXPORTER_OTLP_CLIENT_KEY", "key.pem", "set both"},
+		{"OTEL_METRICS_EXPORTER", "console", "supports otlp and none"},
+		{"OTEL_RESOURCE_ATTRIBUTES", "team", "missing value"},
+	} {
+		t.Run(c.variable+"="+c.value, func(t *testing.T) {
+			t.Setenv(endpointVariable, sink.Address())
+			t.Setenv(c.variable, c.value)
+			_, err := otlp.NewMeterProvider(t.Context())
+			require.ErrorContains(t, err, c.want)
+			require.ErrorContains(t, err, c.variable)
+			assert.NotContains(t, err.Error(), "secret")
+		})
+	}
+	_, err := otlp.NewMeterProvider(t.Context(), otlp.WithEndpoint(sink.Address()), otlp.WithInterval(-time.Second))
+	require.ErrorContains(t, err, "WithInterval")
+}
+
+func TestExportCanBeTurnedOff(t *testing.T) {
+	sink := startSink(t)
+	for variable, value := range map[string]string{"OTEL_SDK_DISABLED": "True", "OTEL_METRICS_EXPORTER": "none"} {
+		t.Run(variable, func(t *testing.T) {
+			t.Setenv(variable, value)
+			exportOnce(t, otlp.WithEndpoint(sink.Address()))
+			assert.Empty(t, sink.Take())
+		})
+	}
+}
+
+func TestManySeriesArriveWhole(t *testing.T) {
+	const series = 20_000 // over the SDK's default limit, and over 4 MiB
+	sink, second := startSink(t), startSink(t)
+	reader := testkit.Must(otlp.NewReader(t.Context(), otlp.WithEndpoint(second.Address())))(t)
+	require.NoError(t, provide(t, series, otlp.WithEndpoint(sink.Address()), otlp.WithReader(reader)).Shutdown(t.Context()))
+	assert.Len(t, sink.TakePoints(), series)
+	assert.Len(t, second.TakePoints(), series)
+}
