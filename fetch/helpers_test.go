@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"go.uber.org/goleak"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/testkit"
@@ -21,10 +20,7 @@ import (
 
 const interval = 5 * time.Second // the default
 
-func TestMain(m *testing.M) {
-	testkit.HandleErrors()
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func tp(partition int32) fetch.TopicPartition {
 	return fetch.TopicPartition{Topic: "t", Partition: partition}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel"
+	"go.uber.org/goleak"
 )
 
 // Patience is how long a test waits for something that should happen soon. It
@@ -77,11 +78,19 @@ func (e *Errors) Containing(parts ...string) []string {
 	})
 }
 
-// ClearOTelEnvironment keeps the developer's own settings out of the tests.
-func ClearOTelEnvironment() {
+// clearOTelEnvironment keeps the developer's own settings out of the tests.
+func clearOTelEnvironment() {
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "OTEL_") {
 			_ = os.Unsetenv(name) // The name came from the environment, so it is valid.
 		}
 	}
+}
+
+// Main runs a package's tests in a clean environment, and then checks that
+// they left no goroutine behind.
+func Main(m *testing.M, opts ...goleak.Option) {
+	clearOTelEnvironment()
+	HandleErrors()
+	goleak.VerifyTestMain(m, opts...)
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,10 +27,7 @@ import (
 
 const endpointVariable = "OTEL_EXPORTER_OTLP_ENDPOINT"
 
-func TestMain(m *testing.M) {
-	testkit.ClearOTelEnvironment()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func startSink(t *testing.T, opts ...grpc.ServerOption) *otlpsink.Sink {
 	sink := testkit.Must(otlpsink.Start(opts...))(t)

@@ -1,0 +1,60 @@
+package consumer
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+)
+
+// ByTopic groups partitions, as Kafka's requests do.
+func ByTopic(partitions []fetch.TopicPartition) map[string][]int32 {
+	topics := map[string][]int32{}
+	for _, tp := range partitions {
+		topics[tp.Topic] = append(topics[tp.Topic], tp.Partition)
+	}
+	return topics
+}
+
+// Offsets is one offset for each of some partitions.
+type Offsets map[fetch.TopicPartition]fetch.Offset
+
+// Partitions returns the keys of o.
+func (o Offsets) Partitions() []fetch.TopicPartition { return slices.Collect(maps.Keys(o)) }
+
+// The timestamps that ask ListOffsets for the two ends of a log.
+const (
+	earliest = -2
+	latest   = -1
+)
+
+// Symbolic converts the offset that a client is told to start at, where -2 is
+// the log's start and -1 its end.
+func Symbolic(offset int64) fetch.Offset {
+	switch offset {
+	case earliest:
+		return fetch.Earliest()
+	case latest:
+		return fetch.Latest()
+	default:
+		return fetch.At(offset)
+	}
+}
+
+// Bounds calls list with the timestamp of each end of a log and pairs the
+// results. The start comes first, so that it cannot be above the end.
+func Bounds(list func(timestamp int64) (Offsets, error)) ([]fetch.Bounds, error) {
+	starts, err := list(earliest)
+	if len(starts) == 0 {
+		return nil, err
+	}
+	ends, endErr := list(latest)
+	if endErr != nil {
+		err = endErr
+	}
+	bounds := make([]fetch.Bounds, 0, len(ends))
+	for tp, end := range ends {
+		bounds = append(bounds, fetch.Bounds{TopicPartition: tp, Start: starts[tp], End: end})
+	}
+	return bounds, err
+}

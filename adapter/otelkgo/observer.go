@@ -1,0 +1,102 @@
+package otelkgo
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/report"
+)
+
+// observers maps each live *kgo.Client to its *observer, for the callbacks.
+var observers sync.Map
+
+var errShareGroup = errors.New("a share group has no positions, so the client reports no metrics")
+
+// observer is the instrumentation of one client.
+type observer struct {
+	// hooked says that hooks tell us what this client does.
+	hooked atomic.Bool
+
+	// The difference is the polls that went around the wrapper.
+	polls, wrappedPolls atomic.Uint64
+
+	// The client may call hooks and callbacks before its constructor returns.
+	// The fields below are set when ready is closed.
+	ready       chan struct{}
+	instruments *consumer.Instruments // nil if there are no metrics
+	cluster     *cluster
+	group       *membership // nil without a group
+	direct      *direct     // nil with one
+}
+
+func newObserver() *observer { return &observer{ready: make(chan struct{})} }
+
+// option returns the client's value of an option, or the zero value.
+func option[T, O any](cl *kgo.Client, opt O) T {
+	value, _ := cl.OptValue(opt).(T)
+	return value
+}
+
+func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
+	defer close(o.ready)
+	clientID, groupID := option[string](cl, kgo.ClientID), option[string](cl, kgo.ConsumerGroup)
+	o.cluster = newCluster(cl)
+	if option[string](cl, kgo.ShareGroup) != "" {
+		report.New(clientID).Error("instrument", errShareGroup)
+		return nil
+	}
+
+	source := fetch.Source{Topics: o.cluster.topics, Offsets: o.cluster.offsets, Peek: o.cluster.peek}
+	if groupID != "" {
+		o.group = newMembership(cl, o, groupID)
+		source.Claims, source.Discover = o.group.claims, o.group.discover
+	} else {
+		o.direct = newDirect(cl, o)
+		source.Claims = o.direct.claims
+	}
+	var err error
+	if o.instruments, err = consumer.Open(cfg, clientID, groupID, source); err != nil {
+		observers.Delete(cl)
+		return fmt.Errorf("otelkgo: %w", err)
+	}
+	o.instruments.Fetch.Refresh()
+	return nil
+}
+
+// started reports whether the observer has metrics, without waiting.
+func (o *observer) started() bool {
+	select {
+	case <-o.ready:
+		return o.instruments != nil
+	default:
+		return false
+	}
+}
+
+func (o *observer) refresh() {
+	if o.started() {
+		o.instruments.Fetch.Refresh()
+	}
+}
+
+func (o *observer) signal(now phase) {
+	if o.started() && o.group != nil {
+		o.group.enter(now)
+		o.refresh()
+	}
+}
+
+func (o *observer) close(cl *kgo.Client) {
+	observers.CompareAndDelete(cl, o)
+	if o.started() {
+		o.instruments.Close()
+		o.cluster.close()
+	}
+}

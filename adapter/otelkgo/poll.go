@@ -1,0 +1,75 @@
+package otelkgo
+
+import (
+	"context"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+)
+
+var progressBuffers = sync.Pool{New: func() any { return new([]fetch.Progress) }}
+
+// PollFetches is [kgo.Client.PollFetches], and samples lag and lead.
+func (c *Client) PollFetches(ctx context.Context) kgo.Fetches { return c.PollRecords(ctx, 0) }
+
+// PollRecords is [kgo.Client.PollRecords], and samples lag and lead.
+func (c *Client) PollRecords(ctx context.Context, maxPollRecords int) kgo.Fetches {
+	o := c.observer
+	o.wrappedPolls.Add(1)
+	fetches := c.Client.PollRecords(ctx, maxPollRecords)
+	if o.instruments == nil || len(fetches) == 0 {
+		return fetches
+	}
+	buffer, _ := progressBuffers.Get().(*[]fetch.Progress)
+	defer progressBuffers.Put(buffer)
+	*buffer = o.appendProgress((*buffer)[:0], fetches)
+	if o.direct != nil {
+		o.direct.learn(*buffer)
+	}
+	o.instruments.Fetch.Polled(*buffer...)
+	return fetches
+}
+
+func (o *observer) appendProgress(progress []fetch.Progress, fetches kgo.Fetches) []fetch.Progress {
+	for _, f := range fetches {
+		for _, topic := range f.Topics {
+			for i := range topic.Partitions {
+				if p := &topic.Partitions[i]; len(p.Records) > 0 {
+					progress = append(progress, o.progress(topic.Topic, p))
+				}
+			}
+		}
+	}
+	return progress
+}
+
+func (o *observer) progress(topic string, p *kgo.FetchPartition) fetch.Progress {
+	end := p.HighWatermark
+	if o.cluster.isolation == readCommitted {
+		end = p.LastStableOffset
+	}
+	last := p.Records[len(p.Records)-1]
+	return fetch.Progress{
+		TopicPartition: fetch.TopicPartition{Topic: topic, Partition: p.Partition},
+		Position:       fetch.At(last.Offset + 1),
+		Start:          fetch.At(p.LogStartOffset),
+		End:            fetch.At(end),
+	}
+}
+
+// SetOffsets is [kgo.Client.SetOffsets].
+func (c *Client) SetOffsets(offsets map[string]map[int32]kgo.EpochOffset) {
+	c.Client.SetOffsets(offsets)
+	if c.observer.instruments == nil {
+		return
+	}
+	for topic, partitions := range offsets {
+		for partition, to := range partitions {
+			if to.Offset >= 0 { // The client ignores the others.
+				c.observer.instruments.Fetch.Seek(fetch.TopicPartition{Topic: topic, Partition: partition}, fetch.At(to.Offset))
+			}
+		}
+	}
+}
