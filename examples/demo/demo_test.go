@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kafkaotel/kafka-otel/internal/otlpsink"
+	"github.com/kafkaotel/kafka-otel/internal/suite"
+	"github.com/kafkaotel/kafka-otel/internal/testkit"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+func demo(ctx context.Context, args ...string) (status int, stdout, stderr string) {
+	var out, errs bytes.Buffer
+	status = execute(ctx, args, &out, &errs)
+	return status, out.String(), errs.String()
+}
+
+func exportTo(t *testing.T) *otlpsink.Sink {
+	sink := testkit.Must(otlpsink.Start())(t)
+	t.Cleanup(sink.Close)
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", sink.Address())
+	return sink
+}
+
+func TestStory(t *testing.T) {
+	sink := exportTo(t)
+	status, stdout, stderr := demo(t.Context(), "-duration", "12")
+	require.Zero(t, status, stderr)
+	assert.NotContains(t, stdout, "\x1b")
+	assert.NotContains(t, stdout, "warning")
+	assert.Regexp(t, `consumer thread-3 tasks=2 lag=\d{3} lead=-\d+`, stdout)
+	assert.Regexp(t, `listener thread-1 .*running-ms=\d{3}`, stdout)
+
+	points := sink.TakePoints()
+	for _, m := range semconv.Catalogue() {
+		if m.KIP != 0 {
+			assert.NotEmpty(t, points.Find(m.Name), m.Name)
+		}
+	}
+	assert.GreaterOrEqual(t, slices.Max(points.Find(semconv.TasksRevokedLatencyMax, semconv.ThreadID("thread-1")).Values()), 1200.0)
+	assert.NotEmpty(t, points.Find(semconv.TasksLostLatency, semconv.ThreadID("thread-2")))
+}
+
+func TestReadsATopicAndFlushesWhenInterrupted(t *testing.T) {
+	sink := exportTo(t)
+	cluster := suite.StartFake(t, suite.Setup{})
+	tp := cluster.Log(40)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	go func() {
+		defer interrupt()
+		assert.Eventually(t, func() bool { return slices.Contains(sink.TakePoints().Find(semconv.RecordsLead).Values(), 40) },
+			testkit.Patience, 10*time.Millisecond)
+	}()
+	status, stdout, stderr := demo(ctx, "--brokers=PLAINTEXT://"+cluster.Brokers[0]+", ", "-topic", tp.Topic, "-duration", "0")
+	require.Zero(t, status, stderr)
+	assert.Contains(t, stdout, "consumer thread-1 tasks=1 lag=0 lead=40")
+	last := sink.TakePoints()
+	assert.Contains(t, last.Find(semconv.RecordsLag).Values(), 0.0)
+	assert.NotEmpty(t, last.Find(semconv.TasksRevokedLatency))
+	assert.EqualValues(t, 40, cluster.End(tp))
+}
+
+func TestFailuresTakeOneLine(t *testing.T) {
+	cluster, down := suite.StartFake(t, suite.Setup{CreateTopics: true}), suite.StartFake(t, suite.Setup{})
+	down.Gates[0].Drop()
+	for _, c := range []struct {
+		args   string
+		status int
+		want   string
+	}{
+		{"-topic t -brokers " + cluster.Brokers[0], 1, `the topic "t" does not exist`},
+		{"-topic t -brokers " + down.Brokers[0], 1, "cannot reach a Kafka broker at " + down.Brokers[0]},
+		{"-topic t", 2, "give both -brokers and -topic"},
+		{"-duration soon", 2, "such as 45s"},
+		{"-duration 1s", 2, "3s or more"},
+		{"orders", 2, "unexpected argument"},
+	} {
+		began := time.Now()
+		status, stdout, stderr := demo(t.Context(), strings.Fields(c.args)...)
+		assert.Equal(t, c.status, status, c.args)
+		assert.Empty(t, stdout)
+		assert.Contains(t, stderr, c.want)
+		assert.Equal(t, 1, strings.Count(stderr, "\n"))
+		assert.Less(t, time.Since(began), 10*time.Second)
+	}
+	assert.Empty(t, testkit.Must(cluster.Admin.ListTopics(t.Context()))(t))
+}
+
+func TestSparkline(t *testing.T) {
+	assert.Equal(t, "      ▁ ▄█", sparkline([]cell{{-10, true}, {}, {0, true}, {10, true}}))
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// table has a row for each value of the tag key among its columns' metrics.
+type table struct {
+	title   string
+	key     attribute.Key
+	columns []column
+}
+
+type column struct {
+	title, metric string
+	combine       func(values []float64) float64
+	decimals      int
+	trend         bool
+}
+
+var tables = []table{
+	{"consumer", semconv.ClientIDKey, []column{
+		{title: "tasks", metric: semconv.AssignedPartitions, combine: sum},
+		{title: "lag", metric: semconv.RecordsLag, combine: sum, trend: true},
+		{title: "lead", metric: semconv.RecordsLead, combine: slices.Min[[]float64], trend: true},
+	}},
+	{"listener", semconv.ThreadIDKey, []column{
+		{title: "assigned-ms", metric: semconv.TasksAssignedLatencyMax, combine: sum},
+		{title: "revoked-ms", metric: semconv.TasksRevokedLatencyMax, combine: sum},
+		{title: "lost-ms", metric: semconv.TasksLostLatencyMax, combine: sum},
+		{title: "running-ms", metric: semconv.TasksCallbackActiveTime, combine: sum, trend: true},
+	}},
+}
+
+func sum(values []float64) (total float64) {
+	for _, v := range values {
+		total += v
+	}
+	return total
+}
+
+// cell is a value that may be absent.
+type cell struct {
+	value   float64
+	present bool
+}
+
+func (c column) read(points otelkafkatest.Points) cell {
+	if values := points.Find(c.metric).Values(); len(values) > 0 {
+		return cell{c.combine(values), true}
+	}
+	return cell{}
+}
+
+func (c column) format(v cell) string {
+	if !v.present {
+		return "-"
+	}
+	return strconv.FormatFloat(v.value, 'f', c.decimals, 64)
+}
+
+// rows returns the sorted names of t's rows.
+func (t table) rows(points otelkafkatest.Points) []string {
+	var names []string
+	for _, c := range t.columns {
+		for _, p := range points.Find(c.metric) {
+			names = append(names, p.Tag(t.key))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+const trendLength = 10
+
+// sparkline draws values between their own extremes, which include 0.
+func sparkline(values []cell) string {
+	bars := []rune("▁▂▃▄▅▆▇█")
+	var low, high float64
+	for _, v := range values {
+		low, high = min(low, v.value), max(high, v.value)
+	}
+	line := slices.Repeat([]rune{' '}, trendLength)
+	for i, v := range values {
+		if v.present {
+			line[trendLength-len(values)+i] = bars[int((v.value-low)/max(high-low, 1)*float64(len(bars)-1))]
+		}
+	}
+	return string(line)
+}

@@ -1,0 +1,38 @@
+// Franz-go consumes a topic and exports its metrics over OTLP.
+//
+//	go run ./examples/franz-go -brokers localhost:9092 -topic orders
+package main
+
+import (
+	"context"
+	"log"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
+	"github.com/kafkaotel/kafka-otel/examples/internal/example"
+)
+
+func main() { example.Main(consume) }
+
+func consume(ctx context.Context, flags example.Flags) error {
+	client, err := otelkgo.NewClient([]kgo.Opt{
+		kgo.SeedBrokers(flags.Brokers...),
+		kgo.ConsumerGroup(flags.Group),
+		kgo.ConsumeTopics(flags.Topic),
+		otelkgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+			log.Println("assigned", partitions)
+		}),
+	})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	for ctx.Err() == nil {
+		fetches := client.PollFetches(ctx)
+		fetches.EachError(func(topic string, partition int32, err error) { log.Println(topic, partition, err) })
+		fetches.EachRecord(func(r *kgo.Record) { log.Printf("%s/%d at %d", r.Topic, r.Partition, r.Offset) })
+	}
+	return nil
+}
