@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -112,7 +113,7 @@ func noBroker(s *Scene) {
 
 	s.Gates[0].Restore()
 	if err != nil {
-		require.IsType(s.T, wantErr, err)
+		require.Equal(s.T, reflect.TypeOf(wantErr), reflect.TypeOf(err))
 		assert.Empty(s.T, s.Reader.Collect())
 		c = testkit.Must(s.Adapter.Open(cfg))(s.T)
 	}

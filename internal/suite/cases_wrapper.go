@@ -225,13 +225,8 @@ func nothingLeft(s *Scene) {
 			s.Now(Of(m.Name))
 		}
 	}
-	// Find waits a little each time, and must run on this goroutine to leave it out.
 	s.Fake.Close()
-	leaked := goleak.Find(baseline)
-	for ctx := s.Context(); leaked != nil && ctx.Err() == nil; {
-		leaked = goleak.Find(baseline)
-	}
-	require.NoError(s.T, leaked)
+	require.NoError(s.T, testkit.Leaks(baseline))
 	assert.Zero(s.T, provider.live.Load())
 }
 

@@ -2,6 +2,7 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -87,10 +88,29 @@ func clearOTelEnvironment() {
 	}
 }
 
-// Main runs a package's tests in a clean environment, and then checks that
-// they left no goroutine behind.
-func Main(m *testing.M, opts ...goleak.Option) {
+// Main runs a package's tests in a clean environment, and then the cleanups.
+// It fails if a goroutine is left behind.
+func Main(m *testing.M, cleanups ...func()) {
 	clearOTelEnvironment()
 	HandleErrors()
-	goleak.VerifyTestMain(m, opts...)
+	status := m.Run()
+	for _, cleanup := range cleanups {
+		cleanup()
+	}
+	if status == 0 {
+		if err := Leaks(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			status = 1
+		}
+	}
+	os.Exit(status)
+}
+
+// Leaks waits for the other goroutines to end, and describes those that do not.
+func Leaks(opts ...goleak.Option) error {
+	for deadline := time.Now().Add(Patience); ; {
+		if err := goleak.Find(opts...); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
