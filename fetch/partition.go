@@ -78,7 +78,7 @@ func (p *partition) polled(progress *Progress, now time.Duration) {
 // fetched applies the bounds that came with records. They may have waited in
 // the client's buffer, so they only raise what a look-up has found.
 func (p *partition) fetched(start, end Offset, now time.Duration) {
-	if start.known() && !(p.answered && p.start.after(start)) {
+	if start.known() && (!p.answered || !p.start.after(start)) {
 		p.start = start
 	}
 	if end.known() && (!p.answered || end.code > p.end.code) {

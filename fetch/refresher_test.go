@@ -240,9 +240,9 @@ func TestPeek(t *testing.T) {
 func TestClaims(t *testing.T) {
 	claiming := func(t *testing.T, m *model, claims *[]fetch.Claim) tracked {
 		source := m.source()
-		source.Claims = func(into []fetch.Claim) (all []fetch.Claim, _ bool) {
-			m.change(func() { all = append(into, *claims...) })
-			return all, true
+		source.Claims = func(into []fetch.Claim) ([]fetch.Claim, bool) {
+			m.change(func() { into = append(into, *claims...) })
+			return into, true
 		}
 		c := track(t, source)
 		c.Refresh()

@@ -74,9 +74,8 @@ func NewMeterProvider(ctx context.Context, opts ...Option) (*sdkmetric.MeterProv
 	if err != nil {
 		return nil, err
 	}
-	options := append(apply(opts).provider,
-		sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))
-	return sdkmetric.NewMeterProvider(options...), nil
+	return sdkmetric.NewMeterProvider(append(apply(opts).provider,
+		sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))...), nil
 }
 
 // NewReader returns the exporting half of [NewMeterProvider], for a provider
