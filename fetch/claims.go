@@ -1,69 +1,24 @@
 package fetch
 
 import (
-	"errors"
 	"runtime"
 	"slices"
-	"sync/atomic"
-	"time"
-
-	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
-const (
-	claimsPatience = time.Second
-
-	// stride is how many partitions a long pass handles before it lets polls in.
-	stride = 512
-)
-
-var errClaimsBlock = errors.New("the source's Claims blocks, so lag and lead are absent")
-
-// claimReader calls Source.Claims so that a call that blocks or panics holds
-// up no collection, and with it the provider's other metrics.
-type claimReader struct {
-	claims  func(into []Claim) ([]Claim, bool)
-	report  *report.Reporter
-	overdue atomic.Int32
-}
+// stride is how many partitions a long pass handles before it lets polls in.
+const stride = 512
 
 type claimList struct {
 	claims   []Claim
 	complete bool
 }
 
-// read may reuse the memory of buffer, which is lost to the caller if ok is false.
-func (r *claimReader) read(buffer []Claim) (list claimList, ok bool) {
-	if r.overdue.Load() > 0 {
-		return claimList{}, false
-	}
-	answer := make(chan claimList, 1)
-	go func() {
-		err := report.Guard(func() error {
-			claims, complete := r.claims(buffer[:0])
-			answer <- claimList{claims, complete}
-			return nil
-		})
-		close(answer)
-		if err != nil {
-			r.report.Error("read the assignment", err)
-		}
-	}()
-	patience := time.NewTimer(claimsPatience)
-	defer patience.Stop()
-	select {
-	case list, ok = <-answer:
-		list.claims = slices.DeleteFunc(list.claims, func(c Claim) bool { return c.Partition < 0 || c.Topic == "" })
-		return list, ok
-	case <-patience.C:
-		r.overdue.Add(1)
-		go func() {
-			defer r.overdue.Add(-1)
-			r.report.Error("read the assignment", errClaimsBlock)
-			<-answer
-		}()
-		return claimList{}, false
-	}
+// readClaims may reuse the memory of buffer, which is lost to the caller if ok is false.
+func (t *Tracker) readClaims(buffer []Claim) (list claimList, ok bool) {
+	return t.patiently.Call(func() claimList {
+		claims, complete := t.claims(buffer[:0])
+		return claimList{slices.DeleteFunc(claims, func(c Claim) bool { return !c.wellFormed() }), complete}
+	})
 }
 
 // sync makes the owned partitions those of the source's claims.
@@ -77,7 +32,7 @@ func (t *Tracker) sync() {
 	polls, size := t.polls, len(t.owned.all)
 	t.mu.Unlock()
 
-	list, ok := t.claims.read(make([]Claim, 0, size))
+	list, ok := t.readClaims(make([]Claim, 0, size))
 	if !ok {
 		return
 	}

@@ -90,7 +90,7 @@ func (t *Tracker) readAssigned(s *snapshot) {
 // readClaimed goes by the client's assignment of this moment, so that a
 // revoked partition is gone before the refresher hears of it.
 func (t *Tracker) readClaimed(s *snapshot) {
-	list, ok := t.claims.read(s.claims)
+	list, ok := t.readClaims(s.claims)
 	if s.claims = list.claims; !ok {
 		return
 	}

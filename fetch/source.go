@@ -15,6 +15,8 @@ type TopicPartition struct {
 // String formats tp as topic/partition.
 func (tp TopicPartition) String() string { return tp.Topic + "/" + strconv.Itoa(int(tp.Partition)) }
 
+func (tp TopicPartition) wellFormed() bool { return tp.Topic != "" && tp.Partition >= 0 }
+
 // Progress is what one poll showed of one partition. Leave out what it did not show.
 type Progress struct {
 	TopicPartition

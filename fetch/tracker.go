@@ -13,6 +13,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -25,7 +26,8 @@ import (
 type Tracker struct {
 	set       *instrument.Set
 	gauges    gauges
-	claims    *claimReader // nil without Source.Claims
+	claims    func(into []Claim) ([]Claim, bool)
+	patiently report.Patient[claimList]
 	refresher *refresher
 	stop      context.CancelFunc
 
@@ -48,14 +50,13 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Tracker{
-		set:      set,
-		gauges:   newGauges(set),
-		stop:     stop,
-		owned:    assignment{topics: map[string]*topic{}},
-		explicit: source.Claims != nil,
-	}
-	if source.Claims != nil {
-		t.claims = &claimReader{claims: source.Claims, report: set.Report}
+		set:       set,
+		gauges:    newGauges(set),
+		claims:    source.Claims,
+		patiently: report.Patient[claimList]{Report: set.Report, Task: "read the assignment"},
+		stop:      stop,
+		owned:     assignment{topics: map[string]*topic{}},
+		explicit:  source.Claims != nil,
 	}
 	t.refresher = newRefresher(ctx, t, source)
 	if err := set.Register(t.collect); err != nil {
@@ -158,7 +159,7 @@ func (t *Tracker) Close() error {
 // own returns the state of tp, adding it if need be, or nil if tp names no partition.
 func (t *Tracker) own(tp TopicPartition) *partition {
 	p := t.owned.find(tp)
-	if p == nil && tp.Partition >= 0 && tp.Topic != "" {
+	if p == nil && tp.wellFormed() {
 		tags := t.set.Config.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
 		p = &partition{TopicPartition: tp, tags: instrument.Observing(tags), movedAt: t.set.Now()}
 		p.due = true

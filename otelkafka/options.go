@@ -1,7 +1,7 @@
 // Package otelkafka holds the options that every kafka-otel wrapper takes.
 //
 // The wrappers are in the packages under adapter, one per client library, and
-// in fetch and rebalance for an application's own fetcher and listener.
+// in fetch, rebalance, groupcoord and raftctl for an application's own code.
 package otelkafka
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
 // Version returns the version of kafka-otel, which every instrumentation scope carries.
@@ -42,6 +43,12 @@ func WithThreadID(id string) Option {
 // group. Without a group the tag is left out.
 func WithGroupID(id string) Option {
 	return config.OptionFunc(func(c *config.Config) { c.GroupID = id })
+}
+
+// WithBrokerID sets the broker-id tag of an application's own group
+// coordinator. Other wrappers ignore it.
+func WithBrokerID(id int32) Option {
+	return config.OptionFunc(func(c *config.Config) { c.Broker = []attribute.KeyValue{semconv.BrokerID(id)} })
 }
 
 // WithAttributes adds attributes to every series, such as the cluster's name.

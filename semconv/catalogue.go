@@ -14,6 +14,7 @@ type Kind string
 // The kinds of metric.
 const (
 	Gauge     Kind = "gauge"
+	Counter   Kind = "counter"
 	Histogram Kind = "histogram"
 )
 
@@ -25,7 +26,8 @@ type Metric struct {
 	Description string
 
 	// Tags has one list of keys for each level at which the metric is
-	// reported. Every series also has group-id where the group is known.
+	// reported. Every series also has group-id where the group is known, and
+	// lacks broker-id where the broker is not.
 	Tags [][]attribute.Key
 
 	// Buckets are a histogram's advised boundaries.
@@ -43,11 +45,12 @@ type Metric struct {
 
 // Catalogue returns the definition of every metric. Names are unique.
 func Catalogue() []Metric {
-	return slices.Concat(fetchMetrics(), rebalanceMetrics())
+	return slices.Concat(fetchMetrics(), rebalanceMetrics(), groupcoordMetrics(), raftctlMetrics())
 }
 
 const (
 	unitRecords      = "{record}"
+	unitRatio        = "1"
 	unitSeconds      = "s"
 	unitMilliseconds = "ms"
 )
@@ -74,6 +77,12 @@ func (o origin) gauge(name, unit string, tags [][]attribute.Key, description str
 		Name: name, Kind: Gauge, Unit: unit, Description: description, Tags: tags,
 		Package: o.pkg, Group: o.group, KIP: o.kip,
 	}
+}
+
+func (o origin) counter(name, unit string, tags [][]attribute.Key, description string) Metric {
+	m := o.gauge(name, unit, tags, description)
+	m.Kind = Counter
+	return m
 }
 
 func (o origin) histogram(name string, buckets []float64, tags [][]attribute.Key, description string) Metric {

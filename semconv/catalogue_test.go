@@ -100,3 +100,18 @@ func kafkaCell(m semconv.Metric) string {
 		return fmt.Sprintf("`%s`, KIP-%d", m.Group, m.KIP)
 	}
 }
+
+func TestParseGroupStateAndProtocol(t *testing.T) {
+	for text, want := range map[string]semconv.GroupState{
+		"Stable": semconv.StateStable, "STABLE": semconv.StateStable, "not_ready": semconv.StateNotReady,
+		"AwaitingSync": semconv.StateCompletingRebalance, "awaitingsync": semconv.StateCompletingRebalance,
+		"PREPARING_REBALANCE": semconv.StatePreparingRebalance, "": semconv.StateUnknown, "Sleeping": semconv.StateUnknown,
+	} {
+		assert.Equal(t, want, semconv.ParseGroupState(text), text)
+	}
+	for text, want := range map[string]semconv.GroupProtocol{
+		"": semconv.ProtocolClassic, "Consumer": semconv.ProtocolConsumer, "future": semconv.ProtocolUnknown,
+	} {
+		assert.Equal(t, want, semconv.ParseGroupProtocol(text), text)
+	}
+}

@@ -50,6 +50,15 @@ func Topic(name string) attribute.KeyValue { return TopicKey.String(Text(name)) 
 // Partition returns the partition tag, a decimal string as in Kafka.
 func Partition(id int32) attribute.KeyValue { return PartitionKey.String(strconv.Itoa(int(id))) }
 
+// BrokerID returns the broker-id tag, a decimal string.
+func BrokerID(id int32) attribute.KeyValue { return BrokerIDKey.String(strconv.Itoa(int(id))) }
+
+// State returns the state tag.
+func State(state GroupState) attribute.KeyValue { return StateKey.String(string(state)) }
+
+// Protocol returns the protocol tag.
+func Protocol(protocol GroupProtocol) attribute.KeyValue { return ProtocolKey.String(string(protocol)) }
+
 // Text makes s safe to export. Valid UTF-8 is kept as it is. Any other byte
 // would fail a whole export or scrape, and becomes U+FFFD followed by its two
 // hex digits, so that different names stay different.

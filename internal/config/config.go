@@ -23,6 +23,7 @@ type Config struct {
 	ClientID        string
 	ThreadID        string
 	GroupID         string
+	Broker          []attribute.KeyValue // the broker-id tag, if given
 	Attributes      []attribute.KeyValue
 	Window          time.Duration
 	RefreshInterval time.Duration

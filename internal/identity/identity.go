@@ -23,6 +23,8 @@ type Scope string
 const (
 	Fetch     Scope = "fetch"
 	Rebalance Scope = "rebalance"
+	Groups    Scope = "groupcoord"
+	Raft      Scope = "raftctl"
 )
 
 type series struct {
@@ -31,9 +33,14 @@ type series struct {
 }
 
 func (s Scope) series(c config.Config) series {
-	tags := c.ClientTags()
-	if s == Rebalance {
+	var tags attribute.Set
+	switch s {
+	case Rebalance, Raft:
 		tags = c.ThreadTags()
+	case Groups:
+		tags = c.ClientTags(c.Broker...)
+	default:
+		tags = c.ClientTags()
 	}
 	return series{s, tags.Equivalent()}
 }

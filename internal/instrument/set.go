@@ -72,6 +72,9 @@ func NewSet[O config.Option](scope identity.Scope, opts []O) (*Set, error) {
 // Now returns the time since the Set was made, which reads only the monotonic clock.
 func (s *Set) Now() time.Duration { return time.Since(s.origin) }
 
+// Elapsed converts t to the time since the Set was made.
+func (s *Set) Elapsed(t time.Time) time.Duration { return t.Sub(s.origin) }
+
 // Int64Gauge makes the catalogue's gauge of that name.
 func (s *Set) Int64Gauge(name string) metric.Int64ObservableGauge {
 	m := s.define(name, semconv.Gauge)
@@ -86,6 +89,15 @@ func (s *Set) Float64Gauge(name string) metric.Float64ObservableGauge {
 	gauge, err := s.meter.Float64ObservableGauge(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description))
 	s.observables, s.err = append(s.observables, gauge), errors.Join(s.err, err)
 	return gauge
+}
+
+// Counter makes the catalogue's counter of that name. It is observable, so
+// that it ends with the wrapper and recording it costs no call to the SDK.
+func (s *Set) Counter(name string) metric.Int64ObservableCounter {
+	m := s.define(name, semconv.Counter)
+	counter, err := s.meter.Int64ObservableCounter(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description))
+	s.observables, s.err = append(s.observables, counter), errors.Join(s.err, err)
+	return counter
 }
 
 // Histogram makes the catalogue's histogram of that name.

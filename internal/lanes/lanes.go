@@ -26,8 +26,7 @@ type Lanes struct {
 }
 
 type run struct {
-	began time.Time
-	then  func()
+	then func()
 }
 
 // New returns Lanes whose look-ups are cancelled with ctx.
@@ -47,10 +46,6 @@ func (l *Lanes) Busy(task string, then func()) bool {
 	if then != nil {
 		r.then = then
 	}
-	if time.Since(r.began) > 2*Deadline {
-		r.began = time.Now()
-		go l.report.Error(task, errIgnoresDeadline)
-	}
 	return true
 }
 
@@ -61,11 +56,13 @@ func (l *Lanes) Go(task string, lookUp func(ctx context.Context) error) {
 	if l.running[task] != nil || l.ctx.Err() != nil {
 		return
 	}
-	l.running[task] = &run{began: time.Now()}
+	l.running[task] = new(run)
 	go func() {
 		ctx, cancel := context.WithTimeout(l.ctx, Deadline)
 		defer cancel()
+		overrun := time.AfterFunc(2*Deadline, func() { l.report.Error(task, errIgnoresDeadline) })
 		err := report.Guard(func() error { return lookUp(ctx) })
+		overrun.Stop()
 		if then := l.finish(task); then != nil {
 			then()
 		}

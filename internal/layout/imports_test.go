@@ -44,7 +44,9 @@ var layers = []struct {
 
 // libraries is the one library of each adapter.
 var libraries = map[string]string{
-	"adapter/otelkgo": "github.com/twmb/franz-go/",
+	"adapter/otelkgo":       "github.com/twmb/franz-go/",
+	"adapter/otelhashiraft": "github.com/hashicorp/raft",
+	"adapter/oteletcdraft":  "go.etcd.io/raft/v3",
 }
 
 func layerOf(t *testing.T, pkg string) int {
@@ -99,7 +101,7 @@ func TestImportRules(t *testing.T) {
 					"%s must not import %s", pkg, name)
 			}
 			if strings.HasPrefix(name, "go.opentelemetry.io/otel/sdk") {
-				assert.True(t, strings.HasPrefix(pkg, "otelkafka/"), "%s must not import the SDK", pkg)
+				assert.True(t, strings.HasPrefix(pkg, "otelkafka/") || pkg == "internal/testkit", "%s must not import the SDK", pkg)
 			}
 		}
 	}

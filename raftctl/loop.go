@@ -1,0 +1,128 @@
+// Package raftctl reports how busy a controller's event loop is (KIP-1190),
+// how long its events wait and take, and its node's place in the quorum.
+//
+// [Wrap] goes around an application's own event handler. [Loop] is the same
+// measurement for a loop of any other shape, and is what the adapters use.
+package raftctl
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/internal/window"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// maxOpen bounds the memory that events without an End can hold.
+const maxOpen = 64
+
+// Loop measures one goroutine that handles one event at a time. Its methods
+// are safe for concurrent use.
+type Loop struct {
+	set                       *instrument.Set
+	gauges                    gauges
+	recording                 []metric.RecordOption
+	queueTime, processingTime metric.Float64Histogram
+	patiently                 report.Patient[Status]
+
+	mu         sync.Mutex
+	ratio      window.Ratio
+	started    int64   // also the id of the latest event
+	open       []int64 // the events that have not ended, oldest first
+	beganAt    time.Duration
+	newLeaders int64
+	status     func() Status
+}
+
+// NewLoop returns a Loop that is idle, and reports until it is closed.
+func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
+	set, err := instrument.NewSet(identity.Raft, opts)
+	if err != nil {
+		return nil, fmt.Errorf("raftctl: %w", err)
+	}
+	l := &Loop{
+		set:            set,
+		gauges:         newGauges(set),
+		recording:      instrument.Recording(set.Config.ThreadTags()),
+		queueTime:      set.Histogram(semconv.EventQueueTimeMs),
+		processingTime: set.Histogram(semconv.EventQueueProcessingTimeMs),
+		patiently:      report.Patient[Status]{Report: set.Report, Task: "read the node's status"},
+	}
+	if err := set.Register(l.collect); err != nil {
+		return nil, fmt.Errorf("raftctl: %w", err)
+	}
+	return l, nil
+}
+
+// Event is an event in progress. The zero value records nothing.
+type Event struct {
+	loop  *Loop
+	ctx   context.Context // for exemplars
+	id    int64
+	began time.Duration
+}
+
+// Begin marks the start of an event that was enqueued at the given time. A
+// time that is zero or in the future gives no sample of the queue time.
+//
+// The loop is busy until the latest event ends. So an End that is forgotten
+// distorts the ratio only until the next event, not for good.
+func (l *Loop) Begin(ctx context.Context, enqueued time.Time) Event {
+	if l.set.Closed() {
+		return Event{}
+	}
+	now := time.Now()
+	began := l.set.Elapsed(now)
+
+	l.mu.Lock()
+	l.started++
+	id := l.started
+	if len(l.open) == maxOpen {
+		l.open = slices.Delete(l.open, 0, 1)
+	}
+	l.open, l.beganAt = append(l.open, id), began
+	l.ratio.Set(true, began, l.set.Config.Window)
+	l.mu.Unlock()
+
+	if waited := now.Sub(enqueued); !enqueued.IsZero() && waited >= 0 {
+		l.queueTime.Record(ctx, instrument.Milliseconds(waited), l.recording...)
+	}
+	return Event{l, ctx, id, began}
+}
+
+// End records the event's duration. Only the first End counts.
+func (e Event) End() {
+	l := e.loop
+	if l == nil {
+		return
+	}
+	now := l.set.Now()
+
+	l.mu.Lock()
+	i := slices.Index(l.open, e.id)
+	if i >= 0 {
+		l.open = append(l.open[:i], l.open[i+1:]...)
+		l.ratio.Set(l.running(), now, l.set.Config.Window)
+	}
+	l.mu.Unlock()
+
+	if i >= 0 {
+		l.processingTime.Record(e.ctx, instrument.Milliseconds(now-e.began), l.recording...)
+	}
+}
+
+// running reports whether the latest event is in progress. The caller holds the lock.
+func (l *Loop) running() bool { return len(l.open) > 0 && l.open[len(l.open)-1] == l.started }
+
+// Close ends the gauges. Events that begin later are not timed. It may be
+// called more than once, from any goroutine.
+func (l *Loop) Close() error { return l.set.Close() }
