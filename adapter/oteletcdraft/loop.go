@@ -1,0 +1,77 @@
+// Package oteletcdraft reports the metrics of an etcd raft node.
+//
+// It measures the application's goroutine that receives from Node.Ready. It
+// does not see the Node's own goroutine, nor a separate one that applies
+// entries; give that one a [raftctl.Loop] with another thread id.
+package oteletcdraft
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.etcd.io/raft/v3"
+
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/raftctl"
+)
+
+// Loop measures a Ready loop. It is safe for concurrent use.
+type Loop struct {
+	loop *raftctl.Loop
+
+	mu     sync.Mutex
+	status raftctl.Status
+	leader uint64
+}
+
+// NewLoop returns a Loop that reports until it is closed. Close it when the
+// node stops, or it goes on reporting the node's last role.
+func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
+	loop, err := raftctl.NewLoop(opts...)
+	if err != nil {
+		return nil, err
+	}
+	l := &Loop{loop: loop}
+	loop.Follow(func() raftctl.Status {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return l.status
+	})
+	return l, nil
+}
+
+// BeginReady marks the start of handling ready, and reads the node's role,
+// term and commit index from it. End the event after Advance.
+func (l *Loop) BeginReady(ctx context.Context, ready raft.Ready) raftctl.Event {
+	event := l.loop.Begin(ctx, time.Time{}) // A Ready does not say how long it has waited.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if soft := ready.SoftState; soft != nil {
+		if soft.Lead != raft.None && soft.Lead != l.leader {
+			l.loop.LeaderChanged()
+		}
+		l.leader, l.status.Active = soft.Lead, soft.RaftState == raft.StateLeader
+	}
+	if hard := ready.HardState; !raft.IsEmptyHardState(hard) {
+		l.status.Epoch, l.status.Committed = hard.GetTerm(), hard.GetCommit()
+	}
+	return event
+}
+
+// Begin marks the start of any other work on the loop, such as a tick or a
+// proposal. Pass the zero time if it is not known when the work was enqueued.
+func (l *Loop) Begin(ctx context.Context, enqueued time.Time) raftctl.Event {
+	return l.loop.Begin(ctx, enqueued)
+}
+
+// Applied records the index of the last entry or snapshot that the
+// application has applied, on whichever goroutine.
+func (l *Loop) Applied(index uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.status.Applied = index
+}
+
+// Close ends the gauges. It may be called more than once, from any goroutine.
+func (l *Loop) Close() error { return l.loop.Close() }

@@ -1,0 +1,111 @@
+package oteletcdraft_test
+
+import (
+	"context"
+	"io"
+	"log"
+	"slices"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/kafkaotel/kafka-otel/adapter/oteletcdraft"
+	"github.com/kafkaotel/kafka-otel/internal/testkit"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+// member is a real raft node. A command is how long it takes to apply.
+type member struct {
+	raft.Node
+	storage *raft.MemoryStorage
+	loop    *oteletcdraft.Loop
+	stop    context.CancelFunc
+}
+
+func startMember(t *testing.T, id uint64, reader *otelkafkatest.Reader) *member {
+	m := &member{storage: raft.NewMemoryStorage()}
+	m.loop = testkit.Must(oteletcdraft.NewLoop(reader.Option(), otelkafka.WithClientID(strconv.FormatUint(id, 10))))(t)
+	require.NoError(t, m.storage.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{
+		Index: new(uint64(1)), Term: new(uint64(1)), ConfState: &raftpb.ConfState{Voters: []uint64{1, 2, 3}},
+	}}))
+	m.Node = raft.RestartNode(&raft.Config{
+		ID: id, Storage: m.storage, ElectionTick: 10, HeartbeatTick: 1, MaxInflightMsgs: 256, MaxSizePerMsg: 1 << 20,
+		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
+	})
+	return m
+}
+
+func (m *member) run(ctx context.Context, t *testing.T, members []*member) {
+	defer m.loop.Close()
+	defer m.Stop()
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case due := <-ticker.C:
+			event := m.loop.Begin(ctx, due)
+			m.Tick()
+			event.End()
+		case ready := <-m.Ready():
+			event := m.loop.BeginReady(ctx, ready)
+			assert.NoError(t, m.storage.Append(ready.Entries))
+			for _, message := range ready.Messages {
+				_ = members[message.GetTo()-1].Step(ctx, message) // A stopped node drops it.
+			}
+			for _, entry := range ready.CommittedEntries {
+				d, _ := time.ParseDuration(string(entry.GetData()))
+				time.Sleep(d)
+				m.loop.Applied(entry.GetIndex())
+			}
+			m.Advance()
+			event.End()
+		}
+	}
+}
+
+func TestThreeNodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader := otelkafkatest.NewReader()
+		values := func(name string) []float64 { return reader.Collect().Find(name).Values() }
+		members := []*member{startMember(t, 1, reader), startMember(t, 2, reader), startMember(t, 3, reader)}
+		assert.Empty(t, values(semconv.CurrentEpoch))
+		for _, m := range members {
+			var ctx context.Context
+			ctx, m.stop = context.WithCancel(t.Context())
+			go m.run(ctx, t, members)
+		}
+		time.Sleep(30 * time.Second) // on a fake clock, with nothing else to wait for
+		require.ElementsMatch(t, []float64{0, 0, 1}, values(semconv.ActiveControllerCount))
+		first := members[slices.Index(values(semconv.ActiveControllerCount), 1)]
+		assert.Equal(t, raft.StateLeader, first.Status().RaftState)
+
+		for range 700 {
+			require.NoError(t, first.Propose(t.Context(), []byte("30ms")))
+			time.Sleep(100 * time.Millisecond)
+		}
+		assert.InDeltaSlice(t, []float64{0.7, 0.7, 0.7}, values(semconv.AvgIdleRatio), 0.01)
+		time.Sleep(time.Second)
+		status := first.Status()
+		each := func(n uint64) []float64 { return slices.Repeat([]float64{float64(n)}, 3) }
+		assert.Equal(t, each(702), values(semconv.LastCommittedRecordOffset))
+		assert.Equal(t, each(702), values(semconv.LastAppliedRecordOffset))
+		assert.Equal(t, each(status.GetTerm()), values(semconv.CurrentEpoch))
+
+		first.stop()
+		time.Sleep(30 * time.Second)
+		assert.ElementsMatch(t, []float64{0, 1}, values(semconv.ActiveControllerCount))
+		assert.Equal(t, []float64{2, 2}, values(semconv.NewActiveControllersCount))
+	})
+}
