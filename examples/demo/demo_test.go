@@ -40,6 +40,8 @@ func TestStory(t *testing.T) {
 	assert.NotContains(t, stdout, "warning")
 	assert.Regexp(t, `consumer thread-3 tasks=2 lag=\d{3} lead=-\d+`, stdout)
 	assert.Regexp(t, `listener thread-1 .*running-ms=\d{3}`, stdout)
+	assert.Contains(t, stdout, "groups cluster stable=1 preparing=0")
+	assert.Regexp(t, `raft controller-\d active=1 idle=0.00 event-ms=\d{4}`, stdout)
 
 	points := sink.TakePoints()
 	for _, m := range semconv.Catalogue() {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -26,12 +28,14 @@ const (
 
 type story struct {
 	*workers
-	beat     time.Duration
-	opts     []otelkafka.Option
-	say      func(string)
-	cluster  *kfake.Cluster
-	producer *kgo.Client
-	threads  []*thread
+	beat        time.Duration
+	metrics     otelkafka.Option
+	say         func(string)
+	cluster     *kfake.Cluster
+	producer    *kgo.Client
+	threads     []*thread
+	controllers []*controller
+	closers     []func()
 }
 
 type scene struct {
@@ -50,10 +54,15 @@ func (s *story) scenes() []scene {
 			return s.join()
 		}},
 		{10, "the coordinator evicts thread-2, which loses its tasks", func() error { return s.evict(s.threads[1]) }},
+		{12, "the active controller's loop gets stuck on one event", func() error {
+			s.activeController().stall.Store(beats(7))
+			return nil
+		}},
 		{14, "thread-3 stalls: its lag grows, and retention closes in", func() error {
 			s.threads[2].stall.Store(beats(12))
 			return nil
 		}},
+		{19, "the controller gets going again, and works off its queue", nil},
 		{23, "retention has passed thread-3: its lead is negative", nil},
 		{26, "thread-3 resumes, without the records that expired", nil},
 	}
@@ -61,8 +70,7 @@ func (s *story) scenes() []scene {
 
 func playStory(ctx context.Context, beat time.Duration, metrics otelkafka.Option, say func(string)) (application, error) {
 	s := &story{
-		workers: newWorkers(ctx), beat: beat, say: say,
-		opts: []otelkafka.Option{metrics, otelkafka.WithRefreshInterval(beat / 2), otelkafka.WithWindow(4 * beat)},
+		workers: newWorkers(ctx), beat: beat, say: say, metrics: metrics,
 	}
 	if err := s.setStage(); err != nil {
 		s.Close()
@@ -73,17 +81,32 @@ func playStory(ctx context.Context, beat time.Duration, metrics otelkafka.Option
 	return s, nil
 }
 
+// options shorten the usual times to suit a story of half a minute.
+func (s *story) options() []otelkafka.Option {
+	return []otelkafka.Option{s.metrics, otelkafka.WithRefreshInterval(s.beat / 2), otelkafka.WithWindow(3 * s.beat)}
+}
+
 func (s *story) setStage() (err error) {
 	if s.cluster, err = kfake.NewCluster(kfake.NumBrokers(3)); err != nil {
 		return fmt.Errorf("start the in-process cluster: %w", err)
 	}
+	s.onClose(s.cluster.Close)
 	retention := strconv.FormatInt((retentionBeats * s.beat).Milliseconds(), 10)
 	if err := s.cluster.CreateTopic(storyTopic, storyPartitions, map[string]string{"retention.ms": retention}); err != nil {
 		return fmt.Errorf("create the topic: %w", err)
 	}
 	s.producer, err = kgo.NewClient(kgo.SeedBrokers(s.cluster.ListenAddrs()...), kgo.ClientID("cluster"), kgo.DisableClientMetrics(),
 		kgo.DefaultProduceTopic(storyTopic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	return err
+	if err != nil {
+		return err
+	}
+	s.onClose(s.producer.Close)
+	watcher, err := otelkgo.WatchGroups(s.producer, s.options()...)
+	if err != nil {
+		return err
+	}
+	s.onClose(func() { _ = watcher.Close() }) // The demo is ending.
+	return s.startControllers()
 }
 
 func (s *story) play() {
@@ -121,7 +144,7 @@ func (s *story) join() error {
 		kgo.HeartbeatInterval(s.beat / 4),
 		kgo.AutoCommitInterval(time.Hour), // A commit that meets the eviction first would hide the loss.
 		kgo.FetchMaxWait(max(s.beat/4, 10*time.Millisecond)), kgo.MetadataMinAge(s.beat / 4),
-	}, s.opts...)
+	}, s.options()...)
 	if err != nil {
 		return err
 	}
@@ -141,12 +164,11 @@ func (s *story) evict(t *thread) error {
 	return kerr.ErrorForCode(resp.ErrorCode)
 }
 
+func (s *story) onClose(f func()) { s.closers = append(s.closers, f) }
+
 func (s *story) Close() {
 	s.workers.Close()
-	if s.producer != nil {
-		s.producer.Close()
-	}
-	if s.cluster != nil {
-		s.cluster.Close()
+	for _, closeOne := range slices.Backward(s.closers) {
+		closeOne()
 	}
 }

@@ -36,6 +36,18 @@ var tables = []table{
 		{title: "lost-ms", metric: semconv.TasksLostLatencyMax, combine: sum},
 		{title: "running-ms", metric: semconv.TasksCallbackActiveTime, combine: sum, trend: true},
 	}},
+	{"groups", semconv.ClientIDKey, []column{
+		{title: "stable", metric: semconv.NumGroupsStable, combine: sum},
+		{title: "preparing", metric: semconv.NumGroupsPreparingRebalance, combine: sum},
+		{title: "completing", metric: semconv.NumGroupsCompletingRebalance, combine: sum},
+		{title: "empty", metric: semconv.NumGroupsEmpty, combine: sum},
+	}},
+	{"raft", semconv.ThreadIDKey, []column{
+		{title: "active", metric: semconv.ActiveControllerCount, combine: sum},
+		{title: "idle", metric: semconv.AvgIdleRatio, combine: sum, decimals: 2, trend: true},
+		{title: "event-ms", metric: semconv.EventActiveTime, combine: sum},
+		{title: "applied", metric: semconv.LastAppliedRecordOffset, combine: sum},
+	}},
 }
 
 func sum(values []float64) (total float64) {
