@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// slowLookUp is how long a look-up may take before positions are read again.
+// Positions are read again after a look-up, to go with its end offsets. With
+// many partitions that is worth its cost only if the look-up was this slow.
 const slowLookUp = 50 * time.Millisecond
 
 // question is a partition as it was when a look-up began.
@@ -15,6 +16,7 @@ type question struct {
 	partition  *partition
 	log        uint32
 	handed     Offset
+	reached    Offset // the furthest position known
 	start, end Offset
 	began      time.Duration
 }
@@ -27,17 +29,19 @@ type answer struct {
 
 // askBounds returns the look-up of partitions at their leader.
 func (r *refresher) askBounds(broker int32, partitions []*partition) func(ctx context.Context) error {
-	began := r.set.Now()
+	r.mu.Lock()
+	began, few := r.set.Now(), len(r.owned.all) <= stride
+	r.mu.Unlock()
 	names := make([]TopicPartition, len(partitions))
 	questions := make([]question, len(partitions))
 	r.inStrides(len(partitions), func(i int) {
 		p := partitions[i]
 		p.due = false
-		names[i], questions[i] = p.TopicPartition, question{p, p.log, p.handed, p.start, p.end, began}
+		names[i], questions[i] = p.TopicPartition, question{p, p.log, p.handed, higher(p.handed, p.ahead), p.start, p.end, began}
 	})
 	return func(ctx context.Context) error {
 		bounds, err := r.source.Offsets(ctx, broker, names)
-		if r.set.Now()-began > slowLookUp {
+		if few || r.set.Now()-began > slowLookUp {
 			r.sync()
 		}
 		answers, nonsense := match(questions, bounds)
@@ -89,8 +93,11 @@ func (a *answer) apply(now, width time.Duration) {
 		}
 		p.endAt, p.answered = max(p.endAt, a.began), true
 	}
-	if p.handed == a.handed {
+	if p.handed == a.handed || p.ahead.known() {
 		p.moveTo(p.settled(a.bounds), now)
+	}
+	if p.handed.after(p.end) && a.bounds.End.known() && !a.reached.after(a.bounds.End) && !p.due {
+		p.end = p.handed // The consumer has read on since the broker answered.
 	}
 	if p.position != p.handed && p.position.after(p.end) {
 		p.position = p.handed // The markers that a peek found were truncated.

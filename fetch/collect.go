@@ -119,7 +119,7 @@ func (p *partition) live(claim *Claim) offsets {
 	if claim.End.known() && claim.Position.known() && claim.Position != p.handed {
 		o.position, o.foreign = claim.Position, false
 	}
-	if p.valid() {
+	if claim.End != p.claimedEnd {
 		o.end = higher(o.end, claim.End)
 	}
 	return o

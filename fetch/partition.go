@@ -39,17 +39,18 @@ type partition struct {
 	endAt   time.Duration // when end was last known to be right
 	poll    uint64        // the number of the last poll or seek that moved it
 
-	// ahead is a claimed position that waits for an end offset to go with it.
+	// ahead is a position that waits for an end offset to go with it.
 	// Against the older end offset it would give too low a lag.
 	ahead Offset
 
 	lagStat, leadStat window.Stat[int64]
 
 	TopicPartition
-	tags    []metric.ObserveOption
-	index   int    // in assignment.all, or -1 once revoked
-	claimed uint64 // the number of the last sync that listed it
-	inDoubt bool
+	tags       []metric.ObserveOption
+	index      int    // in assignment.all, or -1 once revoked
+	claimed    uint64 // the number of the last sync that listed it
+	claimedEnd Offset
+	inDoubt    bool
 
 	lookUpState
 	peekState
@@ -64,14 +65,27 @@ func (p *partition) moveTo(position Offset, now time.Duration) {
 	}
 }
 
+// advance moves the position forward. Without an end offset of the same
+// moment it waits for the next look-up.
+func (p *partition) advance(position, end Offset, now time.Duration) {
+	if position.after(p.handed) && !end.known() && p.answered && p.valid() {
+		p.ahead = position
+		return
+	}
+	p.moveTo(position, now)
+}
+
 // polled applies one partition's share of a poll.
-func (p *partition) polled(progress *Progress, now time.Duration) {
+func (p *partition) polled(progress *Progress, now, width time.Duration) {
 	if progress.Position.known() {
-		p.moveTo(progress.Position, now)
+		p.advance(progress.Position, progress.End, now)
 	}
 	p.fetched(progress.Start, progress.End, now)
-	if progress.Position.after(p.end) {
+	if progress.End.known() && progress.Position.after(p.end) {
 		p.end = progress.Position // The record was handed over, so the log has it.
+	}
+	if !p.ahead.known() && (progress.End.known() || progress.Start.known()) {
+		p.sample(now, width)
 	}
 }
 
@@ -91,18 +105,18 @@ func (p *partition) adopt(claim *Claim, stale bool, now time.Duration) {
 	p.inDoubt = claim.InDoubt
 	switch {
 	case stale:
-	case claim.Position.after(p.handed) && p.end.known() && !claim.End.known():
-		p.ahead = claim.Position
 	case claim.Position.known():
 		if p.handed.after(claim.Position) || !p.handed.known() {
 			p.due = true
 		}
-		p.moveTo(claim.Position, now)
+		p.advance(claim.Position, claim.End, now)
 	case p.handed == Offset{} && p.poll == 0 && claim.Origin != Offset{}:
 		p.moveTo(claim.Origin, now)
 		p.due = true
 	}
-	if claim.End.after(p.end) || !p.end.known() {
+	// An end offset that the client has not renewed may be of a log that is gone.
+	if claim.End != p.claimedEnd {
+		p.claimedEnd = claim.End
 		p.fetched(Offset{}, claim.End, now)
 	}
 }

@@ -87,6 +87,18 @@ func TestRefresh(t *testing.T) {
 		c.expect(semconv.RecordsLag, 20)
 	})
 
+	bubble(t, "a polled position without an end offset waits for one", func(t *testing.T) {
+		m := newModel(&log{end: 100})
+		c := track(t, m.source())
+		c.assignAt(50)
+		m.change(func() { m.logs[0].end = 200 })
+		c.handed(0, 140)
+		c.expect(semconv.RecordsLag, 50)
+		pass(interval)
+		c.expect(semconv.RecordsLag, 60)
+		c.expect(semconv.RecordsLagAvg, 55)
+	})
+
 	bubble(t, "a seek shows at once", func(t *testing.T) {
 		c := track(t, newModel(&log{start: 5, end: 100}).source())
 		c.assignAt(80)
@@ -274,6 +286,12 @@ func TestClaims(t *testing.T) {
 		c.expect(semconv.RecordsLag, 50)
 		pass(time.Second)
 		c.expect(semconv.RecordsLag, 60)
+
+		pass(interval - time.Second)
+		m.change(func() { m.logs[0].end, claims[0].Position = 210, fetch.At(210) })
+		pass(time.Second)
+		c.expect(semconv.RecordsLag, 0) // It has overtaken the answer, not the log.
+		c.expect(semconv.RecordsLagMax, 60)
 	})
 
 	bubble(t, "a position with its own end counts at once", func(t *testing.T) {
@@ -282,5 +300,9 @@ func TestClaims(t *testing.T) {
 		c := claiming(t, m, &claims)
 		m.change(func() { claims[0].Position, claims[0].End = fetch.At(140), fetch.At(200) })
 		c.expect(semconv.RecordsLag, 60)
+
+		m.change(func() { m.logs[0].end = 3 })
+		pass(2 * interval)
+		c.expect(semconv.RecordsLag) // The client's end offset is of the log that is gone.
 	})
 }

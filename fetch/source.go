@@ -24,7 +24,8 @@ type Progress struct {
 	// Position is the offset after the last record handed to the application.
 	Position Offset
 
-	// Start and End are as in [Bounds].
+	// Start and End are as in [Bounds]. Without End, the position takes effect
+	// at the next look-up, since an older end offset would give too low a lag.
 	Start, End Offset
 }
 

@@ -139,8 +139,7 @@ func (t *Tracker) Polled(progress ...Progress) {
 		if p != nil {
 			t.polls++
 			p.poll = t.polls
-			p.polled(&progress[i], now)
-			p.sample(now, width)
+			p.polled(&progress[i], now, width)
 		}
 	}
 }

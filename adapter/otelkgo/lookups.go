@@ -36,8 +36,7 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 			continue
 		}
 		topic := fetch.Topic{Name: *t.Topic, ID: t.TopicID, Leaders: map[int32]int32{}}
-		topic.Missing = t.ErrorCode == kerr.UnknownTopicOrPartition.Code
-		failure.Note(topic.Name, t.ErrorCode, kerr.ErrorForCode(t.ErrorCode))
+		topic.Missing = failure.NoteTopic(topic.Name, t.ErrorCode, kerr.ErrorForCode(t.ErrorCode))
 		for _, p := range t.Partitions {
 			topic.Leaders[p.Partition] = p.Leader
 		}
@@ -70,16 +69,13 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 		if err != nil {
 			return nil, err
 		}
-		offsets := make(consumer.Offsets, len(partitions))
-		var failure consumer.Failure
+		var list consumer.OffsetList
 		for _, topic := range resp.Topics {
 			for _, p := range topic.Partitions {
-				if !failure.Note(topic.Topic, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode)) {
-					offsets[fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}] = fetch.At(p.Offset)
-				}
+				list.Add(topic.Topic, p.Partition, p.Offset, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode))
 			}
 		}
-		return offsets, failure.Err()
+		return list.Offsets, list.Err()
 	})
 }
 

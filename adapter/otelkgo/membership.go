@@ -87,14 +87,10 @@ func newMembership(cl *kgo.Client, o *observer, group string) *membership {
 // startOf converts an offset that the client starts at. One that is relative
 // or a time is unknown until the first record.
 func startOf(offset kgo.Offset) fetch.Offset {
-	switch at := offset.EpochOffset().Offset; {
-	case offset != offset.Relative(0):
+	if offset != offset.Relative(0) {
 		return fetch.Offset{}
-	case at >= 0:
-		return fetch.Near(at)
-	default:
-		return consumer.Symbolic(at)
 	}
+	return consumer.Bounded(offset.EpochOffset().Offset)
 }
 
 func (m *membership) enter(now phase) {

@@ -45,6 +45,9 @@ var layers = []struct {
 // libraries is the one library of each adapter.
 var libraries = map[string]string{
 	"adapter/otelkgo":       "github.com/twmb/franz-go/",
+	"adapter/otelsarama":    "github.com/IBM/sarama",
+	"adapter/otelkafkago":   "github.com/segmentio/kafka-go",
+	"adapter/otelconfluent": "github.com/confluentinc/confluent-kafka-go/v2/",
 	"adapter/otelhashiraft": "github.com/hashicorp/raft",
 	"adapter/oteletcdraft":  "go.etcd.io/raft/v3",
 }

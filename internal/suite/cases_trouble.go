@@ -149,9 +149,13 @@ func topicReplaced(s *Scene) {
 }
 
 func topicDeleted(s *Scene) {
-	deleted, other := s.Log(10), s.Log(10)
-	s.Take(s.Open(s.Config(deleted, other)), 20)
-	s.Soon(Lag(0, 0))
+	// The client is left with a full buffer, so that only we ask about the
+	// topic. kafka-go would create it again by itself.
+	deleted, other := s.Log(0), s.Log(0)
+	c := s.Open(s.Config(deleted, other))
+	s.Produce(deleted, 1000)
+	s.Take(c, 1)
+	s.Soon(Lag(999).At(deleted), Lag(0).At(other))
 	testkit.Must(s.Admin.DeleteTopic(s.Context(), deleted.Topic))(s.T)
 	s.Soon(Lag().At(deleted))
 	for range 5 {

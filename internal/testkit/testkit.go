@@ -18,7 +18,7 @@ import (
 
 // Patience is how long a test waits for something that should happen soon. It
 // is generous, since only a failing test waits that long.
-const Patience = 30 * time.Second
+const Patience = 12 * time.Second
 
 // Eventually waits until check's assertions hold.
 func Eventually(t testing.TB, check func(t *assert.CollectT)) {
@@ -108,6 +108,8 @@ func Main(m *testing.M, cleanups ...func()) {
 
 // Leaks waits for the other goroutines to end, and describes those that do not.
 func Leaks(opts ...goleak.Option) error {
+	// Sarama's metrics library starts one goroutine for the life of the process.
+	opts = append(opts, goleak.IgnoreAnyFunction("github.com/rcrowley/go-metrics.(*meterArbiter).tick"))
 	for deadline := time.Now().Add(Patience); ; {
 		if err := goleak.Find(opts...); err == nil || time.Now().After(deadline) {
 			return err

@@ -31,5 +31,11 @@ func (f *Failure) Note(topic string, code int16, err error) (failed bool) {
 	return true
 }
 
+// NoteTopic is Note for a topic's metadata, and reports whether the topic is missing.
+func (f *Failure) NoteTopic(topic string, code int16, err error) (missing bool) {
+	f.Note(topic, code, err)
+	return code == unknownTopicOrPartition
+}
+
 // Err returns the error to report, if any.
 func (f *Failure) Err() error { return f.err }

@@ -41,6 +41,31 @@ func Symbolic(offset int64) fetch.Offset {
 	}
 }
 
+// Bounded is like [Symbolic], for a client that starts at the log's start if
+// it is told an earlier offset.
+func Bounded(offset int64) fetch.Offset {
+	if offset >= 0 {
+		return fetch.Near(offset)
+	}
+	return Symbolic(offset)
+}
+
+// OffsetList gathers the partitions of a response that gives each an offset.
+type OffsetList struct {
+	Offsets Offsets
+	Failure
+}
+
+// Add takes a partition with its error code, and the client's error for that code.
+func (l *OffsetList) Add(topic string, partition int32, offset int64, code int16, err error) {
+	if l.Offsets == nil {
+		l.Offsets = Offsets{}
+	}
+	if !l.Note(topic, code, err) {
+		l.Offsets[fetch.TopicPartition{Topic: topic, Partition: partition}] = fetch.At(offset)
+	}
+}
+
 // Bounds calls list with the timestamp of each end of a log and pairs the
 // results. The start comes first, so that it cannot be above the end.
 func Bounds(list func(timestamp int64) (Offsets, error)) ([]fetch.Bounds, error) {

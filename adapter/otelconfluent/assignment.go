@@ -1,0 +1,150 @@
+//go:build cgo
+
+package otelconfluent
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/fetch"
+)
+
+// assignment reads the partitions and positions in the client's memory.
+type assignment struct {
+	settings
+	cluster *cluster
+
+	// Touching the handle once Close has begun can abort the process.
+	handleMu sync.RWMutex
+	handle   *kafka.Consumer // nil from then on
+
+	mu         sync.Mutex
+	origins    consumer.Offsets // of partitions that start at their committed offset
+	restarts   uint64
+	leftBehind map[fetch.TopicPartition]kafka.Offset // the positions from before seeks
+}
+
+func newAssignment(handle *kafka.Consumer, s settings, c *cluster) *assignment {
+	return &assignment{
+		settings: s, cluster: c, handle: handle,
+		origins: consumer.Offsets{}, leftBehind: map[fetch.TopicPartition]kafka.Offset{},
+	}
+}
+
+// letGo waits for any use of the handle to end, and prevents more.
+func (a *assignment) letGo() {
+	a.handleMu.Lock()
+	defer a.handleMu.Unlock()
+	a.handle = nil
+}
+
+// use calls f with the handle and its partitions, unless it is closing. A
+// consumer that was evicted lists its partitions until it polls, but owns none.
+func (a *assignment) use(f func(handle *kafka.Consumer, owned []kafka.TopicPartition)) (ok bool) {
+	a.handleMu.RLock()
+	defer a.handleMu.RUnlock()
+	if a.handle == nil || a.handle.IsClosed() {
+		return false
+	}
+	owned, err := a.handle.Assignment()
+	if err == nil && len(owned) > 0 && !a.handle.AssignmentLost() {
+		f(a.handle, owned)
+	}
+	return err == nil
+}
+
+func startsAtCommit(p kafka.TopicPartition) bool {
+	return p.Offset == kafka.OffsetStored || p.Offset == kafka.OffsetInvalid
+}
+
+func (a *assignment) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
+	complete := a.use(func(handle *kafka.Consumer, owned []kafka.TopicPartition) {
+		positions, err := handle.Position(owned)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		for i, p := range owned {
+			claim := fetch.Claim{TopicPartition: nameOf(p)}
+			if err == nil && !a.eventsChannel {
+				a.describe(&claim, handle, p, positions[i].Offset)
+			}
+			claims = append(claims, claim)
+		}
+	})
+	return claims, complete
+}
+
+func (a *assignment) describe(claim *fetch.Claim, handle *kafka.Consumer, assigned kafka.TopicPartition, position kafka.Offset) {
+	if claim.Origin = a.position(assigned.Offset); startsAtCommit(assigned) {
+		claim.Origin = a.origins[claim.TopicPartition]
+	}
+	// The client shows a seek only once it has handed over a record.
+	if old, sought := a.leftBehind[claim.TopicPartition]; !sought || position != old {
+		claim.Position = fetch.At(int64(position))
+	}
+	// Under read_committed the end is the last stable offset, which the client does not show.
+	if !a.readCommitted {
+		if _, high, err := handle.GetWatermarkOffsets(claim.Topic, claim.Partition); err == nil {
+			claim.End = fetch.At(high)
+		}
+	}
+}
+
+// sought notes a seek, and returns the new position.
+func (a *assignment) sought(to kafka.TopicPartition) fetch.Offset {
+	a.use(func(handle *kafka.Consumer, _ []kafka.TopicPartition) {
+		if positions, err := handle.Position([]kafka.TopicPartition{to}); err == nil {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.leftBehind[nameOf(to)] = positions[0].Offset
+		}
+	})
+	return a.position(to.Offset)
+}
+
+func (a *assignment) forget(partitions []fetch.TopicPartition) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.restarts++
+	for _, tp := range partitions {
+		delete(a.origins, tp)
+		delete(a.leftBehind, tp)
+	}
+}
+
+// discover looks up the committed offsets that new partitions start at. The
+// client shows no position until it has handed over a record.
+func (a *assignment) discover(ctx context.Context) (changed bool, err error) {
+	var wanted []kafka.TopicPartition
+	var restarts uint64
+	a.use(func(_ *kafka.Consumer, owned []kafka.TopicPartition) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		kept := consumer.Offsets{}
+		for _, p := range owned {
+			if origin, known := a.origins[nameOf(p)]; known {
+				kept[nameOf(p)] = origin
+			} else if startsAtCommit(p) && !a.eventsChannel {
+				wanted = append(wanted, p)
+			}
+		}
+		a.origins, restarts = kept, a.restarts
+	})
+	if len(wanted) == 0 {
+		return false, nil
+	}
+	committed, err := a.cluster.committed(ctx, wanted)
+	for tp, offset := range committed {
+		committed[tp] = cmp.Or(offset, a.reset)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if restarts == a.restarts {
+		maps.Copy(a.origins, committed)
+	}
+	return len(committed) > 0, err
+}

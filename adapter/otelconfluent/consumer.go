@@ -1,0 +1,139 @@
+//go:build cgo
+
+package otelconfluent
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+var errEventsChannel = errors.New("go.events.channel.enable hides what the application has been handed, so lag and lead are absent: use Poll")
+
+// Consumer is a confluent-kafka-go consumer that reports metrics until it is
+// closed. Subscribe, seek, set credentials and close through it, not through
+// the embedded consumer.
+type Consumer struct {
+	*kafka.Consumer
+	instruments *consumer.Instruments
+	cluster     *cluster
+	assignment  *assignment
+}
+
+// NewConsumer is [kafka.NewConsumer] with metrics. It does not change cfg.
+func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, error) {
+	if cfg == nil {
+		return nil, errors.New("otelconfluent: cfg is nil")
+	}
+	options, err := config.New(opts)
+	if err != nil {
+		return nil, fmt.Errorf("otelconfluent: %w", err)
+	}
+	inner, err := kafka.NewConsumer(cfg)
+	if err != nil {
+		return nil, err
+	}
+	s := readSettings(*cfg)
+	c := &Consumer{Consumer: inner, cluster: newCluster(*cfg, s)}
+	c.assignment = newAssignment(inner, s, c.cluster)
+	c.instruments, err = consumer.Open(options, s.clientID, s.groupID, fetch.Source{
+		Claims: c.assignment.claims, Discover: c.assignment.discover,
+		Topics: c.cluster.topics, Offsets: c.cluster.offsets, Peek: c.cluster.peek,
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("otelconfluent: %w", err), inner.Close())
+	}
+	if s.eventsChannel {
+		c.instruments.Report.Error("follow positions", errEventsChannel)
+	}
+	return c, nil
+}
+
+// Poll is [kafka.Consumer.Poll].
+func (c *Consumer) Poll(timeoutMs int) kafka.Event {
+	event := c.Consumer.Poll(timeoutMs)
+	message, _ := event.(*kafka.Message)
+	c.polled(message)
+	return event
+}
+
+// ReadMessage is [kafka.Consumer.ReadMessage].
+func (c *Consumer) ReadMessage(timeout time.Duration) (*kafka.Message, error) {
+	message, err := c.Consumer.ReadMessage(timeout)
+	c.polled(message)
+	return message, err
+}
+
+func (c *Consumer) polled(message *kafka.Message) {
+	if message == nil || message.TopicPartition.Error != nil {
+		return
+	}
+	c.instruments.Fetch.Polled(fetch.Progress{
+		TopicPartition: nameOf(message.TopicPartition),
+		Position:       fetch.At(int64(message.TopicPartition.Offset) + 1),
+	})
+}
+
+func nameOf(p kafka.TopicPartition) fetch.TopicPartition {
+	if p.Topic == nil {
+		return fetch.TopicPartition{}
+	}
+	return fetch.TopicPartition{Topic: *p.Topic, Partition: p.Partition}
+}
+
+// Seek is [kafka.Consumer.Seek].
+func (c *Consumer) Seek(partition kafka.TopicPartition, ignoredTimeoutMs int) error {
+	err := c.Consumer.Seek(partition, ignoredTimeoutMs)
+	if err == nil {
+		c.sought(partition)
+	}
+	return err
+}
+
+// SeekPartitions is [kafka.Consumer.SeekPartitions].
+func (c *Consumer) SeekPartitions(partitions []kafka.TopicPartition) ([]kafka.TopicPartition, error) {
+	results, err := c.Consumer.SeekPartitions(partitions)
+	for _, result := range results {
+		if result.Error == nil {
+			c.sought(result)
+		}
+	}
+	return results, err
+}
+
+func (c *Consumer) sought(to kafka.TopicPartition) {
+	c.instruments.Fetch.Seek(nameOf(to), c.assignment.sought(to))
+}
+
+// SetOAuthBearerToken is [kafka.Consumer.SetOAuthBearerToken], for the look-ups too.
+func (c *Consumer) SetOAuthBearerToken(token kafka.OAuthBearerToken) error {
+	return c.authenticate(func(handle *kafka.Consumer) error { return handle.SetOAuthBearerToken(token) })
+}
+
+// SetSaslCredentials is [kafka.Consumer.SetSaslCredentials], for the look-ups too.
+func (c *Consumer) SetSaslCredentials(username, password string) error {
+	return c.authenticate(func(handle *kafka.Consumer) error { return handle.SetSaslCredentials(username, password) })
+}
+
+func (c *Consumer) authenticate(set credentials) error {
+	err := set(c.Consumer)
+	if err == nil {
+		c.cluster.credentials.Store(&set)
+	}
+	return err
+}
+
+// Close closes the consumer, and then its metrics.
+func (c *Consumer) Close() error {
+	c.assignment.letGo()
+	defer c.cluster.close()
+	defer c.instruments.Close()
+	return c.Consumer.Close()
+}

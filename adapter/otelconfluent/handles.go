@@ -1,0 +1,146 @@
+//go:build cgo
+
+package otelconfluent
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+var errClosed = errors.New("the consumer is closed")
+
+// credentials gives a handle the application's latest token or password.
+type credentials func(handle *kafka.Consumer) error
+
+// cluster makes look-ups through handles of its own. On the application's, a
+// look-up waits behind the long poll, and Close would have to wait for it.
+type cluster struct {
+	settings
+	cfg         kafka.ConfigMap
+	credentials atomic.Pointer[credentials]
+
+	mu     sync.Mutex
+	shared *handle // for everything but peeks; made on first use
+	spare  *handle // left by the last peek
+	closed bool
+	users  sync.WaitGroup // of shared
+}
+
+type handle struct {
+	*kafka.Consumer
+	admin *kafka.AdminClient
+	has   *credentials
+}
+
+func newCluster(cfg kafka.ConfigMap, s settings) *cluster {
+	return &cluster{settings: s, cfg: lookUpConfig(cfg)}
+}
+
+// prepare makes a handle if h is nil, and brings its credentials up to date.
+func (c *cluster) prepare(h *handle) (_ *handle, err error) {
+	if h == nil {
+		h = new(handle)
+		if h.Consumer, err = kafka.NewConsumer(&c.cfg); err != nil {
+			return nil, err
+		}
+		if h.admin, err = kafka.NewAdminClientFromConsumer(h.Consumer); err != nil {
+			return nil, errors.Join(err, h.Close())
+		}
+	}
+	if latest := c.credentials.Load(); latest != h.has {
+		if err = (*latest)(h.Consumer); err == nil {
+			h.has = latest
+		}
+	}
+	return h, err
+}
+
+// ask makes a request through the shared handle.
+func ask[R any](c *cluster, request func(admin *kafka.AdminClient) (R, error)) (response R, _ error) {
+	h, err := c.borrowShared()
+	if err != nil {
+		return response, err
+	}
+	defer c.users.Done()
+	response, err = request(h.admin)
+	// Events pile up unless they are polled, and say why a request timed out.
+	var cause error
+	for event := h.Poll(0); event != nil; event = h.Poll(0) {
+		if failure, ok := event.(kafka.Error); ok && failure.Code() != kafka.ErrAllBrokersDown {
+			cause = eventError{failure}
+		}
+	}
+	if err != nil && cause != nil {
+		err = cause
+	}
+	return response, err
+}
+
+// eventError has the event's code as its cause, since its text holds timings
+// that would make each a new cause to report.
+type eventError struct{ event kafka.Error }
+
+func (e eventError) Error() string { return e.event.Error() }
+func (e eventError) Unwrap() error { return errors.New(e.event.Code().String()) }
+
+func (c *cluster) borrowShared() (_ *handle, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, errClosed
+	}
+	if c.shared, err = c.prepare(c.shared); err != nil {
+		return nil, err
+	}
+	c.users.Add(1)
+	return c.shared, nil
+}
+
+// borrowAlone returns a handle that nobody else uses until it is given back.
+func (c *cluster) borrowAlone() (*handle, error) {
+	c.mu.Lock()
+	spare, closed := c.spare, c.closed
+	c.spare = nil
+	c.mu.Unlock()
+	if closed {
+		return nil, errClosed
+	}
+	h, err := c.prepare(spare)
+	if err != nil {
+		c.giveBack(h)
+		return nil, err
+	}
+	return h, nil
+}
+
+func (c *cluster) giveBack(h *handle) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.spare == nil && !c.closed {
+		c.spare = h
+		return
+	}
+	go h.close()
+}
+
+func (h *handle) close() {
+	if h != nil {
+		_ = h.Close() // It fails only if it is closed already.
+	}
+}
+
+// close does not wait: the look-ups have been cancelled, but still hold handles.
+func (c *cluster) close() {
+	go func() {
+		c.mu.Lock()
+		shared, spare := c.shared, c.spare
+		c.shared, c.spare, c.closed = nil, nil, true
+		c.mu.Unlock()
+		c.users.Wait()
+		shared.close()
+		spare.close()
+	}()
+}

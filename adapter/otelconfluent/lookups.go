@@ -1,0 +1,124 @@
+//go:build cgo
+
+package otelconfluent
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lanes"
+)
+
+// pollMs is how often a peek checks its deadline.
+const pollMs = 20
+
+var timeout = kafka.SetAdminRequestTimeout(lanes.Deadline)
+
+func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
+	result, err := ask(c, func(admin *kafka.AdminClient) (kafka.DescribeTopicsResult, error) {
+		return admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(names), timeout)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var topics []fetch.Topic
+	var failure consumer.Failure
+	for _, t := range result.TopicDescriptions {
+		topic := fetch.Topic{Name: t.Name, Missing: failure.NoteTopic(t.Name, int16(t.Error.Code()), t.Error), Leaders: map[int32]int32{}}
+		binary.BigEndian.PutUint64(topic.ID[:8], uint64(t.TopicID.GetMostSignificantBits()))
+		binary.BigEndian.PutUint64(topic.ID[8:], uint64(t.TopicID.GetLeastSignificantBits()))
+		for _, p := range t.Partitions {
+			if p.Leader != nil {
+				topic.Leaders[int32(p.Partition)] = int32(p.Leader.ID)
+			}
+		}
+		topics = append(topics, topic)
+	}
+	return topics, failure.Err()
+}
+
+// offsets leaves it to the client to find the broker, which leads all of partitions.
+func (c *cluster) offsets(ctx context.Context, _ int32, partitions []fetch.TopicPartition) ([]fetch.Bounds, error) {
+	isolation := kafka.IsolationLevelReadUncommitted
+	if c.readCommitted {
+		isolation = kafka.IsolationLevelReadCommitted
+	}
+	return consumer.Bounds(func(timestamp int64) (consumer.Offsets, error) {
+		specs := make(map[kafka.TopicPartition]kafka.OffsetSpec, len(partitions))
+		for _, tp := range partitions {
+			specs[kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition}] = kafka.OffsetSpec(timestamp)
+		}
+		result, err := ask(c, func(admin *kafka.AdminClient) (kafka.ListOffsetsResult, error) {
+			return admin.ListOffsets(ctx, specs, kafka.SetAdminIsolationLevel(isolation), timeout)
+		})
+		var list consumer.OffsetList
+		for p, info := range result.ResultInfos {
+			list.Add(*p.Topic, p.Partition, int64(info.Offset), int16(info.Error.Code()), info.Error)
+		}
+		return list.Offsets, cmp.Or(err, list.Err())
+	})
+}
+
+// committed has an unknown offset for a partition with no commit.
+func (c *cluster) committed(ctx context.Context, partitions []kafka.TopicPartition) (consumer.Offsets, error) {
+	result, err := ask(c, func(admin *kafka.AdminClient) (kafka.ListConsumerGroupOffsetsResult, error) {
+		return admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{{Group: c.groupID, Partitions: partitions}}, timeout)
+	})
+	var list consumer.OffsetList
+	for _, group := range result.ConsumerGroupsTopicPartitions {
+		for _, p := range group.Partitions {
+			failure, _ := errors.AsType[kafka.Error](p.Error)
+			list.Add(*p.Topic, p.Partition, int64(p.Offset), int16(failure.Code()), failure)
+		}
+	}
+	return list.Offsets, cmp.Or(err, list.Err())
+}
+
+// peek consumes each partition up to its first record or its end, since the
+// client cannot make a single Fetch.
+func (c *cluster) peek(ctx context.Context, _ int32, reads []fetch.Read) (peeks []fetch.Peek, err error) {
+	h, err := c.borrowAlone()
+	if err != nil {
+		return nil, err
+	}
+	defer c.giveBack(h)
+	var partitions []kafka.TopicPartition
+	open := map[fetch.TopicPartition]bool{}
+	for _, read := range reads[:min(len(reads), peekBudget/peekSize)] {
+		partitions = append(partitions, kafka.TopicPartition{Topic: &read.Topic, Partition: read.Partition, Offset: kafka.Offset(read.Offset)})
+		open[read.TopicPartition] = true
+	}
+	if err := h.Assign(partitions); err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, h.Unassign()) }()
+
+	for len(open) > 0 && ctx.Err() == nil {
+		var peek fetch.Peek
+		var at kafka.TopicPartition
+		switch event := h.Poll(pollMs).(type) {
+		case *kafka.Message:
+			at, peek.Found, peek.Timestamp = event.TopicPartition, true, event.Timestamp
+		case kafka.PartitionEOF:
+			at, peek.Next = kafka.TopicPartition{Topic: event.Topic, Partition: event.Partition}, fetch.At(int64(event.Offset))
+		case kafka.Error:
+			if event.Code() == kafka.ErrAutoOffsetReset {
+				return peeks, nil // The log start has moved, which the next refresh shows.
+			}
+			err = fmt.Errorf("fetch: %w", eventError{event})
+		}
+		if peek.TopicPartition = nameOf(at); open[peek.TopicPartition] && at.Error == nil {
+			delete(open, peek.TopicPartition)
+			peeks = append(peeks, peek)
+			err = h.IncrementalUnassign([]kafka.TopicPartition{at})
+		}
+	}
+	return peeks, cmp.Or(err, ctx.Err())
+}

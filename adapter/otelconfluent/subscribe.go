@@ -1,0 +1,81 @@
+//go:build cgo
+
+package otelconfluent
+
+import (
+	"context"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/rebalance"
+)
+
+// assignDelay gives the client time to apply an assignment, which it does
+// after the callback. If it is too short, the next refresh catches up.
+const assignDelay = 10 * time.Millisecond
+
+// Subscribe is [kafka.Consumer.Subscribe], and times the callback.
+func (c *Consumer) Subscribe(topic string, callback kafka.RebalanceCb) error {
+	return c.SubscribeTopics([]string{topic}, callback)
+}
+
+// SubscribeTopics is [kafka.Consumer.SubscribeTopics], and times the callback.
+func (c *Consumer) SubscribeTopics(topics []string, callback kafka.RebalanceCb) error {
+	// With the events channel, a callback would take events from the
+	// application. Under Poll, one that assigns nothing changes nothing.
+	if callback == nil && c.assignment.eventsChannel {
+		return c.Consumer.SubscribeTopics(topics, nil)
+	}
+	return c.Consumer.SubscribeTopics(topics, func(handle *kafka.Consumer, event kafka.Event) error {
+		kind := c.rebalancing(handle, event)
+		defer func() { time.AfterFunc(assignDelay, c.instruments.Fetch.Refresh) }()
+		if callback == nil {
+			return nil
+		}
+		defer c.instruments.Rebalance.Begin(context.Background(), kind).End()
+		return callback(handle, event)
+	})
+}
+
+// rebalancing must come before the application's callback, whose Unassign
+// would clear the sign of a loss.
+func (c *Consumer) rebalancing(handle *kafka.Consumer, event kafka.Event) rebalance.Callback {
+	if assigned, ok := event.(kafka.AssignedPartitions); ok {
+		c.restart(assigned.Partitions)
+		return rebalance.Assigned
+	}
+	if handle.AssignmentLost() {
+		return rebalance.Lost
+	}
+	return rebalance.Revoked
+}
+
+// restart forgets partitions that are assigned anew.
+func (c *Consumer) restart(partitions []kafka.TopicPartition) {
+	names := make([]fetch.TopicPartition, len(partitions))
+	for i, p := range partitions {
+		names[i] = nameOf(p)
+	}
+	c.assignment.forget(names)
+	c.instruments.Fetch.Revoke(names...)
+}
+
+// Assign is [kafka.Consumer.Assign].
+func (c *Consumer) Assign(partitions []kafka.TopicPartition) error {
+	return c.assigned(partitions, c.Consumer.Assign(partitions))
+}
+
+// IncrementalAssign is [kafka.Consumer.IncrementalAssign].
+func (c *Consumer) IncrementalAssign(partitions []kafka.TopicPartition) error {
+	return c.assigned(partitions, c.Consumer.IncrementalAssign(partitions))
+}
+
+func (c *Consumer) assigned(partitions []kafka.TopicPartition, err error) error {
+	if err == nil {
+		c.restart(partitions)
+		c.instruments.Fetch.Refresh()
+	}
+	return err
+}

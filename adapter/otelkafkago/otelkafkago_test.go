@@ -1,0 +1,160 @@
+package otelkafkago_test
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kafkaotel/kafka-otel/adapter/otelkafkago"
+	"github.com/kafkaotel/kafka-otel/internal/suite"
+	"github.com/kafkaotel/kafka-otel/internal/suite/kafkagodriver"
+	"github.com/kafkaotel/kafka-otel/internal/testkit"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+func TestSuite(t *testing.T) { suite.Run(t, kafkagodriver.Adapter()) }
+
+func newScene(t *testing.T) *suite.Scene {
+	t.Parallel()
+	return suite.NewScene(t, kafkagodriver.Adapter(), suite.StartFake(t, suite.Setup{}))
+}
+
+func newReader(s *suite.Scene, cfg kafka.ReaderConfig) *otelkafkago.Reader {
+	r := testkit.Must(otelkafkago.NewReader(cfg, s.Options()...))(s.T)
+	s.T.Cleanup(func() { assert.NoError(s.T, r.Close()) })
+	return r
+}
+
+// logbook keeps the formats of the lines that it is given.
+type logbook struct {
+	mu      sync.Mutex
+	formats []string
+}
+
+func (l *logbook) Printf(format string, _ ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.formats = append(l.formats, format)
+}
+
+func (l *logbook) containing(parts ...string) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.formats), func(format string) bool {
+		return !slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(format, part) })
+	})
+}
+
+func TestTheLogsWordingIsPinnedAndTheApplicationLosesNothing(t *testing.T) {
+	s := newScene(t)
+	var log logbook
+	cfg := kafkagodriver.Config(s.Config(s.Log(10)))
+	cfg.Logger = &log
+	r := newReader(s, cfg)
+	s.Take(kafkagodriver.Drive(r, false), 10)
+	s.Soon(suite.Lag(0))
+	s.Refreshed()
+	assert.Same(t, &log, r.Config().Logger)
+	assert.EqualValues(t, 10, r.Stats().Messages, "the counters were not reset")
+
+	require.NoError(t, r.Close())
+	assert.ElementsMatch(t, []string{
+		"subscribed to topics and partitions: %+v", "stopped heartbeat for group %s\n",
+	}, log.containing("stopped heartbeat", "subscribed"))
+	_, err := r.ReadMessage(t.Context())
+	require.ErrorIs(t, err, io.EOF)
+	_, want := r.Reader.ReadMessage(t.Context())
+	require.EqualError(t, err, want.Error())
+}
+
+func TestUnknownWordingGivesAnErrorAndNoSeries(t *testing.T) {
+	for name, line := range map[string]func(log kafka.Logger){
+		"another argument":     func(log kafka.Logger) { log.Printf("subscribed to topics and partitions: %+v", []string{"t"}) },
+		"no end of generation": func(log kafka.Logger) { log.Printf("subscribed to topics and partitions: %+v", map[int]int{}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			reported := testkit.WatchErrors(t)
+			cfg := kafkagodriver.Config(s.Config(s.Log(10)))
+			cfg.Dialer = &kafka.Dialer{ClientID: name}
+			r := newReader(s, cfg)
+			s.Soon(suite.Lag(10))
+			line(r.Reader.Config().Logger)
+			s.Take(kafkagodriver.Drive(r, false), 3)
+			s.Now(suite.Lag(), suite.Assigned())
+			assert.Len(t, reported.Containing(name, "not recognised"), 1)
+		})
+	}
+}
+
+func TestL13OnePartition(t *testing.T) {
+	s := newScene(t)
+	var log logbook
+	tp := s.CreateTopic("t", nil, 0, 100)[1]
+	r := newReader(s, kafka.ReaderConfig{
+		Brokers: s.Brokers, Topic: "t", Partition: 1, MaxWait: 250 * time.Millisecond, ReadLagInterval: -1, Logger: &log,
+	})
+	s.Soon(suite.Lag(100).At(tp), suite.Assigned(1))
+	s.Take(kafkagodriver.Drive(r, true), 80)
+	s.Now(suite.Lag(20))
+
+	require.NoError(t, r.SetOffset(10))
+	s.Soon(suite.Lag(90), suite.Lead(10))
+	require.NoError(t, r.SetOffset(kafka.LastOffset))
+	s.Soon(suite.Lag(0))
+	require.NoError(t, r.SetOffsetAt(t.Context(), time.Now().Add(-time.Hour)))
+	s.Soon(suite.Lag(100))
+	assert.Empty(t, log.containing("looking up offset"))
+}
+
+func TestAGenerationsWindDownIsTimed(t *testing.T) {
+	s := newScene(t)
+	group := testkit.Must(otelkafkago.NewConsumerGroup(kafka.ConsumerGroupConfig{
+		ID: s.Group, Brokers: s.Brokers, Topics: []string{s.Log(0).Topic}, HeartbeatInterval: 50 * time.Millisecond,
+	}, s.Options()...))(t)
+	generation := testkit.Must(group.Next(s.Context()))(t)
+	release := make(chan struct{})
+	generation.Start(func(ctx context.Context) { <-ctx.Done() })
+	generation.Start(func(context.Context) { <-release })
+	assert.Empty(t, s.Reader.Collect())
+
+	s.Evict(s.Group, suite.Eager)
+	var running float64
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		running = suite.Value(t, points.Find(semconv.TasksCallbackActiveTime, semconv.GroupID(s.Group)))
+		assert.Greater(t, running, 200.0)
+	})
+	close(release)
+	require.NoError(t, group.Close())
+	revoked := s.Reader.Collect()
+	assert.Greater(t, suite.Value(t, revoked), running)
+	assert.Equal(t, semconv.TasksRevokedLatency, revoked[0].Name)
+	assert.EqualValues(t, 1, revoked[0].Count)
+}
+
+func TestWhatKafkaGoPanicsOnIsAnError(t *testing.T) {
+	s := newScene(t)
+	for want, cfg := range map[string]kafka.ReaderConfig{
+		"broker addresses":  {Topic: "t"},
+		"ReadBackoffMax":    {Brokers: s.Brokers, Topic: "t", ReadBackoffMin: time.Hour},
+		"HeartbeatInterval": {Brokers: s.Brokers, Topic: "t", GroupID: "g", HeartbeatInterval: -1},
+	} {
+		_, err := otelkafkago.NewReader(cfg, s.Options()...)
+		require.ErrorContains(t, err, want)
+	}
+	_, err := otelkafkago.NewConsumerGroup(kafka.ConsumerGroupConfig{}, s.Options(otelkafka.WithWindow(0))...)
+	require.ErrorContains(t, err, "WithWindow")
+	assert.Empty(t, s.Reader.Collect())
+}

@@ -1,0 +1,149 @@
+// Package otelkafkago reports the metrics of a kafka-go consumer.
+//
+// Change kafka.NewReader to [NewReader], or kafka.NewConsumerGroup to
+// [NewConsumerGroup]. Nothing here calls Stats, which resets its counters.
+package otelkafkago
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// Reader is a kafka-go reader that reports metrics until it is closed. Read
+// and seek through it, not the embedded reader, which does not expose its positions.
+type Reader struct {
+	*kafka.Reader
+	instruments *consumer.Instruments
+	cluster     *cluster
+	log         *logWatcher
+	cfg         kafka.ReaderConfig
+
+	// offset mirrors the reader's own, without a group. Asking for that would be logged.
+	offset atomic.Int64
+}
+
+// NewReader is [kafka.NewReader] with metrics. It returns an error where that panics.
+func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error) {
+	options, err := config.New(opts)
+	if err != nil {
+		return nil, fmt.Errorf("otelkafkago: %w", err)
+	}
+	if err := cfg.Validate(); err != nil {
+		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
+	}
+	r := &Reader{cfg: cfg, cluster: newCluster(cfg), log: &logWatcher{}}
+	r.offset.Store(kafka.FirstOffset)
+	source := fetch.Source{Claims: r.claims, Topics: r.cluster.topics, Offsets: r.cluster.offsets, Peek: r.cluster.peek}
+	if r.instruments, err = consumer.Open(options, r.cluster.clientID, cfg.GroupID, source); err != nil {
+		return nil, fmt.Errorf("otelkafkago: %w", err)
+	}
+	r.log.instruments = r.instruments
+	if err := report.Guard(func() error { r.Reader = kafka.NewReader(r.log.listenTo(cfg)); return nil }); err != nil {
+		r.closeMetrics()
+		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
+	}
+	r.instruments.Fetch.Refresh()
+	return r, nil
+}
+
+func (r *Reader) partition() fetch.TopicPartition {
+	return fetch.TopicPartition{Topic: r.cfg.Topic, Partition: int32(r.cfg.Partition)}
+}
+
+func (r *Reader) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
+	if r.cfg.GroupID != "" {
+		return r.log.claims(claims)
+	}
+	return append(claims, fetch.Claim{TopicPartition: r.partition(), Origin: fetch.Earliest()}), true
+}
+
+// Config is [kafka.Reader.Config], with the application's own loggers.
+func (r *Reader) Config() kafka.ReaderConfig {
+	cfg := r.Reader.Config()
+	cfg.Logger, cfg.ErrorLogger = r.cfg.Logger, r.cfg.ErrorLogger
+	return cfg
+}
+
+// FetchMessage is [kafka.Reader.FetchMessage], and samples lag and lead.
+func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
+	message, err := r.Reader.FetchMessage(ctx)
+	if err != nil {
+		return message, err
+	}
+	progress := fetch.Progress{
+		TopicPartition: fetch.TopicPartition{Topic: message.Topic, Partition: int32(message.Partition)},
+		Position:       fetch.At(message.Offset + 1),
+	}
+	// Under read_committed the end is the last stable offset, which kafka-go does not show.
+	if r.cfg.IsolationLevel != kafka.ReadCommitted {
+		progress.End = fetch.At(message.HighWaterMark)
+	}
+	if r.cfg.GroupID == "" {
+		r.offset.Store(message.Offset + 1)
+	} else if !r.log.explainsMessages() {
+		return message, nil
+	}
+	r.instruments.Fetch.Polled(progress)
+	return message, nil
+}
+
+// ReadMessage is [kafka.Reader.ReadMessage], and samples lag and lead.
+func (r *Reader) ReadMessage(ctx context.Context) (kafka.Message, error) {
+	// The embedded ReadMessage would hide a message whose commit fails.
+	message, err := r.FetchMessage(ctx)
+	if err != nil {
+		return kafka.Message{}, fmt.Errorf("fetching message: %w", err)
+	}
+	if r.cfg.GroupID == "" {
+		return message, nil
+	}
+	if err := r.CommitMessages(ctx, message); err != nil {
+		return kafka.Message{}, fmt.Errorf("committing message: %w", err)
+	}
+	return message, nil
+}
+
+// SetOffset is [kafka.Reader.SetOffset].
+func (r *Reader) SetOffset(offset int64) error {
+	err := r.Reader.SetOffset(offset)
+	if err == nil {
+		r.seek(offset)
+	}
+	return err
+}
+
+// SetOffsetAt is [kafka.Reader.SetOffsetAt].
+func (r *Reader) SetOffsetAt(ctx context.Context, t time.Time) error {
+	err := r.Reader.SetOffsetAt(ctx, t)
+	if err == nil {
+		r.seek(r.log.unlogged(r.Offset))
+	}
+	return err
+}
+
+func (r *Reader) seek(offset int64) {
+	if r.offset.Swap(offset) != offset { // The reader, too, ignores the offset that it has.
+		r.instruments.Fetch.Seek(r.partition(), consumer.Bounded(offset))
+	}
+}
+
+// Close closes the reader, and then its metrics.
+func (r *Reader) Close() error {
+	defer r.closeMetrics()
+	return r.Reader.Close()
+}
+
+func (r *Reader) closeMetrics() {
+	r.instruments.Close()
+	r.cluster.brokers.Close()
+}

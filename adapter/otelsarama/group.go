@@ -1,0 +1,94 @@
+// Package otelsarama reports the metrics of a sarama consumer.
+//
+// Change sarama.NewConsumerGroup to [NewConsumerGroup], or sarama.NewConsumer
+// to [NewConsumer]. Those two hand the application sarama's own channels. The
+// other ways in have no Config that they could add an interceptor to, and
+// relay messages instead, which costs more CPU and makes len(Messages()) 0.
+package otelsarama
+
+import (
+	"context"
+	"errors"
+
+	"github.com/IBM/sarama"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// NewConsumerGroup is [sarama.NewConsumerGroup] with metrics, which end when
+// the group is closed. It does not change cfg.
+func NewConsumerGroup(addrs []string, groupID string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.ConsumerGroup, error) {
+	m, err := newMonitor(cfg, opts)
+	if err != nil {
+		return nil, err
+	}
+	inner, err := sarama.NewConsumerGroup(addrs, groupID, m.intercept(true))
+	if err != nil {
+		return nil, err
+	}
+	if err := m.start(addrs, groupID); err != nil {
+		return nil, errors.Join(err, inner.Close())
+	}
+	return &group{inner, m}, nil
+}
+
+// NewConsumerGroupFromClient is [sarama.NewConsumerGroupFromClient] with
+// metrics. It relays messages, and closing the group leaves client open.
+func NewConsumerGroupFromClient(groupID string, client sarama.Client, opts ...otelkafka.Option) (sarama.ConsumerGroup, error) {
+	if config.IsNil(client) {
+		return nil, errors.New("otelsarama: the client is nil")
+	}
+	inner, err := sarama.NewConsumerGroupFromClient(groupID, client)
+	if err != nil {
+		return nil, err
+	}
+	g, err := WrapConsumerGroup(inner, addresses(client), groupID, client.Config(), opts...)
+	if err != nil {
+		return nil, errors.Join(err, inner.Close())
+	}
+	return g, nil
+}
+
+// addresses returns the brokers that client knows, or else one of its seeds.
+func addresses(client sarama.Client) (addrs []string) {
+	for _, broker := range client.Brokers() {
+		addrs = append(addrs, broker.Addr())
+	}
+	if len(addrs) > 0 {
+		return addrs
+	}
+	if seed := client.LeastLoadedBroker(); seed != nil {
+		return []string{seed.Addr()}
+	}
+	return nil
+}
+
+// WrapConsumerGroup adds metrics to a group that is already built, given the
+// arguments that it was built with. It relays messages. Without addrs there
+// are no look-ups, so there is no lead, and lag stops growing when sarama's
+// buffer is full.
+func WrapConsumerGroup(g sarama.ConsumerGroup, addrs []string, groupID string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.ConsumerGroup, error) {
+	if config.IsNil(g) {
+		return nil, errors.New("otelsarama: the consumer group is nil")
+	}
+	m, err := NewMonitor(addrs, groupID, cfg, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return &group{g, m}, nil
+}
+
+type group struct {
+	sarama.ConsumerGroup
+	monitor *Monitor
+}
+
+func (g *group) Consume(ctx context.Context, topics []string, h sarama.ConsumerGroupHandler) error {
+	return g.ConsumerGroup.Consume(ctx, topics, g.monitor.WrapHandler(h))
+}
+
+func (g *group) Close() error {
+	defer g.monitor.close()
+	return g.ConsumerGroup.Close()
+}

@@ -1,0 +1,139 @@
+package otelsarama
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/IBM/sarama"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// Monitor reports the metrics of the handlers that it wraps, for a framework
+// that builds the consumer group itself.
+type Monitor struct {
+	options config.Config
+	cfg     sarama.Config
+	streams streams
+
+	instruments *consumer.Instruments
+	cluster     *cluster
+	grouped     bool
+
+	mu       sync.Mutex
+	sessions map[sarama.ConsumerGroupSession]*session
+}
+
+// NewMonitor takes the arguments that the framework builds its group with, as
+// [WrapConsumerGroup] does. It reports until it is closed.
+func NewMonitor(addrs []string, groupID string, cfg *sarama.Config, opts ...otelkafka.Option) (*Monitor, error) {
+	return newRelayMonitor(addrs, groupID, true, cfg, opts)
+}
+
+func newRelayMonitor(addrs []string, groupID string, grouped bool, cfg *sarama.Config, opts []otelkafka.Option) (*Monitor, error) {
+	m, err := newMonitor(cfg, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.cfg.Validate(); err != nil {
+		return nil, fmt.Errorf("otelsarama: cfg: %w", err)
+	}
+	m.grouped = grouped
+	if err := m.start(addrs, groupID); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func newMonitor(cfg *sarama.Config, opts []otelkafka.Option) (*Monitor, error) {
+	options, err := config.New(opts)
+	if err != nil {
+		return nil, fmt.Errorf("otelsarama: %w", err)
+	}
+	if cfg == nil {
+		cfg = sarama.NewConfig()
+	}
+	m := &Monitor{options: options, cfg: *cfg, sessions: map[sarama.ConsumerGroupSession]*session{}}
+	m.streams.all = map[fetch.TopicPartition]*stream{}
+	return m, nil
+}
+
+// intercept returns the Config for sarama: a copy that shows us each message
+// as it enters a channel. Without a buffer there is no length to go by, and
+// messages are relayed.
+func (m *Monitor) intercept(grouped bool) *sarama.Config {
+	m.grouped = grouped
+	m.streams.intercepted, m.streams.unannounced = m.cfg.ChannelBufferSize > 0, grouped
+	if m.streams.intercepted {
+		// Ours comes first, since the others may change the message.
+		m.cfg.Consumer.Interceptors = slices.Concat([]sarama.ConsumerInterceptor{&m.streams}, m.cfg.Consumer.Interceptors)
+	}
+	return &m.cfg
+}
+
+func (m *Monitor) start(addrs []string, groupID string) (err error) {
+	m.cluster = newCluster(addrs, m.cfg)
+	source := fetch.Source{Claims: m.claims}
+	if len(addrs) > 0 {
+		source.Topics, source.Offsets, source.Peek = m.cluster.topics, m.cluster.offsets, m.cluster.peek
+	}
+	if m.instruments, err = consumer.Open(m.options, m.cfg.ClientID, groupID, source); err != nil {
+		return fmt.Errorf("otelsarama: %w", err)
+	}
+	return nil
+}
+
+// claims goes by the sessions, since a handler that is stuck never returns
+// from a claim that has been taken away.
+func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
+	// Under read_committed the end is the last stable offset, which sarama does not show.
+	showsEnd := m.cfg.Consumer.IsolationLevel != sarama.ReadCommitted
+	if !m.grouped {
+		for _, s := range m.streams.list() {
+			claims = append(claims, s.claim(showsEnd))
+		}
+		return claims, true
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for inner := range m.sessions {
+		if inner.Context().Err() != nil {
+			continue
+		}
+		for topic, partitions := range inner.Claims() {
+			for _, partition := range partitions {
+				claim := fetch.Claim{TopicPartition: fetch.TopicPartition{Topic: topic, Partition: partition}}
+				if s := m.streams.find(claim.TopicPartition); s != nil {
+					claim = s.claim(showsEnd)
+				}
+				claims = append(claims, claim)
+			}
+		}
+	}
+	return claims, true
+}
+
+// follow starts to follow a partition's messages, and returns the channel for
+// the application. stop ends a relay.
+func (m *Monitor) follow(s *stream, from feed, offset int64, stop <-chan struct{}) <-chan *sarama.ConsumerMessage {
+	messages := s.attach(from, consumer.Symbolic(offset), m.streams.intercepted, stop)
+	m.instruments.Fetch.Revoke(s.TopicPartition) // What is known is of an earlier claim.
+	m.instruments.Fetch.Refresh()
+	return messages
+}
+
+// Close ends the gauges. Wrapped handlers go on working. It may be called more
+// than once, from any goroutine.
+func (m *Monitor) Close() error {
+	m.close()
+	return nil
+}
+
+func (m *Monitor) close() {
+	m.instruments.Close()
+	m.cluster.brokers.Close()
+}

@@ -1,0 +1,164 @@
+package otelsarama
+
+import (
+	"sync"
+
+	"github.com/IBM/sarama"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+)
+
+// feed is what a claim and a partition consumer have in common.
+type feed interface {
+	Messages() <-chan *sarama.ConsumerMessage
+	HighWaterMarkOffset() int64
+}
+
+// stream follows the messages of one claim or partition consumer. The ones
+// handed to the application are those offered, less those still in the channel.
+type stream struct {
+	fetch.TopicPartition
+
+	mu      sync.Mutex
+	feed    feed                           // nil until the application has the channel
+	buffer  <-chan *sarama.ConsumerMessage // nil in a relay
+	origin  fetch.Offset
+	ended   bool
+	offered int
+	ring    []offer // the latest offers, by their number; it grows with the channel's length
+	blocked bool    // the latest offer met a full channel
+}
+
+// offer is what is kept of a message.
+type offer struct{ offset int64 }
+
+func (s *stream) at(n int) *offer { return &s.ring[n&(len(s.ring)-1)] }
+
+// offer notes a message, unless the stream has ended.
+func (s *stream) offer(message *sarama.ConsumerMessage) bool {
+	return s.note(offer{message.Offset})
+}
+
+func (s *stream) note(o offer) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
+		return false
+	}
+	// Sarama offers a message again after waiting too long to send it.
+	if s.offered > 0 && s.at(s.offered-1).offset == o.offset {
+		return true
+	}
+	waiting := len(s.buffer)
+	if s.feed == nil {
+		waiting = s.offered
+	}
+	if waiting+2 > len(s.ring) {
+		grown := make([]offer, max(2*len(s.ring), 4))
+		for n := max(s.offered-len(s.ring), 0); n < s.offered; n++ {
+			grown[n&(len(grown)-1)] = *s.at(n)
+		}
+		s.ring = grown
+	}
+	*s.at(s.offered) = o
+	s.offered++
+	s.blocked = s.buffer != nil && waiting == cap(s.buffer)
+	return true
+}
+
+// attach returns the channel that the application is to read: the feed's own
+// if its messages are intercepted, or else a relay that runs until stop.
+func (s *stream) attach(from feed, origin fetch.Offset, intercepted bool, stop <-chan struct{}) <-chan *sarama.ConsumerMessage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.feed, s.origin = from, origin
+	if intercepted {
+		s.buffer = from.Messages()
+		s.blocked = s.offered > cap(s.buffer)
+		return s.buffer
+	}
+	relayed := make(chan *sarama.ConsumerMessage)
+	go s.relay(from.Messages(), relayed, stop)
+	return relayed
+}
+
+func (s *stream) relay(from <-chan *sarama.ConsumerMessage, to chan<- *sarama.ConsumerMessage, stop <-chan struct{}) {
+	defer close(to)
+	for {
+		select {
+		case <-stop:
+			return
+		case message, open := <-from:
+			if !open {
+				return
+			}
+			o := offer{message.Offset} // The message is the application's once it is sent.
+			select {
+			case to <- message:
+				s.note(o)
+			case <-stop:
+				return
+			}
+		}
+	}
+}
+
+// handed returns how many messages the application has taken. The caller holds the lock.
+//
+// A message that met a full channel counts as waiting for as long as the
+// channel is full. That is one too few if it is the last of the log and the
+// application has taken exactly one since.
+func (s *stream) handed() int {
+	if s.feed == nil {
+		return 0
+	}
+	waiting := len(s.buffer)
+	if s.blocked && waiting == cap(s.buffer) {
+		waiting++
+	}
+	return max(s.offered-waiting, 0)
+}
+
+func (s *stream) claim(showsEnd bool) fetch.Claim {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	claim := fetch.Claim{TopicPartition: s.TopicPartition, Origin: s.origin, InDoubt: s.ended}
+	if s.feed == nil || s.ended {
+		return claim
+	}
+	if n := s.handed(); n > 0 {
+		claim.Position = fetch.At(s.at(n-1).offset + 1)
+	}
+	if showsEnd {
+		claim.End = fetch.At(s.feed.HighWaterMarkOffset())
+	}
+	return claim
+}
+
+func (s *stream) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended, s.ring = true, nil
+}
+
+func (s *stream) hasEnded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ended
+}
+
+// drained reports whether an ended claim's channel is closed, so that a
+// message of its partition is from a new claim. Sarama discards what is left
+// in that channel, so it does no harm to receive from it.
+func (s *stream) drained() bool {
+	for {
+		select {
+		case _, open := <-s.buffer:
+			if !open {
+				return true
+			}
+		default:
+			return false
+		}
+	}
+}

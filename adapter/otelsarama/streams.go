@@ -1,0 +1,82 @@
+package otelsarama
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/IBM/sarama"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+)
+
+// streams finds the stream of each partition, and is sarama's interceptor.
+type streams struct {
+	intercepted bool
+
+	// unannounced says that a partition's messages can come before we hear of
+	// it, as in a group, where fetching starts before ConsumeClaim.
+	unannounced bool
+
+	recent atomic.Pointer[stream] // Messages come in runs from one partition.
+
+	mu  sync.RWMutex
+	all map[fetch.TopicPartition]*stream
+}
+
+// OnConsume runs for each message, just before sarama sends it on its channel.
+func (ss *streams) OnConsume(message *sarama.ConsumerMessage) {
+	tp := fetch.TopicPartition{Topic: message.Topic, Partition: message.Partition}
+	s := ss.recent.Load()
+	if s != nil && s.TopicPartition == tp && s.offer(message) {
+		return
+	}
+	if s = ss.find(tp); s != nil && s.offer(message) {
+		ss.recent.Store(s)
+		return
+	}
+	if ss.unannounced && (s == nil || s.drained()) {
+		ss.open(tp).offer(message)
+	}
+}
+
+func (ss *streams) find(tp fetch.TopicPartition) *stream {
+	ss.mu.RLock()
+	defer ss.mu.RUnlock()
+	return ss.all[tp]
+}
+
+func (ss *streams) list() []*stream {
+	ss.mu.RLock()
+	defer ss.mu.RUnlock()
+	return slices.Collect(maps.Values(ss.all))
+}
+
+// open returns the stream of tp, or a new one if the last has ended.
+func (ss *streams) open(tp fetch.TopicPartition) *stream {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	s := ss.all[tp]
+	if s == nil || s.hasEnded() {
+		s = &stream{TopicPartition: tp}
+		ss.all[tp] = s
+	}
+	return s
+}
+
+// drop ends s and forgets it.
+func (ss *streams) drop(s *stream) {
+	s.end()
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	if ss.all[s.TopicPartition] == s {
+		delete(ss.all, s.TopicPartition)
+	}
+}
+
+func (ss *streams) dropEnded() {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	maps.DeleteFunc(ss.all, func(_ fetch.TopicPartition, s *stream) bool { return s.hasEnded() })
+}

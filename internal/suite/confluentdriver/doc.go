@@ -1,0 +1,2 @@
+// Package confluentdriver plugs confluent-kafka-go into the suite. It needs cgo.
+package confluentdriver
