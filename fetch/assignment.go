@@ -1,42 +1,93 @@
 package fetch
 
+import (
+	"slices"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
 // assignment is the set of owned partitions, guarded by the Tracker's lock.
 type assignment struct {
-	topics map[string]*topic
+	config *config.Config
 	all    []*partition
 
-	// recent saves hashing the name when one topic is asked for repeatedly.
-	recent *topic
+	// Topics stay when their partitions go, for the sake of their totals.
+	byName map[string]*topic
+	topics []*topic
+	recent *topic // saves hashing the name when one topic is asked for repeatedly
 }
 
 type topic struct {
-	name       string
-	partitions map[int32]*partition
+	name  string
+	index int // in assignment.topics
+	tags  []metric.ObserveOption
+
+	// Partitions have small numbers, and a slice is several times faster.
+	low  []*partition
+	high map[int32]*partition
+
+	totals
+	retentionState
 }
 
+const lowPartitions = 256
+
+type totals struct{ records, bytes, expired int64 }
+
+// topic returns the state of a topic, adding it if need be.
 func (a *assignment) topic(name string) *topic {
-	if a.recent == nil || a.recent.name != name {
-		a.recent = a.topics[name]
+	if a.recent != nil && a.recent.name == name {
+		return a.recent
+	}
+	if a.recent = a.byName[name]; a.recent == nil {
+		tags := instrument.Observing(a.config.ClientTags(semconv.Topic(name)))
+		a.recent = &topic{name: name, index: len(a.topics), tags: tags, high: map[int32]*partition{}}
+		a.byName[name], a.topics = a.recent, append(a.topics, a.recent)
 	}
 	return a.recent
 }
 
-func (a *assignment) find(tp TopicPartition) *partition {
-	if t := a.topic(tp.Topic); t != nil {
-		return t.partitions[tp.Partition]
+func (t *topic) partition(number int32) *partition {
+	if uint(number) < uint(len(t.low)) {
+		return t.low[number]
 	}
-	return nil
+	return t.high[number]
 }
 
-func (a *assignment) add(p *partition) {
-	t := a.topic(p.Topic)
-	if t == nil {
-		t = &topic{name: p.Topic, partitions: map[int32]*partition{}}
-		a.topics[p.Topic] = t
+func (t *topic) put(number int32, p *partition) {
+	switch {
+	case number < lowPartitions:
+		t.low = append(t.low, slices.Repeat([]*partition{nil}, max(int(number)+1-len(t.low), 0))...)
+		t.low[number] = p
+	case p == nil:
+		delete(t.high, number)
+	default:
+		t.high[number] = p
 	}
-	t.partitions[p.Partition] = p
-	p.index = len(a.all)
+}
+
+// find changes nothing that a collection could see.
+func (a *assignment) find(tp TopicPartition) *partition {
+	if a.recent == nil || a.recent.name != tp.Topic {
+		if a.recent = a.byName[tp.Topic]; a.recent == nil {
+			return nil
+		}
+	}
+	return a.recent.partition(tp.Partition)
+}
+
+func (a *assignment) add(tp TopicPartition) *partition {
+	p := &partition{TopicPartition: tp, topic: a.topic(tp.Topic), index: len(a.all)}
+	if a.config.PartitionTag {
+		p.tags = instrument.Observing(a.config.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition)))
+	}
+	p.topic.put(tp.Partition, p)
 	a.all = append(a.all, p)
+	return p
 }
 
 // remove moves the last partition of all into the place of p.
@@ -45,11 +96,5 @@ func (a *assignment) remove(p *partition) {
 	a.all[p.index] = a.all[last]
 	a.all[p.index].index = p.index
 	a.all[last], a.all, p.index = nil, a.all[:last], -1
-
-	t := a.topic(p.Topic)
-	delete(t.partitions, p.Partition)
-	if len(t.partitions) == 0 {
-		delete(a.topics, p.Topic)
-		a.recent = nil
-	}
+	p.topic.put(p.Partition, nil)
 }

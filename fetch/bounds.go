@@ -18,6 +18,7 @@ type question struct {
 	handed     Offset
 	reached    Offset // the furthest position known
 	start, end Offset
+	gap        gap
 	began      time.Duration
 }
 
@@ -37,7 +38,7 @@ func (r *refresher) askBounds(broker int32, partitions []*partition) func(ctx co
 	r.inStrides(len(partitions), func(i int) {
 		p := partitions[i]
 		p.due = false
-		names[i], questions[i] = p.TopicPartition, question{p, p.log, p.handed, higher(p.handed, p.ahead), p.start, p.end, began}
+		names[i], questions[i] = p.TopicPartition, question{p, p.log, p.handed, higher(p.handed, p.ahead), p.start, p.end, p.unexplained, began}
 	})
 	return func(ctx context.Context) error {
 		bounds, err := r.source.Offsets(ctx, broker, names)
@@ -102,6 +103,10 @@ func (a *answer) apply(now, width time.Duration) {
 	if p.position != p.handed && p.position.after(p.end) {
 		p.position = p.handed // The markers that a peek found were truncated.
 	}
+	if a.bounds.End.known() {
+		p.history.add(a.bounds.End, p.position, a.began)
+	}
+	p.explain(a.gap, a.bounds.Start)
 	p.sample(now, width)
 	p.unsampled = false
 	if !p.valid() {

@@ -31,6 +31,7 @@ type log struct {
 	start, end int64
 	leader     int32
 	markers    map[int64]bool
+	stamp      time.Time // of every record
 }
 
 // model is a cluster with one topic, for tests on a fake clock.
@@ -99,7 +100,7 @@ func (m *model) peek(_ context.Context, _ int32, reads []fetch.Read) (peeks []fe
 		for l.markers[next] {
 			next++
 		}
-		peeks = append(peeks, fetch.Peek{TopicPartition: read.TopicPartition, Found: next < l.end, Next: fetch.At(next)})
+		peeks = append(peeks, fetch.Peek{TopicPartition: read.TopicPartition, Found: next < l.end, Next: fetch.At(next), Timestamp: l.stamp})
 	}
 	return peeks, nil
 }

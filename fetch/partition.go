@@ -46,6 +46,7 @@ type partition struct {
 	lagStat, leadStat window.Stat[int64]
 
 	TopicPartition
+	topic      *topic
 	tags       []metric.ObserveOption
 	index      int    // in assignment.all, or -1 once revoked
 	claimed    uint64 // the number of the last sync that listed it
@@ -54,22 +55,28 @@ type partition struct {
 
 	lookUpState
 	peekState
+	warningState
 }
 
 // moveTo sets the position, unless the client's has not changed.
 func (p *partition) moveTo(position Offset, now time.Duration) {
-	p.ahead = Offset{}
 	if position != p.handed {
-		p.handed, p.position, p.movedAt = position, position, now
+		if position != p.ahead || !position.known() {
+			p.movedAt = now
+		}
+		p.handed, p.position = position, position
 		p.foreign, p.peekState = false, peekState{}
 	}
+	p.ahead = Offset{}
 }
 
 // advance moves the position forward. Without an end offset of the same
 // moment it waits for the next look-up.
 func (p *partition) advance(position, end Offset, now time.Duration) {
 	if position.after(p.handed) && !end.known() && p.answered && p.valid() {
-		p.ahead = position
+		if position != p.ahead {
+			p.ahead, p.movedAt = position, now
+		}
 		return
 	}
 	p.moveTo(position, now)
@@ -78,6 +85,8 @@ func (p *partition) advance(position, end Offset, now time.Duration) {
 // polled applies one partition's share of a poll.
 func (p *partition) polled(progress *Progress, now, width time.Duration) {
 	if progress.Position.known() {
+		p.noteFirst(progress.First, progress.Start)
+		p.expected, p.lastStamp = progress.Position, stampOf(progress.Timestamp)
 		p.advance(progress.Position, progress.End, now)
 	}
 	p.fetched(progress.Start, progress.End, now)
@@ -102,12 +111,20 @@ func (p *partition) fetched(start, end Offset, now time.Duration) {
 
 // adopt applies a claim. stale says that a poll has overtaken it.
 func (p *partition) adopt(claim *Claim, stale bool, now time.Duration) {
-	p.inDoubt = claim.InDoubt
+	p.inDoubt, p.paused = claim.InDoubt, claim.Paused
+	p.waiting = p.waiting && !p.paused
+	p.noteAbandoned(claim.Committed)
+	if p.poll == 0 && !p.expected.known() {
+		p.expected = claim.Origin
+	}
 	switch {
 	case stale:
 	case claim.Position.known():
 		if p.handed.after(claim.Position) || !p.handed.known() {
 			p.due = true
+		}
+		if claim.Position != p.expected {
+			p.lastStamp = stampOf(claim.Timestamp)
 		}
 		p.advance(claim.Position, claim.End, now)
 	case p.handed == Offset{} && p.poll == 0 && claim.Origin != Offset{}:
@@ -126,7 +143,8 @@ func (p *partition) sample(now, width time.Duration) {
 	if p.ahead.known() {
 		p.moveTo(p.ahead, now)
 	}
-	if lag, ok := p.lag(); ok {
+	lag, ok := p.lag()
+	if p.noteWaiting(ok && lag > 0, now); ok {
 		p.lagStat.Record(lag, now, width)
 	}
 	if lead, ok := p.lead(); ok {
@@ -138,6 +156,7 @@ func (p *partition) sample(now, width time.Duration) {
 func (p *partition) forgetLog() {
 	p.start, p.end, p.answered = Offset{}, Offset{}, false
 	p.position, p.peekState = p.handed, peekState{}
+	p.history, p.unexplained, p.lastStamp, p.topic.askAt = nil, gap{}, 0, 0
 	p.forgetSamples()
 	p.log++
 }

@@ -21,9 +21,10 @@ const (
 
 // peekState is what is known of the records at a partition's position.
 type peekState struct {
-	found    bool // a real record is next, so there is nothing more to learn
-	peekSize int32
-	peekedAt time.Duration
+	found     bool  // a real record is next, so there is nothing more to learn
+	nextStamp stamp // of that record
+	peekSize  int32
+	peekedAt  time.Duration
 }
 
 // settle applies a broker's answers, then peeks where a position has stopped.
@@ -37,13 +38,13 @@ func (r *refresher) settle(broker int32, answers []answer) {
 	r.inStrides(len(answers), func(i int) {
 		a := &answers[i]
 		p := a.partition
-		resting := canPeek && !p.found && !p.ahead.known() && now-p.movedAt >= r.interval/2
-		if lag, ok := p.lag(); resting && ok && lag == 0 && a.bounds.End.after(p.position) {
+		resting := func() bool { return canPeek && !p.found && !p.ahead.known() && now-p.movedAt >= r.interval/2 }
+		if lag, ok := p.lag(); resting() && ok && lag == 0 && a.bounds.End.after(p.position) {
 			held = append(held, a)
 		} else {
 			a.apply(now, width)
 		}
-		if from := higher(p.position, p.start); resting && p.position.known() && p.valid() && a.bounds.End.after(from) {
+		if from := higher(p.position, p.start); resting() && p.position.known() && p.valid() && a.bounds.End.after(from) {
 			stopped = append(stopped, candidate{p, p.log, p.position, from, a.bounds.End, p.peekState})
 		}
 	})
@@ -119,7 +120,7 @@ func (r *refresher) peek(ctx context.Context, broker int32, candidates []candida
 		switch {
 		case !answered:
 		case result.Found || c.from != c.position:
-			p.found = true
+			p.found, p.nextStamp = true, stampOf(result.Timestamp)
 		default:
 			// What was read held only markers, or less than one batch.
 			p.skipTo(result.Next, c.end)

@@ -90,7 +90,7 @@ func (r *refresher) round(every bool) {
 
 	now := r.set.Now()
 	unlocated := false
-	dueAt := map[int32][]*partition{}
+	dueAt, unsure := map[int32][]*partition{}, map[string]*topic{}
 	r.eachPartition(func(p *partition) {
 		if every {
 			if p.unsampled {
@@ -100,9 +100,12 @@ func (r *refresher) round(every bool) {
 		}
 		unlocated = unlocated || !p.located
 		if p.due && (p.hasLeader || r.source.Topics == nil) {
-			dueAt[p.leader] = append(dueAt[p.leader], p)
+			if dueAt[p.leader] = append(dueAt[p.leader], p); now >= p.topic.askAt {
+				unsure[p.Topic] = p.topic
+			}
 		}
 	})
+	r.askRetention(unsure)
 	if r.source.Topics != nil && (every || unlocated) {
 		r.locate(r.wakeUnless(!unlocated))
 	}
@@ -176,8 +179,8 @@ func (p *partition) locate(answer Topic, began time.Duration) (due bool) {
 	if answer.ID != [16]byte{} {
 		if p.topicID != [16]byte{} && p.topicID != answer.ID {
 			p.forgetLog()
-			// A position that has moved lately may already be in the new log.
-			p.foreign, due = p.movedAt <= p.locatedAt, true
+			// Offset 0 is in any log, and a position that has moved lately may be in the new one.
+			p.foreign, due = p.movedAt <= p.locatedAt && p.handed.after(At(0)), true
 		}
 		p.topicID = answer.ID
 	}

@@ -27,6 +27,17 @@ type Progress struct {
 	// Start and End are as in [Bounds]. Without End, the position takes effect
 	// at the next look-up, since an older end offset would give too low a lag.
 	Start, End Offset
+
+	// First is the offset of the first record handed over, which shows what the
+	// position has jumped over.
+	First Offset
+
+	// Timestamp is that of the last record handed over.
+	Timestamp time.Time
+
+	// Records and Bytes count what was handed over. Bytes are those of keys,
+	// values and headers.
+	Records, Bytes int
 }
 
 // Claim says that the consumer owns a partition.
@@ -44,6 +55,16 @@ type Claim struct {
 	// End is the end offset in the client's latest fetch. It is for clients
 	// that have no poll: with it, each collection uses the Position given here.
 	End Offset
+
+	// Timestamp is that of the record before Position, if polls do not give it.
+	Timestamp time.Time
+
+	// Committed is the group's committed offset, for a client that found it out
+	// of range and has no polls to show what it jumped over.
+	Committed Offset
+
+	// Paused says that the application has paused the partition.
+	Paused bool
 
 	// InDoubt hides the partition's series until its owner is certain again.
 	InDoubt bool
@@ -77,6 +98,10 @@ type Source struct {
 
 	// Peek reads from a broker in one request, at the consumer's isolation level.
 	Peek func(ctx context.Context, broker int32, reads []Read) ([]Peek, error)
+
+	// Retention returns for how long topics keep their records: negative for
+	// those that delete none by age, and no entry for those it cannot tell.
+	Retention func(ctx context.Context, topics []string) (map[string]time.Duration, error)
 }
 
 // Topic is the cluster's answer about a topic.

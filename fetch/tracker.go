@@ -1,6 +1,7 @@
 // Package fetch reports how far a consumer is behind the end of each log
-// (lag, KIP-225) and ahead of its start (lead, KIP-223). Background look-ups
-// keep both true when the application stops polling.
+// (lag, KIP-225) and ahead of its start (lead, KIP-223), in offsets and in
+// seconds, and what its polls and fetches add up to. Background look-ups keep
+// the values true when the application stops polling.
 //
 // [Wrap] goes around an application's own fetcher. [Tracker] is the same
 // measurement for a consumer of any other shape, and is what the adapters use.
@@ -8,8 +9,11 @@ package fetch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+
+	"go.opentelemetry.io/otel/metric"
 
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
@@ -24,8 +28,12 @@ import (
 // [Tracker.Assign] and [Tracker.Revoke]. Until one of those two is called, any
 // partition in a poll counts as owned, and assigned-partitions is absent.
 type Tracker struct {
-	set       *instrument.Set
-	gauges    gauges
+	set          *instrument.Set
+	board        *board
+	observing    []metric.ObserveOption
+	recording    []metric.RecordOption
+	fetchLatency metric.Float64Histogram
+
 	claims    func(into []Claim) ([]Claim, bool)
 	patiently report.Patient[claimList]
 	refresher *refresher
@@ -40,6 +48,7 @@ type Tracker struct {
 	owned    assignment
 	explicit bool // ownership is told, not inferred from polls
 	polls    uint64
+	activity activity
 }
 
 // NewTracker returns a Tracker that reports until it is closed.
@@ -50,18 +59,20 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Tracker{
-		set:       set,
-		gauges:    newGauges(set),
-		claims:    source.Claims,
-		patiently: report.Patient[claimList]{Report: set.Report, Task: "read the assignment"},
-		stop:      stop,
-		owned:     assignment{topics: map[string]*topic{}},
-		explicit:  source.Claims != nil,
+		set:          set,
+		observing:    instrument.Observing(set.Config.ClientTags()),
+		recording:    instrument.Recording(set.Config.ClientTags()),
+		fetchLatency: set.Histogram(semconv.FetchLatency),
+		claims:       source.Claims,
+		patiently:    report.Patient[claimList]{Report: set.Report, Task: "read the assignment"},
+		stop:         stop,
+		owned:        assignment{config: &set.Config, byName: map[string]*topic{}},
+		explicit:     source.Claims != nil,
 	}
 	t.refresher = newRefresher(ctx, t, source)
-	if err := set.Register(t.collect); err != nil {
-		stop()
-		return nil, fmt.Errorf("fetch: %w", err)
+	t.board, err = join(t)
+	if err := errors.Join(err, set.Register(nil)); err != nil {
+		return nil, errors.Join(fmt.Errorf("fetch: %w", err), t.Close())
 	}
 	if t.claims != nil || t.refresher.interval > 0 {
 		go t.refresher.run(ctx)
@@ -110,37 +121,7 @@ func (t *Tracker) Seek(tp TopicPartition, position Offset) {
 	if p != nil {
 		t.polls++
 		p.moveTo(position, t.set.Now())
-		p.poll, p.due = t.polls, true
-	}
-}
-
-// Polled records a poll's result and takes a sample of lag and lead for each
-// partition in it. It allocates nothing for a partition that it has seen.
-func (t *Tracker) Polled(progress ...Progress) {
-	if len(progress) == 0 || t.set.Closed() {
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	now, width := t.set.Now(), t.set.Config.Window
-	synced := t.claims == nil
-	for i := range progress {
-		tp := progress[i].TopicPartition
-		p := t.owned.find(tp)
-		switch {
-		case p != nil:
-		case !synced:
-			p, synced = t.syncAndFind(tp), true
-			t.Refresh()
-		case !t.explicit:
-			p = t.own(tp)
-			t.Refresh()
-		}
-		if p != nil {
-			t.polls++
-			p.poll = t.polls
-			p.polled(&progress[i], now, width)
-		}
+		p.poll, p.due, p.expected, p.lastStamp = t.polls, true, position, 0
 	}
 }
 
@@ -152,17 +133,15 @@ func (t *Tracker) Refresh() { t.refresher.wake() }
 // may be called more than once, from any goroutine.
 func (t *Tracker) Close() error {
 	t.stop()
-	return t.set.Close()
+	return errors.Join(t.board.leave(t), t.set.Close())
 }
 
 // own returns the state of tp, adding it if need be, or nil if tp names no partition.
 func (t *Tracker) own(tp TopicPartition) *partition {
 	p := t.owned.find(tp)
 	if p == nil && tp.wellFormed() {
-		tags := t.set.Config.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
-		p = &partition{TopicPartition: tp, tags: instrument.Observing(tags), movedAt: t.set.Now()}
-		p.due = true
-		t.owned.add(p)
+		p = t.owned.add(tp)
+		p.movedAt, p.due = t.set.Now(), true
 	}
 	return p
 }

@@ -46,17 +46,22 @@ func Wrap[T any](f Fetcher[T], source Source, opts ...otelkafka.Option) (*Wrappe
 
 // Fetch calls the fetcher's Fetch and records the result.
 func (w *Wrapper[T]) Fetch(ctx context.Context) (T, error) {
-	result, err := w.fetcher.Fetch(ctx)
+	result, err := w.poll(ctx)
 	if err != nil && config.IsNil(result) {
 		return result, err
 	}
-	if failure := report.Guard(func() error { w.record(result); return nil }); failure != nil {
+	if failure := report.Guard(func() error { w.recordResult(result); return nil }); failure != nil {
 		w.set.Report.Error("read a poll's progress", failure)
 	}
 	return result, err
 }
 
-func (w *Wrapper[T]) record(result T) {
+func (w *Wrapper[T]) poll(ctx context.Context) (T, error) {
+	defer w.BeginPoll().End()
+	return w.fetcher.Fetch(ctx)
+}
+
+func (w *Wrapper[T]) recordResult(result T) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.buffer = w.fetcher.Progress(result, w.buffer[:0])

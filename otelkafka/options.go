@@ -71,6 +71,13 @@ func WithRefreshInterval(interval time.Duration) Option {
 	return config.OptionFunc(func(c *config.Config) { c.RefreshInterval = interval })
 }
 
+// WithPartitionTag sets whether series are per partition, which is the default.
+// With false they are per topic: records-lag is the sum over the topic's owned
+// partitions, and every other gauge is that of the worst one.
+func WithPartitionTag(keep bool) Option {
+	return config.OptionFunc(func(c *config.Config) { c.PartitionTag = keep })
+}
+
 // WithRecordLookups sets whether look-ups may read records, which counts
 // toward the client's fetch quota. The default is true. Without them,
 // transaction markers and aborted records at the end of a log count as lag.

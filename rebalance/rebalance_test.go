@@ -143,3 +143,32 @@ func TestRecordingDoesNotAllocate(t *testing.T) {
 	ctx, do := t.Context(), func() error { return nil }
 	assert.Zero(t, testing.AllocsPerRun(100, func() { _ = w.OnTasksAssigned(ctx, do) }))
 }
+
+func TestWholeRebalancesAndCommits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, reader := wrap(t, otelkafka.WithClientID("app"))
+		w.RebalanceFailed()
+		w.RebalanceEnded(t.Context())
+		assert.Empty(t, reader.Collect())
+
+		w.RebalanceBegan()
+		assert.Equal(t, "failed-rebalance-total{client-id=app} 0\nrebalance-total{client-id=app} 0", reader.Collect().String())
+		time.Sleep(time.Second)
+		w.RebalanceFailed()
+		w.RebalanceBegan() // A retry is part of the same rebalance.
+		time.Sleep(2 * time.Second)
+		w.RebalanceEnded(t.Context())
+		w.Committed(t.Context(), 4*time.Millisecond)
+		w.Committed(t.Context(), 8*time.Millisecond)
+		time.Sleep(7 * time.Second)
+		assert.Equal(t, `commit-latency{client-id=app} 12 (count 2)
+commit-latency-avg{client-id=app} 6
+commit-latency-max{client-id=app} 8
+failed-rebalance-total{client-id=app} 1
+last-rebalance-seconds-ago{client-id=app} 7
+rebalance-latency{client-id=app} 3000 (count 1)
+rebalance-latency-avg{client-id=app} 3000
+rebalance-latency-max{client-id=app} 3000
+rebalance-total{client-id=app} 1`, reader.Collect().String())
+	})
+}

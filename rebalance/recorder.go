@@ -32,26 +32,37 @@ var callbacks = [...]struct{ tag, histogram, avg, max string }{
 	Lost:     {"lost", semconv.TasksLostLatency, semconv.TasksLostLatencyAvg, semconv.TasksLostLatencyMax},
 }
 
-// Recorder times callbacks that do not have the shape of a [Listener]. It is
-// safe for concurrent use.
+// Recorder times callbacks that do not have the shape of a [Listener], and
+// whole rebalances and commits. It is safe for concurrent use.
 type Recorder struct {
-	set        *instrument.Set
-	observing  []metric.ObserveOption
-	recording  []metric.RecordOption
-	activeTime metric.Float64ObservableGauge
+	set              *instrument.Set
+	observing        []metric.ObserveOption
+	recording        []metric.RecordOption
+	activeTime       metric.Float64ObservableGauge
+	groupInstruments groupInstruments
 
 	mu     sync.Mutex
 	timers [len(callbacks)]timer
 	calls  uint64
+	group  groupState
+}
+
+// latency is the instruments of a duration.
+type latency struct {
+	histogram metric.Float64Histogram
+	instrument.AvgMax
+}
+
+func newLatency(set *instrument.Set, histogram, avg, highest string) latency {
+	return latency{set.Histogram(histogram), set.AvgMax(avg, highest)}
 }
 
 // timer measures one of the callbacks.
 type timer struct {
-	histogram metric.Float64Histogram
-	avg, max  metric.Float64ObservableGauge
+	latency
 	activeTag []metric.ObserveOption
 
-	latency window.Stat[float64]
+	samples window.Stat[float64]
 	running []runningCall // oldest first
 }
 
@@ -72,12 +83,12 @@ func NewRecorder(opts ...otelkafka.Option) (*Recorder, error) {
 		observing:  instrument.Observing(tags),
 		recording:  instrument.Recording(tags),
 		activeTime: set.Float64Gauge(semconv.TasksCallbackActiveTime),
+
+		groupInstruments: newGroupInstruments(set),
 	}
 	for i, names := range callbacks {
 		r.timers[i] = timer{
-			histogram: set.Histogram(names.histogram),
-			avg:       set.Float64Gauge(names.avg),
-			max:       set.Float64Gauge(names.max),
+			latency:   newLatency(set, names.histogram, names.avg, names.max),
 			activeTag: instrument.Observing(set.Config.ThreadTags(semconv.CallbackKey.String(names.tag))),
 		}
 	}
@@ -129,7 +140,7 @@ func (r *Recorder) finish(t *timer, id uint64) (ms float64, ok bool) {
 	now := r.set.Now()
 	ms = instrument.Milliseconds(now - t.running[i].began)
 	t.running = slices.Delete(t.running, i, i+1)
-	t.latency.Record(ms, now, r.set.Config.Window)
+	t.samples.Record(ms, now, r.set.Config.Window)
 	return ms, true
 }
 
@@ -143,19 +154,18 @@ func (r *Recorder) collect(o metric.Observer) {
 	now := r.set.Now()
 	for i := range r.timers {
 		t := &r.timers[i]
-		readings[i].latency = t.latency.Read(now, r.set.Config.Window)
+		readings[i].latency = t.samples.Read(now, r.set.Config.Window)
 		if len(t.running) > 0 {
 			readings[i].active, readings[i].age = true, now-t.running[0].began
 		}
 	}
+	group := r.group
 	r.mu.Unlock()
 
+	r.observeGroup(o, &group, now)
 	for i, reading := range readings {
 		t := &r.timers[i]
-		if reading.latency.Count > 0 {
-			o.ObserveFloat64(t.avg, reading.latency.Avg(), r.observing...)
-			o.ObserveFloat64(t.max, reading.latency.Max, r.observing...)
-		}
+		t.Observe(o, reading.latency, r.observing)
 		if reading.active {
 			o.ObserveFloat64(r.activeTime, instrument.Milliseconds(reading.age), t.activeTag...)
 		}

@@ -1,5 +1,6 @@
 // Package rebalance reports how long a rebalance listener's callbacks take
-// (KIP-1216), and for how long one has been running.
+// (KIP-1216), for how long one has been running, and how long whole rebalances
+// and commits take.
 //
 // [Wrap] goes around an application's own listener. [Recorder] is the same
 // measurement for callbacks of any other shape, and is what the adapters use.
@@ -22,10 +23,11 @@ type Listener[T any] interface {
 }
 
 // Wrapper is a [Listener] that times another. Arguments, errors and panics
-// pass through unchanged.
+// pass through unchanged. Closing it does not close the listener, and callbacks
+// still reach it.
 type Wrapper[T any] struct {
+	*Recorder
 	listener Listener[T]
-	recorder *Recorder
 }
 
 // Wrap returns a Listener that calls l and reports until it is closed.
@@ -37,30 +39,26 @@ func Wrap[T any](l Listener[T], opts ...otelkafka.Option) (*Wrapper[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Wrapper[T]{l, recorder}, nil
+	return &Wrapper[T]{recorder, l}, nil
 }
 
 // OnTasksAssigned calls and times the listener's OnTasksAssigned.
 func (w *Wrapper[T]) OnTasksAssigned(ctx context.Context, tasks T) error {
-	defer w.recorder.Begin(ctx, Assigned).End()
+	defer w.Begin(ctx, Assigned).End()
 	return w.listener.OnTasksAssigned(ctx, tasks)
 }
 
 // OnTasksRevoked calls and times the listener's OnTasksRevoked.
 func (w *Wrapper[T]) OnTasksRevoked(ctx context.Context, tasks T) error {
-	defer w.recorder.Begin(ctx, Revoked).End()
+	defer w.Begin(ctx, Revoked).End()
 	return w.listener.OnTasksRevoked(ctx, tasks)
 }
 
 // OnTasksLost calls and times the listener's OnTasksLost.
 func (w *Wrapper[T]) OnTasksLost(ctx context.Context, tasks T) error {
-	defer w.recorder.Begin(ctx, Lost).End()
+	defer w.Begin(ctx, Lost).End()
 	return w.listener.OnTasksLost(ctx, tasks)
 }
 
 // Unwrap returns the listener, for the methods it has beyond [Listener].
 func (w *Wrapper[T]) Unwrap() Listener[T] { return w.listener }
-
-// Close ends the gauges. It does not close the listener, and callbacks still
-// reach it. It may be called more than once, from any goroutine.
-func (w *Wrapper[T]) Close() error { return w.recorder.Close() }

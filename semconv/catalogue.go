@@ -90,3 +90,19 @@ func (o origin) histogram(name string, buckets []float64, tags [][]attribute.Key
 	m.Kind, m.Buckets = Histogram, buckets
 	return m
 }
+
+// windowed returns the -avg and -max gauges of a time.
+func (o origin) windowed(name string, tags [][]attribute.Key, subject string) []Metric {
+	return []Metric{
+		o.gauge(name+"-avg", unitMilliseconds, tags, "Windowed average of the "+subject+"."),
+		o.gauge(name+"-max", unitMilliseconds, tags, "Windowed maximum of the "+subject+"."),
+	}
+}
+
+// latency returns Kafka's two gauges of a time, after a histogram that Kafka lacks.
+func (o origin) latency(name string, tags [][]attribute.Key, subject string) []Metric {
+	// The last boundary is Kafka's default rebalance timeout.
+	buckets := []float64{1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 120000, 300000}
+	histogram := origin{pkg: o.pkg, kip: o.kip}.histogram(name, buckets, tags, "The "+subject+".")
+	return append([]Metric{histogram}, o.windowed(name, tags, subject)...)
+}

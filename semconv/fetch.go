@@ -12,6 +12,23 @@ const (
 	RecordsLeadMin     = "records-lead-min"
 	AssignedPartitions = "assigned-partitions"
 	OffsetsAge         = "offsets-age"
+
+	RecordsLagTime       = "records-lag-time"
+	RecordsLeadTime      = "records-lead-time"
+	PartitionStalledTime = "partition-stalled-time"
+	RecordsExpiredTotal  = "records-expired-total"
+
+	RecordsConsumedTotal = "records-consumed-total"
+	BytesConsumedTotal   = "bytes-consumed-total"
+	FetchLatency         = "fetch-latency"
+	FetchLatencyAvg      = "fetch-latency-avg"
+	FetchLatencyMax      = "fetch-latency-max"
+	FetchThrottleTimeAvg = "fetch-throttle-time-avg"
+	FetchThrottleTimeMax = "fetch-throttle-time-max"
+	TimeBetweenPollAvg   = "time-between-poll-avg"
+	TimeBetweenPollMax   = "time-between-poll-max"
+	LastPollSecondsAgo   = "last-poll-seconds-ago"
+	PollIdleRatioAvg     = "poll-idle-ratio-avg"
 )
 
 func fetchMetrics() []Metric {
@@ -20,9 +37,11 @@ func fetchMetrics() []Metric {
 		lag         = origin{pkg, fetchManager, 225}
 		lead        = origin{pkg, fetchManager, 223}
 		coordinator = origin{pkg: pkg, group: "consumer-coordinator-metrics"}
+		fetcher     = origin{pkg: pkg, group: fetchManager}
+		consumer    = origin{pkg: pkg, group: "consumer-metrics"}
 		ours        = origin{pkg: pkg}
 	)
-	return []Metric{
+	return slices.Concat([]Metric{
 		lag.gauge(RecordsLag, unitRecords, perPartition(),
 			"End offset minus the consumer's position, never below 0."),
 		lag.gauge(RecordsLagAvg, unitRecords, perPartition(),
@@ -39,5 +58,21 @@ func fetchMetrics() []Metric {
 			"Number of partitions that the consumer owns."),
 		ours.gauge(OffsetsAge, unitSeconds, perClient(),
 			"Age of the stalest end offset behind records-lag."),
-	}
+		ours.gauge(RecordsLagTime, unitSeconds, perPartition(),
+			"How long the oldest unread record has waited. 0 when caught up."),
+		ours.gauge(RecordsLeadTime, unitSeconds, perPartition(),
+			"Time until retention may delete the oldest unread record. 0 once it has."),
+		ours.gauge(PartitionStalledTime, unitSeconds, perPartition(),
+			"How long records have waited without the position moving. 0 when caught up or paused."),
+		ours.counter(RecordsExpiredTotal, unitRecords, perClient(TopicKey),
+			"Offsets below the log start that the position jumped over."),
+		fetcher.counter(RecordsConsumedTotal, unitRecords, perClient(TopicKey), "Records handed to the application."),
+		fetcher.counter(BytesConsumedTotal, "{byte}", perClient(TopicKey), "Bytes in the keys, values and headers of those records."),
+		consumer.gauge(LastPollSecondsAgo, unitSeconds, perClient(), "Time since the application was last in a poll. 0 during one."),
+		consumer.gauge(PollIdleRatioAvg, unitRatio, perClient(), "Share of the latest one to two windows that was spent inside polls."),
+	},
+		consumer.windowed("time-between-poll", perClient(), "time from the start of one poll to the start of the next"),
+		fetcher.latency(FetchLatency, perClient(), "round trip of a Fetch, with its long poll"),
+		fetcher.windowed("fetch-throttle-time", perClient(), "throttle time in the client's responses, zeros included"),
+	)
 }

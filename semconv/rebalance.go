@@ -14,26 +14,37 @@ const (
 	TasksLostLatencyAvg     = "tasks-lost-latency-avg"
 	TasksLostLatencyMax     = "tasks-lost-latency-max"
 	TasksCallbackActiveTime = "tasks-callback-active-time"
+
+	RebalanceTotal          = "rebalance-total"
+	FailedRebalanceTotal    = "failed-rebalance-total"
+	RebalanceLatency        = "rebalance-latency"
+	RebalanceLatencyAvg     = "rebalance-latency-avg"
+	RebalanceLatencyMax     = "rebalance-latency-max"
+	LastRebalanceSecondsAgo = "last-rebalance-seconds-ago"
+	CommitLatency           = "commit-latency"
+	CommitLatencyAvg        = "commit-latency-avg"
+	CommitLatencyMax        = "commit-latency-max"
 )
 
 func rebalanceMetrics() []Metric {
-	const pkg = "rebalance"
-	streams := origin{pkg, "stream-metrics", 1216}
-	callback := func(name, tasks string) []Metric {
-		// The last boundary is Kafka's default rebalance timeout.
-		buckets := []float64{1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 120000, 300000}
-		subject := "the listener's callback for " + tasks + " tasks"
-		return []Metric{
-			streams.histogram(name, buckets, perThread(), "Time in "+subject+", also when it fails or panics."),
-			streams.gauge(name+"-avg", unitMilliseconds, perThread(), "Average time in "+subject+" over the sample windows."),
-			streams.gauge(name+"-max", unitMilliseconds, perThread(), "Longest time in "+subject+" over the sample windows."),
-		}
-	}
+	const pkg, unit = "rebalance", "{rebalance}"
+	var (
+		// KIP-1216 says stream-metrics, but this is where Kafka has them.
+		streams     = origin{pkg, "stream-thread-metrics", 1216}
+		coordinator = origin{pkg: pkg, group: "consumer-coordinator-metrics"}
+	)
 	return slices.Concat(
-		callback(TasksAssignedLatency, "assigned"),
-		callback(TasksRevokedLatency, "revoked"),
-		callback(TasksLostLatency, "lost"),
-		[]Metric{origin{pkg: pkg}.gauge(TasksCallbackActiveTime, unitMilliseconds, perThread(CallbackKey),
-			"Age of the assigned, revoked or lost callback now running. Absent when none is.")},
+		streams.latency(TasksAssignedLatency, perThread(), "time in the callback for assigned tasks, also when it fails"),
+		streams.latency(TasksRevokedLatency, perThread(), "time in the callback for revoked tasks, also when it fails"),
+		streams.latency(TasksLostLatency, perThread(), "time in the callback for lost tasks, also when it fails"),
+		[]Metric{
+			origin{pkg: pkg}.gauge(TasksCallbackActiveTime, unitMilliseconds, perThread(CallbackKey),
+				"Age of the assigned, revoked or lost callback now running. Absent when none is."),
+			coordinator.counter(RebalanceTotal, unit, perClient(), "Rebalances that succeeded."),
+			coordinator.counter(FailedRebalanceTotal, unit, perClient(), "Attempts to rebalance that failed."),
+			coordinator.gauge(LastRebalanceSecondsAgo, unitSeconds, perClient(), "Time since the last rebalance succeeded."),
+		},
+		coordinator.latency(RebalanceLatency, perClient(), "time from starting to join the group until getting an assignment"),
+		coordinator.latency(CommitLatency, perClient(), "round trip of a commit"),
 	)
 }

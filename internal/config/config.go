@@ -28,9 +28,13 @@ type Config struct {
 	Window          time.Duration
 	RefreshInterval time.Duration
 	RecordLookups   bool
+	PartitionTag    bool
 
 	// Claimed says that an adapter already holds ClientID for this wrapper.
 	Claimed bool
+
+	// FailuresUnseen says that the client does not show failed rebalances.
+	FailuresUnseen bool
 }
 
 // Option changes a Config.
@@ -46,7 +50,7 @@ func (c Config) apply(to *Config) { *to = c }
 
 // New applies opts to the defaults and checks the result.
 func New[O Option](opts []O) (Config, error) {
-	c := Config{Window: 30 * time.Second, RefreshInterval: 5 * time.Second, RecordLookups: true}
+	c := Config{Window: 30 * time.Second, RefreshInterval: 5 * time.Second, RecordLookups: true, PartitionTag: true}
 	for _, opt := range opts {
 		if !IsNil(opt) {
 			opt.apply(&c)

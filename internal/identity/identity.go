@@ -89,11 +89,12 @@ func Claim(c config.Config, scopes ...Scope) (claimed config.Config, release fun
 
 func taken(key series, provider metric.MeterProvider) bool {
 	return slices.ContainsFunc(holders[key], func(h *holder) bool {
-		return same(destination(h.provider), destination(provider))
+		return same(Destination(h.provider), Destination(provider))
 	})
 }
 
-func destination(provider metric.MeterProvider) metric.MeterProvider {
+// Destination returns the provider that records for provider end up at.
+func Destination(provider metric.MeterProvider) metric.MeterProvider {
 	if same(provider, placeholder) {
 		return otel.GetMeterProvider()
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -22,7 +23,8 @@ import (
 const Version = "0.1.0"
 
 const (
-	modulePath = "github.com/kafkaotel/kafka-otel"
+	// ScopePrefix starts the name of every instrumentation scope.
+	ScopePrefix = "github.com/kafkaotel/kafka-otel/"
 
 	// Unregistering waits for the collection in progress, which another
 	// library's callback can hold up for ever, and which may be Close's caller.
@@ -60,13 +62,22 @@ func NewSet[O config.Option](scope identity.Scope, opts []O) (*Set, error) {
 		return nil, err
 	}
 	cfg, release := identity.Claim(cfg, scope)
+	return newSet(scope, cfg, release), nil
+}
+
+// NewSharedSet returns a Set for instruments that several wrappers report through.
+func NewSharedSet(scope identity.Scope, provider metric.MeterProvider) *Set {
+	return newSet(scope, config.Config{Provider: provider}, func() {})
+}
+
+func newSet(scope identity.Scope, cfg config.Config, release func()) *Set {
 	return &Set{
 		Config:  cfg,
-		Report:  report.New(cfg.ClientID),
+		Report:  report.New(cfg.Client()),
 		origin:  time.Now(),
-		meter:   cfg.Provider.Meter(modulePath+"/"+string(scope), metric.WithInstrumentationVersion(Version)),
+		meter:   cfg.Provider.Meter(ScopePrefix+string(scope), metric.WithInstrumentationVersion(Version)),
 		release: release,
-	}, nil
+	}
 }
 
 // Now returns the time since the Set was made, which reads only the monotonic clock.
@@ -89,6 +100,22 @@ func (s *Set) Float64Gauge(name string) metric.Float64ObservableGauge {
 	gauge, err := s.meter.Float64ObservableGauge(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description))
 	s.observables, s.err = append(s.observables, gauge), errors.Join(s.err, err)
 	return gauge
+}
+
+// AvgMax is the two gauges of a windowed statistic.
+type AvgMax struct{ avg, max metric.Float64ObservableGauge }
+
+// AvgMax makes the catalogue's gauges of those names.
+func (s *Set) AvgMax(avg, highest string) AvgMax {
+	return AvgMax{s.Float64Gauge(avg), s.Float64Gauge(highest)}
+}
+
+// Observe reports samples, if there are any.
+func (g AvgMax) Observe(o metric.Observer, samples window.Summary[float64], tags []metric.ObserveOption) {
+	if samples.Count > 0 {
+		o.ObserveFloat64(g.avg, samples.Avg(), tags...)
+		o.ObserveFloat64(g.max, samples.Max, tags...)
+	}
 }
 
 // Counter makes the catalogue's counter of that name. It is observable, so
@@ -117,9 +144,10 @@ func (s *Set) define(name string, kind semconv.Kind) semconv.Metric {
 	return m
 }
 
-// Register has collect called at each collection. On an error it closes the Set.
+// Register has collect, if not nil, called at each collection. On an error it
+// closes the Set.
 func (s *Set) Register(collect func(o metric.Observer)) error {
-	if s.err == nil {
+	if s.err == nil && collect != nil {
 		s.registration, s.err = s.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 			s.collect(collect, o)
 			return nil // An error would drop the provider's whole export.

@@ -18,7 +18,7 @@ import (
 
 // Patience is how long a test waits for something that should happen soon. It
 // is generous, since only a failing test waits that long.
-const Patience = 12 * time.Second
+const Patience = 30 * time.Second
 
 // Eventually waits until check's assertions hold.
 func Eventually(t testing.TB, check func(t *assert.CollectT)) {

@@ -9,6 +9,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -30,7 +31,7 @@ func NewReaders(n int) []*Reader {
 		readers[i] = &Reader{reader: sdkmetric.NewManualReader()}
 		opts = append(opts, sdkmetric.WithReader(readers[i].reader))
 	}
-	provider := sdkmetric.NewMeterProvider(opts...)
+	provider := instrument.Unlimited(sdkmetric.NewMeterProvider(opts...))
 	for _, r := range readers {
 		r.provider = provider
 	}

@@ -11,6 +11,9 @@ import (
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
+
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/otelkafka/views"
 )
 
 // batchPoints keeps a request under the 4 MiB that receivers take by default,
@@ -47,9 +50,13 @@ func WithReader(reader sdkmetric.Reader) Option {
 }
 
 // WithViews gives the provider views.
-func WithViews(views ...sdkmetric.View) Option {
-	return func(s *settings) { s.provider = append(s.provider, sdkmetric.WithView(views...)) }
+func WithViews(more ...sdkmetric.View) Option {
+	return func(s *settings) { s.provider = append(s.provider, sdkmetric.WithView(more...)) }
 }
+
+// WithJavaAgentNames exports the consumer metrics under the names that the
+// OpenTelemetry Java agent uses; see [views.JavaAgent].
+func WithJavaAgentNames() Option { return WithViews(views.JavaAgent()) }
 
 func apply(opts []Option) settings {
 	var s settings
@@ -74,8 +81,8 @@ func NewMeterProvider(ctx context.Context, opts ...Option) (*sdkmetric.MeterProv
 	if err != nil {
 		return nil, err
 	}
-	return sdkmetric.NewMeterProvider(append(apply(opts).provider,
-		sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))...), nil
+	return instrument.Unlimited(sdkmetric.NewMeterProvider(append(apply(opts).provider,
+		sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))...)), nil
 }
 
 // NewReader returns the exporting half of [NewMeterProvider], for a provider

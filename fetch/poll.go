@@ -1,0 +1,119 @@
+package fetch
+
+import (
+	"context"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/window"
+)
+
+// activity is what a consumer's polls and fetches add up to.
+type activity struct {
+	polled          bool
+	inPoll          int
+	began, ended    time.Duration // the last poll
+	polling         window.Ratio
+	pollGap         window.Stat[float64]
+	fetch, throttle window.Stat[float64]
+}
+
+// Poll is a poll in progress. The zero value records nothing.
+type Poll struct{ tracker *Tracker }
+
+// BeginPoll marks the start of a poll. Call End on the result, once.
+func (t *Tracker) BeginPoll() Poll {
+	now, width := t.set.Now(), t.set.Config.Window
+	t.mu.Lock()
+	a := &t.activity
+	if a.polled {
+		a.pollGap.Record(instrument.Milliseconds(max(now-a.began, 0)), now, width)
+	}
+	a.polled, a.began = true, now
+	a.inPoll++
+	a.polling.Set(true, now, width)
+	t.mu.Unlock()
+	return Poll{t}
+}
+
+// End marks the end of the poll, and records its result as [Tracker.Polled] does.
+func (p Poll) End(progress ...Progress) {
+	t := p.tracker
+	if t == nil {
+		return
+	}
+	now := t.set.Now()
+	t.mu.Lock()
+	a := &t.activity
+	a.inPoll, a.ended = max(a.inPoll-1, 0), now
+	a.polling.Set(a.inPoll > 0, now, t.set.Config.Window)
+	t.record(progress, now)
+	t.mu.Unlock()
+}
+
+// Polled records what the application was handed, where there is no poll to
+// time. It takes a sample of lag and lead for each partition, and allocates
+// nothing for one that it has seen.
+func (t *Tracker) Polled(progress ...Progress) {
+	now := t.set.Now()
+	t.mu.Lock()
+	t.record(progress, now)
+	t.mu.Unlock()
+}
+
+// record is called under the lock.
+func (t *Tracker) record(progress []Progress, now time.Duration) {
+	if t.set.Closed() {
+		return
+	}
+	t.polls++
+	synced, width := t.claims == nil, t.set.Config.Window
+	for i := range progress {
+		share := &progress[i]
+		if !share.wellFormed() {
+			continue
+		}
+		topic := t.owned.topic(share.Topic)
+		topic.records += int64(max(share.Records, 0))
+		topic.bytes += int64(max(share.Bytes, 0))
+		if !share.Position.known() && !share.Start.known() && !share.End.known() {
+			continue
+		}
+		p := topic.partition(share.Partition)
+		switch {
+		case p != nil:
+		case !synced:
+			p, synced = t.syncAndFind(share.TopicPartition), true
+			t.polls++
+			t.Refresh()
+		case !t.explicit:
+			p = t.own(share.TopicPartition)
+			t.Refresh()
+		}
+		if p != nil {
+			p.poll = t.polls
+			p.polled(share, now, width)
+		}
+	}
+}
+
+// Fetched records the round trip of a Fetch request, with its long poll.
+func (t *Tracker) Fetched(ctx context.Context, latency time.Duration) {
+	if ms, ok := t.sample(&t.activity.fetch, latency); ok {
+		t.fetchLatency.Record(ctx, ms, t.recording...)
+	}
+}
+
+// Throttled records the throttle time of a response, also when it is 0.
+func (t *Tracker) Throttled(throttle time.Duration) { t.sample(&t.activity.throttle, throttle) }
+
+func (t *Tracker) sample(stat *window.Stat[float64], d time.Duration) (ms float64, ok bool) {
+	if d < 0 || t.set.Closed() {
+		return 0, false
+	}
+	ms = instrument.Milliseconds(d)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stat.Record(ms, t.set.Now(), t.set.Config.Window)
+	return ms, true
+}

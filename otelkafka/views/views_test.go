@@ -1,0 +1,53 @@
+package views_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/otlpsink"
+	"github.com/kafkaotel/kafka-otel/internal/testkit"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+	"github.com/kafkaotel/kafka-otel/rebalance"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+func TestJavaAgentNames(t *testing.T) {
+	sink := testkit.Must(otlpsink.Start())(t)
+	defer sink.Close()
+	provider := testkit.Must(otlp.NewMeterProvider(t.Context(), otlp.WithEndpoint(sink.Address()), otlp.WithJavaAgentNames()))(t)
+	opts := []otelkafka.Option{otelkafka.WithMeterProvider(provider), otelkafka.WithClientID("app")}
+
+	tracker := testkit.Must(fetch.NewTracker(fetch.Source{}, opts...))(t)
+	defer tracker.Close()
+	tracker.BeginPoll().End(fetch.Progress{
+		TopicPartition: fetch.TopicPartition{Topic: "t"}, Start: fetch.At(0), Position: fetch.At(4), End: fetch.At(10), Records: 4,
+	})
+	recorder := testkit.Must(rebalance.NewRecorder(opts...))(t)
+	defer recorder.Close()
+	recorder.Begin(t.Context(), rebalance.Revoked).End()
+	recorder.Committed(t.Context(), time.Millisecond)
+	testkit.Must(provider.Meter("the application").Int64Counter("records-lag"))(t).Add(t.Context(), 1)
+	require.NoError(t, provider.Shutdown(context.Background()))
+
+	points, units := sink.TakePoints(), map[string]string{}
+	for _, p := range points {
+		units[p.Name] = p.Unit
+	}
+	want := map[string]string{"records-lag": "", "offsets-age": "s", "partition-stalled-time": "s"}
+	for _, name := range []string{
+		"records_lag", "records_lag_avg", "records_lag_max", "records_lead", "records_lead_avg", "records_lead_min",
+		"records_consumed_total", "last_poll_seconds_ago", "poll_idle_ratio_avg", "commit_latency", "commit_latency_avg", "commit_latency_max",
+		"partition_revoked_latency", "partition_revoked_latency_avg", "partition_revoked_latency_max",
+	} {
+		want["kafka.consumer."+name] = ""
+	}
+	assert.Equal(t, want, units)
+	assert.Equal(t, "kafka.consumer.records_lag{client-id=app,partition=0,topic=t} 6", points.Find("kafka.consumer.records_lag").String())
+}

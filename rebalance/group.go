@@ -1,0 +1,109 @@
+package rebalance
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/window"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// groupInstruments are those of whole rebalances and commits.
+type groupInstruments struct {
+	observing         []metric.ObserveOption
+	recording         []metric.RecordOption
+	rebalance, commit latency
+	total, failed     metric.Int64ObservableCounter
+	lastRebalance     metric.Float64ObservableGauge
+}
+
+// groupState is guarded by the Recorder's lock.
+type groupState struct {
+	seen, inProgress  bool
+	began, ended      time.Duration
+	total, failed     int64
+	rebalance, commit window.Stat[float64]
+}
+
+func newGroupInstruments(set *instrument.Set) groupInstruments {
+	// These are a client's in Kafka, but threads of one client must not collide.
+	tags := set.Config.ClientTags()
+	if set.Config.ThreadID != "" {
+		tags = set.Config.ThreadTags()
+	}
+	return groupInstruments{
+		observing:     instrument.Observing(tags),
+		recording:     instrument.Recording(tags),
+		rebalance:     newLatency(set, semconv.RebalanceLatency, semconv.RebalanceLatencyAvg, semconv.RebalanceLatencyMax),
+		commit:        newLatency(set, semconv.CommitLatency, semconv.CommitLatencyAvg, semconv.CommitLatencyMax),
+		total:         set.Counter(semconv.RebalanceTotal),
+		failed:        set.Counter(semconv.FailedRebalanceTotal),
+		lastRebalance: set.Float64Gauge(semconv.LastRebalanceSecondsAgo),
+	}
+}
+
+// RebalanceBegan marks the start of a whole rebalance, unless one is in
+// progress. The totals of rebalances are absent until its first call.
+func (r *Recorder) RebalanceBegan() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if g := &r.group; !g.inProgress {
+		g.seen, g.inProgress, g.began = true, true, r.set.Now()
+	}
+}
+
+// RebalanceFailed counts a failed attempt of the rebalance in progress, which
+// goes on until it succeeds.
+func (r *Recorder) RebalanceFailed() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.group.inProgress {
+		r.group.failed++
+	}
+}
+
+// RebalanceEnded counts and times the rebalance in progress.
+func (r *Recorder) RebalanceEnded(ctx context.Context) {
+	r.mu.Lock()
+	g, now := &r.group, r.set.Now()
+	ms, counts := instrument.Milliseconds(now-g.began), g.inProgress && !r.set.Closed()
+	if counts {
+		g.inProgress, g.ended = false, now
+		g.total++
+		g.rebalance.Record(ms, now, r.set.Config.Window)
+	}
+	r.mu.Unlock()
+	if counts {
+		r.groupInstruments.rebalance.histogram.Record(ctx, ms, r.groupInstruments.recording...)
+	}
+}
+
+// Committed records the round trip of a commit that got a response.
+func (r *Recorder) Committed(ctx context.Context, latency time.Duration) {
+	if latency < 0 || r.set.Closed() {
+		return
+	}
+	ms := instrument.Milliseconds(latency)
+	r.mu.Lock()
+	r.group.commit.Record(ms, r.set.Now(), r.set.Config.Window)
+	r.mu.Unlock()
+	r.groupInstruments.commit.histogram.Record(ctx, ms, r.groupInstruments.recording...)
+}
+
+func (r *Recorder) observeGroup(o metric.Observer, g *groupState, now time.Duration) {
+	in, width := &r.groupInstruments, r.set.Config.Window
+	in.rebalance.Observe(o, g.rebalance.Read(now, width), in.observing)
+	in.commit.Observe(o, g.commit.Read(now, width), in.observing)
+	if g.seen {
+		o.ObserveInt64(in.total, g.total, in.observing...)
+	}
+	if g.seen && !r.set.Config.FailuresUnseen {
+		o.ObserveInt64(in.failed, g.failed, in.observing...)
+	}
+	if g.total > 0 {
+		o.ObserveFloat64(in.lastRebalance, (now - g.ended).Seconds(), in.observing...)
+	}
+}
