@@ -26,13 +26,14 @@ type assignment struct {
 	mu         sync.Mutex
 	origins    consumer.Offsets // of partitions that start at their committed offset
 	restarts   uint64
+	paused     map[fetch.TopicPartition]bool
 	leftBehind map[fetch.TopicPartition]kafka.Offset // the positions from before seeks
 }
 
 func newAssignment(handle *kafka.Consumer, s settings, c *cluster) *assignment {
 	return &assignment{
 		settings: s, cluster: c, handle: handle,
-		origins: consumer.Offsets{}, leftBehind: map[fetch.TopicPartition]kafka.Offset{},
+		origins: consumer.Offsets{}, paused: map[fetch.TopicPartition]bool{}, leftBehind: map[fetch.TopicPartition]kafka.Offset{},
 	}
 }
 
@@ -68,7 +69,7 @@ func (a *assignment) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		for i, p := range owned {
-			claim := fetch.Claim{TopicPartition: nameOf(p)}
+			claim := fetch.Claim{TopicPartition: nameOf(p), Paused: a.paused[nameOf(p)]}
 			if err == nil && !a.eventsChannel {
 				a.describe(&claim, handle, p, positions[i].Offset)
 			}
@@ -104,6 +105,22 @@ func (a *assignment) sought(to kafka.TopicPartition) fetch.Offset {
 		}
 	})
 	return a.position(to.Offset)
+}
+
+// setPaused notes a pause or resume, unless it failed with err. As in the
+// client, a pause outlasts a rebalance.
+func (a *assignment) setPaused(partitions []kafka.TopicPartition, paused bool, err error) error {
+	if err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, p := range partitions {
+		if delete(a.paused, nameOf(p)); paused {
+			a.paused[nameOf(p)] = true
+		}
+	}
+	return nil
 }
 
 func (a *assignment) forget(partitions []fetch.TopicPartition) {

@@ -18,7 +18,7 @@ import (
 var errEventsChannel = errors.New("go.events.channel.enable hides what the application has been handed, so lag and lead are absent: use Poll")
 
 // Consumer is a confluent-kafka-go consumer that reports metrics until it is
-// closed. Subscribe, seek, set credentials and close through it, not through
+// closed. Poll, subscribe, seek, pause, set credentials and close through it, not through
 // the embedded consumer.
 type Consumer struct {
 	*kafka.Consumer
@@ -41,11 +41,12 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 		return nil, err
 	}
 	s := readSettings(*cfg)
+	options.FailuresUnseen = true
 	c := &Consumer{Consumer: inner, cluster: newCluster(*cfg, s)}
 	c.assignment = newAssignment(inner, s, c.cluster)
 	c.instruments, err = consumer.Open(options, s.clientID, s.groupID, fetch.Source{
 		Claims: c.assignment.claims, Discover: c.assignment.discover,
-		Topics: c.cluster.topics, Offsets: c.cluster.offsets, Peek: c.cluster.peek,
+		Topics: c.cluster.topics, Offsets: c.cluster.offsets, Peek: c.cluster.peek, Retention: c.cluster.retention,
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("otelconfluent: %w", err), inner.Close())
@@ -57,28 +58,45 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 }
 
 // Poll is [kafka.Consumer.Poll].
-func (c *Consumer) Poll(timeoutMs int) kafka.Event {
-	event := c.Consumer.Poll(timeoutMs)
-	message, _ := event.(*kafka.Message)
-	c.polled(message)
-	return event
+func (c *Consumer) Poll(timeoutMs int) (event kafka.Event) {
+	poll := c.instruments.Fetch.BeginPoll()
+	defer func() { // A rebalance callback may panic.
+		message, _ := event.(*kafka.Message)
+		endPoll(poll, message)
+	}()
+	return c.Consumer.Poll(timeoutMs)
 }
 
 // ReadMessage is [kafka.Consumer.ReadMessage].
-func (c *Consumer) ReadMessage(timeout time.Duration) (*kafka.Message, error) {
-	message, err := c.Consumer.ReadMessage(timeout)
-	c.polled(message)
-	return message, err
+func (c *Consumer) ReadMessage(timeout time.Duration) (message *kafka.Message, _ error) {
+	poll := c.instruments.Fetch.BeginPoll()
+	defer func() { endPoll(poll, message) }()
+	return c.Consumer.ReadMessage(timeout)
 }
 
-func (c *Consumer) polled(message *kafka.Message) {
-	if message == nil || message.TopicPartition.Error != nil {
+func endPoll(poll fetch.Poll, m *kafka.Message) {
+	if m == nil || m.TopicPartition.Error != nil {
+		poll.End()
 		return
 	}
-	c.instruments.Fetch.Polled(fetch.Progress{
-		TopicPartition: nameOf(message.TopicPartition),
-		Position:       fetch.At(int64(message.TopicPartition.Offset) + 1),
+	offset, bytes := int64(m.TopicPartition.Offset), len(m.Key)+len(m.Value)
+	for i := range m.Headers {
+		bytes += len(m.Headers[i].Key) + len(m.Headers[i].Value)
+	}
+	poll.End(fetch.Progress{
+		TopicPartition: nameOf(m.TopicPartition), First: fetch.At(offset), Position: fetch.At(offset + 1),
+		Timestamp: m.Timestamp, Records: 1, Bytes: bytes,
 	})
+}
+
+// Pause is [kafka.Consumer.Pause].
+func (c *Consumer) Pause(partitions []kafka.TopicPartition) error {
+	return c.assignment.setPaused(partitions, true, c.Consumer.Pause(partitions))
+}
+
+// Resume is [kafka.Consumer.Resume].
+func (c *Consumer) Resume(partitions []kafka.TopicPartition) error {
+	return c.assignment.setPaused(partitions, false, c.Consumer.Resume(partitions))
 }
 
 func nameOf(p kafka.TopicPartition) fetch.TopicPartition {

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -121,4 +122,23 @@ func (c *cluster) peek(ctx context.Context, _ int32, reads []fetch.Read) (peeks 
 		}
 	}
 	return peeks, cmp.Or(err, ctx.Err())
+}
+
+func (c *cluster) retention(ctx context.Context, topics []string) (map[string]time.Duration, error) {
+	resources := make([]kafka.ConfigResource, len(topics))
+	for i, topic := range topics {
+		resources[i] = kafka.ConfigResource{Type: kafka.ResourceTopic, Name: topic}
+	}
+	results, err := ask(c, func(admin *kafka.AdminClient) ([]kafka.ConfigResourceResult, error) {
+		return admin.DescribeConfigs(ctx, resources, timeout)
+	})
+	var retentions consumer.Retentions
+	for _, topic := range results {
+		settings := map[string]string{}
+		for _, key := range consumer.RetentionKeys() {
+			settings[key] = topic.Config[key].Value
+		}
+		retentions.Add(topic.Name, int16(topic.Error.Code()), topic.Error, settings)
+	}
+	return retentions.ByTopic, cmp.Or(err, retentions.Err())
 }

@@ -26,6 +26,7 @@ type settings struct {
 	clientID, groupID string
 	readCommitted     bool
 	eventsChannel     bool
+	eager             bool
 	reset             fetch.Offset // where a partition with no valid offset begins
 }
 
@@ -43,6 +44,7 @@ func readSettings(cfg kafka.ConfigMap) settings {
 		clientID: cmp.Or(text("client.id"), "rdkafka"), groupID: text("group.id"),
 		readCommitted: !strings.EqualFold(text("isolation.level"), "read_uncommitted"),
 		eventsChannel: text("go.events.channel.enable") == "true",
+		eager:         !strings.EqualFold(text("group.protocol"), "consumer") && !strings.Contains(text("partition.assignment.strategy"), "cooperative"),
 	}
 	switch strings.ToLower(text("auto.offset.reset")) {
 	case "smallest", "earliest", "beginning":

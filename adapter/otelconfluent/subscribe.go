@@ -28,9 +28,13 @@ func (c *Consumer) SubscribeTopics(topics []string, callback kafka.RebalanceCb) 
 	if callback == nil && c.assignment.eventsChannel {
 		return c.Consumer.SubscribeTopics(topics, nil)
 	}
+	c.rebalanceBegan()
 	return c.Consumer.SubscribeTopics(topics, func(handle *kafka.Consumer, event kafka.Event) error {
 		kind := c.rebalancing(handle, event)
 		defer func() { time.AfterFunc(assignDelay, c.instruments.Fetch.Refresh) }()
+		if kind != rebalance.Assigned {
+			defer c.rebalanceBegan()
+		}
 		if callback == nil {
 			return nil
 		}
@@ -39,10 +43,19 @@ func (c *Consumer) SubscribeTopics(topics []string, callback kafka.RebalanceCb) 
 	})
 }
 
+// rebalanceBegan is for the eager protocol, the only one in which a revoke
+// marks the start of every rebalance.
+func (c *Consumer) rebalanceBegan() {
+	if c.assignment.eager {
+		c.instruments.Rebalance.RebalanceBegan()
+	}
+}
+
 // rebalancing must come before the application's callback, whose Unassign
 // would clear the sign of a loss.
 func (c *Consumer) rebalancing(handle *kafka.Consumer, event kafka.Event) rebalance.Callback {
 	if assigned, ok := event.(kafka.AssignedPartitions); ok {
+		c.instruments.Rebalance.RebalanceEnded(context.Background())
 		c.restart(assigned.Partitions)
 		return rebalance.Assigned
 	}

@@ -1,6 +1,7 @@
 package otelkafkago
 
 import (
+	"context"
 	"errors"
 	"reflect"
 	"sync"
@@ -17,6 +18,10 @@ import (
 const (
 	lineSubscribed      = "subscribed to topics and partitions: %+v"
 	lineGenerationEnded = "stopped heartbeat for group %s\n"
+	lineJoining         = "entering loop for consumer group, %v\n"
+	lineNoCoordinator   = "Unable to establish connection to consumer group coordinator for group %s: %v"
+	lineJoinFailed      = "Failed to join group %s: %v"
+	lineSyncFailed      = "Failed to sync group %s: %v"
 	lineOffsetAsked     = "looking up offset of kafka reader for partition %d of %s: %s"
 )
 
@@ -37,13 +42,18 @@ type logWatcher struct {
 }
 
 func (w *logWatcher) listenTo(cfg kafka.ReaderConfig) kafka.ReaderConfig {
-	theirs := cfg.Logger
-	cfg.Logger = kafka.LoggerFunc(func(format string, args ...any) {
+	if cfg.Logger = w.before(cfg.Logger); cfg.ErrorLogger != nil { // Without one, errors go to Logger.
+		cfg.ErrorLogger = w.before(cfg.ErrorLogger)
+	}
+	return cfg
+}
+
+func (w *logWatcher) before(theirs kafka.Logger) kafka.Logger {
+	return kafka.LoggerFunc(func(format string, args ...any) {
 		if w.read(format, args) && theirs != nil {
 			theirs.Printf(format, args...)
 		}
 	})
-	return cfg
 }
 
 // unlogged calls a Reader's Offset without the application's logger seeing it.
@@ -58,10 +68,16 @@ func (w *logWatcher) read(format string, args []any) bool {
 	switch format {
 	case lineOffsetAsked:
 		return w.ownAsks.Load() == 0
+	case lineJoining:
+		w.instruments.Rebalance.RebalanceBegan()
+	case lineNoCoordinator, lineJoinFailed, lineSyncFailed:
+		w.instruments.Rebalance.RebalanceFailed()
 	case lineSubscribed:
+		w.instruments.Rebalance.RebalanceEnded(context.Background())
 		origins, ok := parseAssignment(args)
 		w.change(1, origins, ok)
 	case lineGenerationEnded:
+		w.instruments.Rebalance.RebalanceBegan()
 		w.change(-1, nil, true)
 	}
 	return true

@@ -5,9 +5,11 @@ import (
 	"context"
 	"net"
 	"strconv"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/describeconfigs"
 	fetchapi "github.com/segmentio/kafka-go/protocol/fetch"
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
 	"github.com/segmentio/kafka-go/protocol/metadata"
@@ -123,4 +125,26 @@ func firstRecord(tp fetch.TopicPartition, from int64, set protocol.RecordSet) fe
 		}
 	}
 	return fetch.Peek{TopicPartition: tp}
+}
+
+func (c *cluster) retention(ctx context.Context, topics []string) (map[string]time.Duration, error) {
+	req := new(describeconfigs.Request)
+	for _, topic := range topics {
+		req.Resources = append(req.Resources, describeconfigs.RequestResource{
+			ResourceType: int8(kafka.ResourceTypeTopic), ResourceName: topic, ConfigNames: consumer.RetentionKeys(),
+		})
+	}
+	resp, err := consumer.AskAny(ctx, c.brokers, roundTrip[*describeconfigs.Response](req))
+	if err != nil {
+		return nil, err
+	}
+	var retentions consumer.Retentions
+	for _, topic := range resp.Resources {
+		settings := map[string]string{}
+		for _, setting := range topic.ConfigEntries {
+			settings[setting.ConfigName] = setting.ConfigValue
+		}
+		retentions.Add(topic.ResourceName, topic.ErrorCode, kafka.Error(topic.ErrorCode), settings)
+	}
+	return retentions.ByTopic, retentions.Err()
 }

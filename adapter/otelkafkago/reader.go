@@ -43,7 +43,9 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 	}
 	r := &Reader{cfg: cfg, cluster: newCluster(cfg), log: &logWatcher{}}
 	r.offset.Store(kafka.FirstOffset)
-	source := fetch.Source{Claims: r.claims, Topics: r.cluster.topics, Offsets: r.cluster.offsets, Peek: r.cluster.peek}
+	source := fetch.Source{
+		Claims: r.claims, Topics: r.cluster.topics, Offsets: r.cluster.offsets, Peek: r.cluster.peek, Retention: r.cluster.retention,
+	}
 	if r.instruments, err = consumer.Open(options, r.cluster.clientID, cfg.GroupID, source); err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
@@ -76,25 +78,44 @@ func (r *Reader) Config() kafka.ReaderConfig {
 
 // FetchMessage is [kafka.Reader.FetchMessage], and samples lag and lead.
 func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
+	poll := r.instruments.Fetch.BeginPoll()
 	message, err := r.Reader.FetchMessage(ctx)
 	if err != nil {
+		poll.End()
 		return message, err
 	}
 	progress := fetch.Progress{
 		TopicPartition: fetch.TopicPartition{Topic: message.Topic, Partition: int32(message.Partition)},
-		Position:       fetch.At(message.Offset + 1),
+		Records:        1, Bytes: len(message.Key) + len(message.Value),
 	}
-	// Under read_committed the end is the last stable offset, which kafka-go does not show.
-	if r.cfg.IsolationLevel != kafka.ReadCommitted {
-		progress.End = fetch.At(message.HighWaterMark)
+	for i := range message.Headers {
+		progress.Bytes += len(message.Headers[i].Key) + len(message.Headers[i].Value)
 	}
 	if r.cfg.GroupID == "" {
 		r.offset.Store(message.Offset + 1)
-	} else if !r.log.explainsMessages() {
-		return message, nil
 	}
-	r.instruments.Fetch.Polled(progress)
+	if r.cfg.GroupID == "" || r.log.explainsMessages() {
+		progress.First, progress.Position, progress.Timestamp = fetch.At(message.Offset), fetch.At(message.Offset+1), message.Time
+		// Under read_committed the end is the last stable offset, which kafka-go does not show.
+		if r.cfg.IsolationLevel != kafka.ReadCommitted {
+			progress.End = fetch.At(message.HighWaterMark)
+		}
+	}
+	poll.End(progress)
 	return message, nil
+}
+
+// CommitMessages is [kafka.Reader.CommitMessages], and times a commit that it waits for.
+func (r *Reader) CommitMessages(ctx context.Context, messages ...kafka.Message) error {
+	if r.cfg.CommitInterval != 0 || len(messages) == 0 {
+		return r.Reader.CommitMessages(ctx, messages...)
+	}
+	began := time.Now()
+	err := r.Reader.CommitMessages(ctx, messages...)
+	if err == nil { // A failure includes the pauses between retries.
+		r.instruments.Rebalance.Committed(ctx, time.Since(began))
+	}
+	return err
 }
 
 // ReadMessage is [kafka.Reader.ReadMessage], and samples lag and lead.

@@ -7,16 +7,29 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 )
 
 // epochDelay gives the client time to act on a heartbeat's response, which
 // the hook sees first. If it is too short, the next refresh catches up.
 const epochDelay = 20 * time.Millisecond
 
+// refusalSize is above the size of a SyncGroup response with an error, and
+// below that of one with an assignment. Hooks do not show error codes.
+const refusalSize = 21
+
 // hooks watches the client's requests. None of them runs per record.
 type hooks struct {
 	observer *observer
 	client   atomic.Pointer[kgo.Client]
+
+	// unsampled counts responses whose throttle time is yet to be recorded. The
+	// client tells of a throttle only if there is one, after the response.
+	unsampled atomic.Int64
+
+	// refused says that this attempt to join has been counted as failed.
+	refused atomic.Bool
 }
 
 var _ interface {
@@ -25,6 +38,7 @@ var _ interface {
 	kgo.HookPollStart
 	kgo.HookBrokerWrite
 	kgo.HookBrokerE2E
+	kgo.HookBrokerThrottle
 	kgo.HookGroupManageError
 } = (*hooks)(nil)
 
@@ -49,6 +63,10 @@ func (h *hooks) OnPollStart(context.Context) { h.observer.polls.Add(1) }
 func (h *hooks) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
 	switch kmsg.Key(key) {
 	case kmsg.JoinGroup:
+		if in := h.instruments(); in != nil {
+			h.refused.Store(false)
+			in.Rebalance.RebalanceBegan()
+		}
 		h.signal(joining)
 	case kmsg.LeaveGroup:
 		h.signal(outside)
@@ -56,19 +74,42 @@ func (h *hooks) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.
 	}
 }
 
+// instruments returns nil if what hooks see is not to be recorded.
+func (h *hooks) instruments() *consumer.Instruments {
+	if <-h.observer.ready; !h.observer.hooked.Load() {
+		return nil
+	}
+	return h.observer.instruments
+}
+
 func (h *hooks) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
-	o := h.observer
-	if e2e.Err() != nil || !o.started() || o.group == nil {
+	if e2e.Err() != nil {
 		return
 	}
+	o, in, ctx := h.observer, h.instruments(), context.Background()
+	if in == nil {
+		return
+	}
+	if h.unsampled.Add(1) > 1 {
+		h.OnBrokerThrottle(kgo.BrokerMetadata{}, 0, false)
+	}
 	switch kmsg.Key(key) {
+	case kmsg.Fetch:
+		in.Fetch.Fetched(ctx, e2e.DurationE2E())
+	case kmsg.OffsetCommit:
+		in.Rebalance.Committed(ctx, e2e.DurationE2E())
 	case kmsg.SyncGroup:
+		if e2e.BytesRead <= refusalSize {
+			h.failed()
+			return
+		}
+		in.Rebalance.RebalanceEnded(ctx)
 		h.signal(member)
 	case kmsg.OffsetFetch:
 		o.refresh()
 	case kmsg.ConsumerGroupHeartbeat:
 		time.AfterFunc(epochDelay, func() {
-			if o.group.heartbeat() {
+			if o.group != nil && o.group.heartbeat() {
 				o.refresh()
 			}
 		})
@@ -76,7 +117,24 @@ func (h *hooks) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) 
 	}
 }
 
-func (h *hooks) OnGroupManageError(error) { h.signal(outside) }
+func (h *hooks) OnBrokerThrottle(_ kgo.BrokerMetadata, throttle time.Duration, _ bool) {
+	if in := h.instruments(); in != nil {
+		h.unsampled.Add(-1)
+		in.Fetch.Throttled(throttle)
+	}
+}
+
+func (h *hooks) OnGroupManageError(error) {
+	h.failed()
+	h.refused.Store(false)
+	h.signal(outside)
+}
+
+func (h *hooks) failed() {
+	if in := h.instruments(); in != nil && !h.refused.Swap(true) {
+		in.Rebalance.RebalanceFailed()
+	}
+}
 
 func (h *hooks) signal(now phase) {
 	if h.observer.hooked.Load() {

@@ -3,6 +3,7 @@ package otelkgo
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -159,4 +160,32 @@ func (c *cluster) firstRecord(tp fetch.TopicPartition, from int64, data *kmsg.Fe
 	}
 	// Data that we cannot decode is still something to hand over.
 	return fetch.Peek{TopicPartition: tp, Found: read.Err != nil, Next: fetch.At(next)}
+}
+
+func (c *cluster) retention(ctx context.Context, topics []string) (map[string]time.Duration, error) {
+	cl, err := c.connect()
+	if err != nil {
+		return nil, err
+	}
+	req := kmsg.NewPtrDescribeConfigsRequest()
+	for _, topic := range topics {
+		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: consumer.RetentionKeys(),
+		})
+	}
+	resp, err := req.RequestWith(ctx, cl)
+	if err != nil {
+		return nil, err
+	}
+	var retentions consumer.Retentions
+	for _, topic := range resp.Resources {
+		settings := map[string]string{}
+		for _, setting := range topic.Configs {
+			if setting.Value != nil {
+				settings[setting.Name] = *setting.Value
+			}
+		}
+		retentions.Add(topic.ResourceName, topic.ErrorCode, kerr.ErrorForCode(topic.ErrorCode), settings)
+	}
+	return retentions.ByTopic, retentions.Err()
 }

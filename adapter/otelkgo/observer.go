@@ -3,6 +3,7 @@ package otelkgo
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -53,13 +54,13 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 		return nil
 	}
 
-	source := fetch.Source{Topics: o.cluster.topics, Offsets: o.cluster.offsets, Peek: o.cluster.peek}
+	source := fetch.Source{Topics: o.cluster.topics, Offsets: o.cluster.offsets, Peek: o.cluster.peek, Retention: o.cluster.retention}
 	if groupID != "" {
 		o.group = newMembership(cl, o, groupID)
-		source.Claims, source.Discover = o.group.claims, o.group.discover
+		source.Claims, source.Discover = withPauses(cl, o.group.claims), o.group.discover
 	} else {
 		o.direct = newDirect(cl, o)
-		source.Claims = o.direct.claims
+		source.Claims = withPauses(cl, o.direct.claims)
 	}
 	var err error
 	if o.instruments, err = consumer.Open(cfg, clientID, groupID, source); err != nil {
@@ -68,6 +69,23 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 	}
 	o.instruments.Fetch.Refresh()
 	return nil
+}
+
+type claimsFunc = func(into []fetch.Claim) ([]fetch.Claim, bool)
+
+func withPauses(cl *kgo.Client, list claimsFunc) claimsFunc {
+	return func(into []fetch.Claim) ([]fetch.Claim, bool) {
+		claims, complete := list(into)
+		topics, partitions := cl.PauseFetchTopics(), cl.PauseFetchPartitions(nil) // These only read.
+		for _, numbers := range partitions {
+			slices.Sort(numbers)
+		}
+		for i := range claims {
+			_, paused := slices.BinarySearch(partitions[claims[i].Topic], claims[i].Partition)
+			claims[i].Paused = paused || slices.Contains(topics, claims[i].Topic)
+		}
+		return claims, complete
+	}
 }
 
 // started reports whether the observer has metrics, without waiting.

@@ -18,17 +18,20 @@ func (c *Client) PollFetches(ctx context.Context) kgo.Fetches { return c.PollRec
 func (c *Client) PollRecords(ctx context.Context, maxPollRecords int) kgo.Fetches {
 	o := c.observer
 	o.wrappedPolls.Add(1)
-	fetches := c.Client.PollRecords(ctx, maxPollRecords)
-	if o.instruments == nil || len(fetches) == 0 {
-		return fetches
+	if o.instruments == nil {
+		return c.Client.PollRecords(ctx, maxPollRecords)
 	}
+	poll := o.instruments.Fetch.BeginPoll()
 	buffer, _ := progressBuffers.Get().(*[]fetch.Progress)
-	defer progressBuffers.Put(buffer)
-	*buffer = o.appendProgress((*buffer)[:0], fetches)
-	if o.direct != nil {
+	defer func() {
+		poll.End(*buffer...)
+		*buffer = (*buffer)[:0]
+		progressBuffers.Put(buffer)
+	}()
+	fetches := c.Client.PollRecords(ctx, maxPollRecords)
+	if *buffer = o.appendProgress(*buffer, fetches); o.direct != nil {
 		o.direct.learn(*buffer)
 	}
-	o.instruments.Fetch.Polled(*buffer...)
 	return fetches
 }
 
@@ -50,12 +53,23 @@ func (o *observer) progress(topic string, p *kgo.FetchPartition) fetch.Progress 
 	if o.cluster.isolation == readCommitted {
 		end = p.LastStableOffset
 	}
+	bytes := 0
+	for _, r := range p.Records {
+		bytes += len(r.Key) + len(r.Value)
+		for i := range r.Headers {
+			bytes += len(r.Headers[i].Key) + len(r.Headers[i].Value)
+		}
+	}
 	last := p.Records[len(p.Records)-1]
 	return fetch.Progress{
 		TopicPartition: fetch.TopicPartition{Topic: topic, Partition: p.Partition},
 		Position:       fetch.At(last.Offset + 1),
 		Start:          fetch.At(p.LogStartOffset),
 		End:            fetch.At(end),
+		First:          fetch.At(p.Records[0].Offset),
+		Timestamp:      last.Timestamp,
+		Records:        len(p.Records),
+		Bytes:          bytes,
 	}
 }
 

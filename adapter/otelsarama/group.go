@@ -85,7 +85,20 @@ type group struct {
 }
 
 func (g *group) Consume(ctx context.Context, topics []string, h sarama.ConsumerGroupHandler) error {
-	return g.ConsumerGroup.Consume(ctx, topics, g.monitor.WrapHandler(h))
+	m := g.monitor
+	m.wantCommits(true)
+	// After the first, cooperative rebalances happen unseen inside Consume.
+	if h == nil || m.cooperative() {
+		return g.ConsumerGroup.Consume(ctx, topics, m.WrapHandler(h))
+	}
+	if ctx.Err() == nil {
+		m.instruments.Rebalance.RebalanceBegan()
+	}
+	err := g.ConsumerGroup.Consume(ctx, topics, m.WrapHandler(h))
+	if err != nil && ctx.Err() == nil && !errors.Is(err, sarama.ErrClosedConsumerGroup) {
+		m.instruments.Rebalance.RebalanceFailed() // It counts only if Setup was not reached.
+	}
+	return err
 }
 
 func (g *group) Close() error {

@@ -30,6 +30,8 @@ type handler struct {
 
 // session times the giving up of a session's partitions.
 type session struct {
+	shown sarama.ConsumerGroupSession // to the application
+
 	// end begins, at its first call, the revoke or loss that Cleanup ends.
 	end func() rebalance.Call
 
@@ -48,6 +50,9 @@ func (m *Monitor) session(inner sarama.ConsumerGroupSession) *session {
 		s = &session{end: sync.OnceValue(func() rebalance.Call {
 			return m.instruments.Rebalance.Begin(ctx, ending(context.Cause(ctx)))
 		})}
+		if s.shown = inner; !m.cfg.Consumer.Offsets.AutoCommit.Enable {
+			s.shown = &timedSession{ConsumerGroupSession: inner, recorder: m.instruments.Rebalance}
+		}
 		m.sessions[inner] = s
 		// Cleanup comes only after the claims have drained, which is part of the time.
 		context.AfterFunc(ctx, func() { s.end() })
@@ -71,9 +76,11 @@ func ending(cause error) rebalance.Callback {
 func (h *handler) Setup(inner sarama.ConsumerGroupSession) error {
 	m := h.monitor
 	m.streams.dropEnded()
-	m.session(inner)
+	m.instruments.Rebalance.RebalanceEnded(inner.Context())
+	m.wantCommits(false)
+	s := m.session(inner)
 	defer m.instruments.Rebalance.Begin(inner.Context(), rebalance.Assigned).End()
-	return h.inner.Setup(inner)
+	return h.inner.Setup(s.shown)
 }
 
 func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) error {
@@ -83,8 +90,9 @@ func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) error {
 		defer m.mu.Unlock()
 		delete(m.sessions, inner)
 	}()
-	defer m.session(inner).end().End()
-	return h.inner.Cleanup(inner)
+	s := m.session(inner)
+	defer s.end().End()
+	return h.inner.Cleanup(s.shown)
 }
 
 // relayedClaim is a claim whose messages come through us.
@@ -101,12 +109,16 @@ func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.C
 	returned := make(chan struct{})
 	defer close(returned)
 	defer s.end()
+	defer m.count(s)
+	if claim.InitialOffset() < 0 && m.cooperative() {
+		m.wantCommits(true)
+	}
 	defer m.timeDrain(inner, claim, returned)()
 
 	if messages := m.follow(s, claim, claim.InitialOffset(), returned); messages != claim.Messages() {
 		claim = relayedClaim{claim, messages}
 	}
-	return h.inner.ConsumeClaim(inner, claim)
+	return h.inner.ConsumeClaim(m.session(inner).shown, claim)
 }
 
 func (m *Monitor) cooperative() bool {

@@ -2,6 +2,7 @@ package otelsarama
 
 import (
 	"context"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -85,4 +86,29 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 		}
 		return list.Offsets, list.Err()
 	})
+}
+
+func (c *cluster) retention(ctx context.Context, topics []string) (map[string]time.Duration, error) {
+	resp, err := consumer.AskAny(ctx, c.brokers, call((*sarama.Broker).DescribeConfigs, func() *sarama.DescribeConfigsRequest {
+		req := new(sarama.DescribeConfigsRequest)
+		if c.cfg.Version.IsAtLeast(sarama.V1_1_0_0) {
+			req.Version = 1 // Kafka 4 has no version 0.
+		}
+		for _, topic := range topics {
+			req.Resources = append(req.Resources, &sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: consumer.RetentionKeys()})
+		}
+		return req
+	}))
+	if err != nil {
+		return nil, err
+	}
+	var retentions consumer.Retentions
+	for _, topic := range resp.Resources {
+		settings := map[string]string{}
+		for _, setting := range topic.Configs {
+			settings[setting.Name] = setting.Value
+		}
+		retentions.Add(topic.Name, topic.ErrorCode, sarama.KError(topic.ErrorCode), settings)
+	}
+	return retentions.ByTopic, retentions.Err()
 }

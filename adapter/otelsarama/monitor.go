@@ -1,6 +1,7 @@
 package otelsarama
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -19,6 +20,7 @@ type Monitor struct {
 	options config.Config
 	cfg     sarama.Config
 	streams streams
+	commits commits
 
 	instruments *consumer.Instruments
 	cluster     *cluster
@@ -80,6 +82,10 @@ func (m *Monitor) start(addrs []string, groupID string) (err error) {
 	source := fetch.Source{Claims: m.claims}
 	if len(addrs) > 0 {
 		source.Topics, source.Offsets, source.Peek = m.cluster.topics, m.cluster.offsets, m.cluster.peek
+		source.Retention = m.cluster.retention
+	}
+	if groupID != "" {
+		source.Discover = func(ctx context.Context) (bool, error) { return m.commits.lookUp(ctx, m.cluster, groupID) }
 	}
 	if m.instruments, err = consumer.Open(m.options, m.cfg.ClientID, groupID, source); err != nil {
 		return fmt.Errorf("otelsarama: %w", err)
@@ -90,11 +96,9 @@ func (m *Monitor) start(addrs []string, groupID string) (err error) {
 // claims goes by the sessions, since a handler that is stuck never returns
 // from a claim that has been taken away.
 func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
-	// Under read_committed the end is the last stable offset, which sarama does not show.
-	showsEnd := m.cfg.Consumer.IsolationLevel != sarama.ReadCommitted
 	if !m.grouped {
 		for _, s := range m.streams.list() {
-			claims = append(claims, s.claim(showsEnd))
+			claims = append(claims, m.claim(s))
 		}
 		return claims, true
 	}
@@ -108,13 +112,32 @@ func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 			for _, partition := range partitions {
 				claim := fetch.Claim{TopicPartition: fetch.TopicPartition{Topic: topic, Partition: partition}}
 				if s := m.streams.find(claim.TopicPartition); s != nil {
-					claim = s.claim(showsEnd)
+					claim = m.claim(s)
 				}
 				claims = append(claims, claim)
 			}
 		}
 	}
 	return claims, true
+}
+
+// claim also brings the totals up to date, which costs nothing per message this way.
+func (m *Monitor) claim(s *stream) fetch.Claim {
+	m.count(s)
+	// Under read_committed the end is the last stable offset, which sarama does not show.
+	return s.claim(m.cfg.Consumer.IsolationLevel != sarama.ReadCommitted, &m.commits)
+}
+
+func (m *Monitor) count(s *stream) {
+	if progress := s.count(); progress.Records > 0 {
+		m.instruments.Fetch.Polled(progress)
+	}
+}
+
+// wantCommits has the group's committed offsets looked up at once.
+func (m *Monitor) wantCommits(fresh bool) {
+	m.commits.want(fresh)
+	m.instruments.Fetch.Refresh()
 }
 
 // follow starts to follow a partition's messages, and returns the channel for

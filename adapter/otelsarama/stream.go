@@ -1,7 +1,9 @@
 package otelsarama
 
 import (
+	"math"
 	"sync"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -27,16 +29,32 @@ type stream struct {
 	offered int
 	ring    []offer // the latest offers, by their number; it grows with the channel's length
 	blocked bool    // the latest offer met a full channel
+	first   int64   // the offset of the first offer
+
+	counted      int // the messages that are in the totals
+	countedBytes int64
 }
 
 // offer is what is kept of a message.
-type offer struct{ offset int64 }
+type offer struct {
+	offset int64
+	millis int64 // its timestamp
+	bytes  int64 // its size, and once in the ring, that of all before it too
+}
+
+func offerOf(m *sarama.ConsumerMessage) offer {
+	bytes := len(m.Key) + len(m.Value)
+	for _, header := range m.Headers {
+		bytes += len(header.Key) + len(header.Value)
+	}
+	return offer{m.Offset, m.Timestamp.UnixMilli(), int64(bytes)}
+}
 
 func (s *stream) at(n int) *offer { return &s.ring[n&(len(s.ring)-1)] }
 
 // offer notes a message, unless the stream has ended.
 func (s *stream) offer(message *sarama.ConsumerMessage) bool {
-	return s.note(offer{message.Offset})
+	return s.note(offerOf(message))
 }
 
 func (s *stream) note(o offer) bool {
@@ -46,8 +64,12 @@ func (s *stream) note(o offer) bool {
 		return false
 	}
 	// Sarama offers a message again after waiting too long to send it.
-	if s.offered > 0 && s.at(s.offered-1).offset == o.offset {
+	if s.offered == 0 {
+		s.first = o.offset
+	} else if last := s.at(s.offered - 1); last.offset == o.offset {
 		return true
+	} else {
+		o.bytes += last.bytes
 	}
 	waiting := len(s.buffer)
 	if s.feed == nil {
@@ -92,7 +114,7 @@ func (s *stream) relay(from <-chan *sarama.ConsumerMessage, to chan<- *sarama.Co
 			if !open {
 				return
 			}
-			o := offer{message.Offset} // The message is the application's once it is sent.
+			o := offerOf(message) // The message is the application's once it is sent.
 			select {
 			case to <- message:
 				s.note(o)
@@ -119,7 +141,8 @@ func (s *stream) handed() int {
 	return max(s.offered-waiting, 0)
 }
 
-func (s *stream) claim(showsEnd bool) fetch.Claim {
+// claim describes the stream, with commits for the offset that sarama may have given up.
+func (s *stream) claim(showsEnd bool, commits *commits) fetch.Claim {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	claim := fetch.Claim{TopicPartition: s.TopicPartition, Origin: s.origin, InDoubt: s.ended}
@@ -127,12 +150,35 @@ func (s *stream) claim(showsEnd bool) fetch.Claim {
 		return claim
 	}
 	if n := s.handed(); n > 0 {
-		claim.Position = fetch.At(s.at(n-1).offset + 1)
+		claim.Position, claim.Timestamp = fetch.At(s.at(n-1).offset+1), time.UnixMilli(s.at(n-1).millis)
 	}
 	if showsEnd {
 		claim.End = fetch.At(s.feed.HighWaterMarkOffset())
 	}
+	if pausable, ok := s.feed.(sarama.PartitionConsumer); ok {
+		claim.Paused = pausable.IsPaused()
+	}
+	if _, exact := s.origin.Value(); !exact {
+		first := int64(math.MaxInt64)
+		if s.offered > 0 {
+			first = s.first
+		}
+		claim.Committed = commits.before(s.TopicPartition, first)
+	}
 	return claim
+}
+
+// count returns what the application has taken since the last count.
+func (s *stream) count() fetch.Progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	progress := fetch.Progress{TopicPartition: s.TopicPartition}
+	if n := s.handed(); n > s.counted && !s.ended {
+		bytes := s.at(n - 1).bytes
+		progress.Records, progress.Bytes = n-s.counted, int(bytes-s.countedBytes)
+		s.counted, s.countedBytes = n, bytes
+	}
+	return progress
 }
 
 func (s *stream) end() {

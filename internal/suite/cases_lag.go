@@ -72,6 +72,8 @@ func lagCases() []Case {
 			s.Soon(Lag(90), Lead(10))
 			assert.EqualValues(s.T, 10, s.Take(c, 5)[0].Offset)
 			s.Soon(Lag(85))
+			s.Refreshed()
+			s.Now(Expired(0))
 		}},
 	}
 }
@@ -104,4 +106,6 @@ func markersAreNotLag(s *Scene) {
 
 	s.Produce(tp, 1)
 	s.Soon(Lag(1), Lead(12))
+	s.Take(c, 1)
+	s.Soon(Lag(0), Expired(0))
 }

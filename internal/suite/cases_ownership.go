@@ -108,13 +108,7 @@ func loss(s *Scene, protocol Protocol, committed bool) {
 		s.Soon(Assigned(1, 1), Lag(lags[0]).At(partitions[0]), Lag(lags[1]).At(partitions[1]))
 		return
 	}
-	keepOut := s.Fake.Fault(kfake.Fault{
-		Keys: []kmsg.Key{kmsg.JoinGroup, kmsg.ConsumerGroupHeartbeat}, TopLevel: true, Count: -1, Err: kerr.CoordinatorLoadInProgress,
-		When: func(req kmsg.Request) bool {
-			heartbeat, ok := req.(*kmsg.ConsumerGroupHeartbeatRequest)
-			return !ok || heartbeat.MemberEpoch == 0
-		},
-	})
+	keepOut := s.keepOut()
 	s.Evict(s.Group, protocol)
 	s.Soon(append(noPartitionsOf("a"), Assigned(0))...)
 	keepOut.Remove()
@@ -132,4 +126,15 @@ func twoGroups(s *Scene) {
 	s.Soon(Lag(10).With(id, semconv.GroupID(first.Group)), Lag(20).With(id, semconv.GroupID(second.Group)))
 	closing.Close()
 	s.Now(Lag(20))
+}
+
+// keepOut refuses every member that tries to join.
+func (s *Scene) keepOut() *kfake.FaultHandle {
+	return s.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.JoinGroup, kmsg.ConsumerGroupHeartbeat}, TopLevel: true, Count: -1, Err: kerr.CoordinatorLoadInProgress,
+		When: func(req kmsg.Request) bool {
+			heartbeat, ok := req.(*kmsg.ConsumerGroupHeartbeatRequest)
+			return !ok || heartbeat.MemberEpoch == 0
+		},
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +50,9 @@ func StartFake(t testing.TB, setup Setup) *Cluster {
 	opts := append([]kfake.Opt{
 		kfake.NumBrokers(max(setup.Brokers, 1)),
 		kfake.GroupMinSessionTimeout(time.Second),
-		kfake.BrokerConfigs(map[string]string{"group.consumer.heartbeat.interval.ms": "100"}),
+		kfake.BrokerConfigs(map[string]string{
+			"group.consumer.heartbeat.interval.ms": "100", "group.consumer.session.timeout.ms": strconv.FormatInt(SessionTimeout.Milliseconds(), 10),
+		}),
 		kfake.ListenFn(func(network, address string) (net.Listener, error) {
 			gate, err := newGate(network, address, c.Security)
 			c.Gates = append(c.Gates, gate)

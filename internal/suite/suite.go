@@ -7,11 +7,15 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
+
+// SessionTimeout is how long a member that has vanished may hold up its group.
+const SessionTimeout = 5 * time.Second
 
 // Protocol is a way to rebalance.
 type Protocol string
@@ -122,7 +126,7 @@ type Case struct {
 }
 
 func cases(a Adapter) []Case {
-	all := slices.Concat(lagCases(), ownershipCases(a), troubleCases(), wrapperCases())
+	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(), totalsCases(), warningCases())
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 

@@ -32,13 +32,15 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 		"enable.auto.commit": cfg.AutoCommit, "auto.commit.interval.ms": 3_600_000,
 		"fetch.wait.max.ms": 100, "fetch.error.backoff.ms": 50, "reconnect.backoff.max.ms": 200,
 	}
+	if cfg.Protocol != suite.KIP848 {
+		c["heartbeat.interval.ms"], c["session.timeout.ms"] = 100, int(suite.SessionTimeout.Milliseconds())
+	}
 	switch cfg.Protocol {
 	case suite.KIP848:
 		c["group.protocol"] = "consumer"
 	case suite.Cooperative:
-		c["heartbeat.interval.ms"], c["partition.assignment.strategy"] = 100, "cooperative-sticky"
+		c["partition.assignment.strategy"] = "cooperative-sticky"
 	case suite.Eager:
-		c["heartbeat.interval.ms"] = 100
 	}
 	if cfg.ReadCommitted {
 		delete(c, "isolation.level") // It is the default.

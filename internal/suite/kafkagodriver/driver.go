@@ -29,6 +29,7 @@ func Config(cfg suite.Config) kafka.ReaderConfig {
 	c := kafka.ReaderConfig{
 		Brokers: cfg.Brokers, GroupID: cfg.Group, GroupTopics: cfg.Topics,
 		MaxWait: 250 * time.Millisecond, HeartbeatInterval: 100 * time.Millisecond, JoinGroupBackoff: 50 * time.Millisecond,
+		SessionTimeout: suite.SessionTimeout, RebalanceTimeout: suite.SessionTimeout / 2,
 		ReadBackoffMin: 10 * time.Millisecond, ReadBackoffMax: 100 * time.Millisecond, ReadLagInterval: -1,
 	}
 	if cfg.ReadCommitted {

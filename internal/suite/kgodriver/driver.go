@@ -29,6 +29,7 @@ type callback = func(context.Context, *kgo.Client, map[string][]int32)
 func Options(cfg suite.Config) []kgo.Opt {
 	opts := append(suite.ConnectionOptions(cfg.Brokers, cfg.Security),
 		kgo.ConsumerGroup(cfg.Group), kgo.ConsumeTopics(cfg.Topics...),
+		kgo.SessionTimeout(suite.SessionTimeout), kgo.RebalanceTimeout(suite.SessionTimeout),
 		kgo.HeartbeatInterval(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
 	switch cfg.Protocol {
 	case suite.Eager:

@@ -1,0 +1,47 @@
+package otelsarama
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/kafkaotel/kafka-otel/rebalance"
+)
+
+// timedSession times manual commits. Sarama sends nothing for one with no new
+// mark, which cannot be told if it also commits by itself.
+type timedSession struct {
+	sarama.ConsumerGroupSession
+	recorder *rebalance.Recorder
+	marked   atomic.Bool
+}
+
+func (s *timedSession) mark() {
+	if !s.marked.Load() {
+		s.marked.Store(true)
+	}
+}
+
+func (s *timedSession) MarkMessage(message *sarama.ConsumerMessage, metadata string) {
+	s.ConsumerGroupSession.MarkMessage(message, metadata)
+	s.mark()
+}
+
+func (s *timedSession) MarkOffset(topic string, partition int32, offset int64, metadata string) {
+	s.ConsumerGroupSession.MarkOffset(topic, partition, offset, metadata)
+	s.mark()
+}
+
+func (s *timedSession) ResetOffset(topic string, partition int32, offset int64, metadata string) {
+	s.ConsumerGroupSession.ResetOffset(topic, partition, offset, metadata)
+	s.mark()
+}
+
+func (s *timedSession) Commit() {
+	marked, began := s.marked.Swap(false), time.Now()
+	s.ConsumerGroupSession.Commit()
+	if marked {
+		s.recorder.Committed(s.Context(), time.Since(began))
+	}
+}
