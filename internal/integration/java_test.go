@@ -10,7 +10,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/kafkaotel/kafka-otel/internal/testkit"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 )
 
 // need fails with advice if a program is missing.
@@ -93,6 +103,39 @@ func startJava(class string, args ...string) (*javaProgram, error) {
 		_ = cmd.Wait() // The log says why it ended.
 	}()
 	return p, nil
+}
+
+// ask sends a command, and returns the lines of its answer, which a dot ends.
+func (p *javaProgram) ask(t *testing.T, command string) (lines []string) {
+	t.Helper()
+	testkit.Must(fmt.Fprintln(p.input, command))(t)
+	watchdog := time.AfterFunc(startPatience, p.stop)
+	defer watchdog.Stop()
+	for p.output.Scan() {
+		if p.output.Text() == "." {
+			return lines
+		}
+		lines = append(lines, p.output.Text())
+	}
+	require.NoError(t, p.failure(fmt.Errorf("no answer to %q", command)))
+	return nil
+}
+
+// metrics returns the program's own metrics. Each has its group as its scope.
+func (p *javaProgram) metrics(t *testing.T) otelkafkatest.Points {
+	var points otelkafkatest.Points
+	for _, line := range p.ask(t, "metrics") {
+		fields := strings.Split(line, "\t")
+		require.GreaterOrEqual(t, len(fields), 3, line)
+		var tags []attribute.KeyValue
+		for _, tag := range fields[3:] {
+			key, value, _ := strings.Cut(tag, "=")
+			tags = append(tags, attribute.String(key, value))
+		}
+		value := testkit.Must(strconv.ParseFloat(fields[2], 64))(t)
+		points = append(points, otelkafkatest.Point{Scope: fields[0], Name: fields[1], Value: value, Tags: attribute.NewSet(tags...)})
+	}
+	return points.Sorted()
 }
 
 func (p *javaProgram) stop() {

@@ -129,6 +129,7 @@ group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 group.consumer.min.heartbeat.interval.ms=100
 group.consumer.heartbeat.interval.ms=100
+group.streams.initial.rebalance.delay.ms=0
 log.initial.task.delay.ms=0
 log.retention.check.interval.ms=200
 log.cleaner.backoff.ms=200
