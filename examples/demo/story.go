@@ -58,13 +58,13 @@ func (s *story) scenes() []scene {
 			s.activeController().stall.Store(beats(7))
 			return nil
 		}},
-		{14, "thread-3 stalls: its lag grows, and retention closes in", func() error {
+		{14, "thread-3 stalls: its lag grows, and the seconds until loss run down", func() error {
 			s.threads[2].stall.Store(beats(12))
 			return nil
 		}},
 		{19, "the controller gets going again, and works off its queue", nil},
 		{23, "retention has passed thread-3: its lead is negative", nil},
-		{26, "thread-3 resumes, without the records that expired", nil},
+		{26, "thread-3 resumes, and counts the records that expired", nil},
 	}
 }
 

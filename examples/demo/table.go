@@ -29,6 +29,8 @@ var tables = []table{
 		{title: "tasks", metric: semconv.AssignedPartitions, combine: sum},
 		{title: "lag", metric: semconv.RecordsLag, combine: sum, trend: true},
 		{title: "lead", metric: semconv.RecordsLead, combine: slices.Min[[]float64], trend: true},
+		{title: "loss-in-s", metric: semconv.RecordsLeadTime, combine: slices.Min[[]float64], decimals: 1, trend: true},
+		{title: "expired", metric: semconv.RecordsExpiredTotal, combine: sum},
 	}},
 	{"listener", semconv.ThreadIDKey, []column{
 		{title: "assigned-ms", metric: semconv.TasksAssignedLatencyMax, combine: sum},
