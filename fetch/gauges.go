@@ -9,13 +9,12 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
+// gauges are those of a board.
 type gauges struct {
 	lag, lagMax, lead, leadMin, assigned metric.Int64ObservableGauge
 	lagAvg, leadAvg, offsetsAge          metric.Float64ObservableGauge
 	lagTime, leadTime, stalled           metric.Float64ObservableGauge
-	lastPoll, pollIdle                   metric.Float64ObservableGauge
 	records, bytes, expired              metric.Int64ObservableCounter
-	pollGap, fetch, throttle             instrument.AvgMax
 }
 
 func newGauges(set *instrument.Set) gauges {
@@ -31,14 +30,9 @@ func newGauges(set *instrument.Set) gauges {
 		lagTime:    set.Float64Gauge(semconv.RecordsLagTime),
 		leadTime:   set.Float64Gauge(semconv.RecordsLeadTime),
 		stalled:    set.Float64Gauge(semconv.PartitionStalledTime),
-		lastPoll:   set.Float64Gauge(semconv.LastPollSecondsAgo),
-		pollIdle:   set.Float64Gauge(semconv.PollIdleRatioAvg),
 		records:    set.Counter(semconv.RecordsConsumedTotal),
 		bytes:      set.Counter(semconv.BytesConsumedTotal),
 		expired:    set.Counter(semconv.RecordsExpiredTotal),
-		pollGap:    set.AvgMax(semconv.TimeBetweenPollAvg, semconv.TimeBetweenPollMax),
-		fetch:      set.AvgMax(semconv.FetchLatencyAvg, semconv.FetchLatencyMax),
-		throttle:   set.AvgMax(semconv.FetchThrottleTimeAvg, semconv.FetchThrottleTimeMax),
 	}
 }
 
@@ -70,17 +64,6 @@ func (g *gauges) observeClient(o metric.Observer, s *snapshot) {
 	client.int(g.lagMax, s.client.lagMax)
 	client.int(g.leadMin, s.client.leadMin)
 	client.seconds(g.offsetsAge, s.client.endAge)
-
-	a, now, width := &s.activity, s.at.now, s.tracker.set.Config.Window
-	g.pollGap.Observe(o, a.pollGap.Read(now, width), client.tags)
-	g.fetch.Observe(o, a.fetch.Read(now, width), client.tags)
-	g.throttle.Observe(o, a.throttle.Read(now, width), client.tags)
-	client.float(g.pollIdle, some(a.polling.Busy(now, width), a.polled))
-	sincePoll := max(now-a.ended, 0)
-	if a.inPoll > 0 {
-		sincePoll = 0 // A Go poll can block for as long as a topic is quiet.
-	}
-	client.seconds(g.lastPoll, some(sincePoll, a.polled))
 
 	for _, t := range s.topics {
 		topic := series{o, t.tags}

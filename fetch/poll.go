@@ -1,22 +1,10 @@
 package fetch
 
 import (
-	"context"
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
-	"github.com/kafkaotel/kafka-otel/internal/window"
 )
-
-// activity is what a consumer's polls and fetches add up to.
-type activity struct {
-	polled          bool
-	inPoll          int
-	began, ended    time.Duration // the last poll
-	polling         window.Ratio
-	pollGap         window.Stat[float64]
-	fetch, throttle window.Stat[float64]
-}
 
 // Poll is a poll in progress. The zero value records nothing.
 type Poll struct{ tracker *Tracker }
@@ -95,25 +83,4 @@ func (t *Tracker) record(progress []Progress, now time.Duration) {
 			p.polled(share, now, width)
 		}
 	}
-}
-
-// Fetched records the round trip of a Fetch request, with its long poll.
-func (t *Tracker) Fetched(ctx context.Context, latency time.Duration) {
-	if ms, ok := t.sample(&t.activity.fetch, latency); ok {
-		t.fetchLatency.Record(ctx, ms, t.recording...)
-	}
-}
-
-// Throttled records the throttle time of a response, also when it is 0.
-func (t *Tracker) Throttled(throttle time.Duration) { t.sample(&t.activity.throttle, throttle) }
-
-func (t *Tracker) sample(stat *window.Stat[float64], d time.Duration) (ms float64, ok bool) {
-	if d < 0 || t.set.Closed() {
-		return 0, false
-	}
-	ms = instrument.Milliseconds(d)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	stat.Record(ms, t.set.Now(), t.set.Config.Window)
-	return ms, true
 }

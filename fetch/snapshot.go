@@ -69,7 +69,6 @@ type snapshot struct {
 	client   reading
 	assigned maybe[int64]
 	topics   []topicReading
-	activity activity
 
 	claims     []Claim
 	partitions []*partition
@@ -86,7 +85,6 @@ func (s *snapshot) take(t *Tracker) {
 		s.readClaimed()
 	}
 	t.mu.Lock()
-	s.activity = t.activity
 	topics := t.owned.topics
 	t.mu.Unlock()
 	t.inStrides(len(topics), func(i int) { s.topics = append(s.topics, topicReading{topics[i].tags, topics[i].totals}) })

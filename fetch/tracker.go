@@ -19,7 +19,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
-	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
 // Tracker follows one consumer's partitions. It is safe for concurrent use.
@@ -28,11 +27,11 @@ import (
 // [Tracker.Assign] and [Tracker.Revoke]. Until one of those two is called, any
 // partition in a poll counts as owned, and assigned-partitions is absent.
 type Tracker struct {
-	set          *instrument.Set
-	board        *board
-	observing    []metric.ObserveOption
-	recording    []metric.RecordOption
-	fetchLatency metric.Float64Histogram
+	set            *instrument.Set
+	board          *board
+	observing      []metric.ObserveOption
+	recording      []metric.RecordOption
+	activityGauges activityGauges
 
 	claims    func(into []Claim) ([]Claim, bool)
 	patiently report.Patient[claimList]
@@ -59,19 +58,19 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Tracker{
-		set:          set,
-		observing:    instrument.Observing(set.Config.ClientTags()),
-		recording:    instrument.Recording(set.Config.ClientTags()),
-		fetchLatency: set.Histogram(semconv.FetchLatency),
-		claims:       source.Claims,
-		patiently:    report.Patient[claimList]{Report: set.Report, Task: "read the assignment"},
-		stop:         stop,
-		owned:        assignment{config: &set.Config, byName: map[string]*topic{}},
-		explicit:     source.Claims != nil,
+		set:            set,
+		observing:      instrument.Observing(set.Config.ClientTags()),
+		recording:      instrument.Recording(set.Config.ClientTags()),
+		activityGauges: newActivityGauges(set),
+		claims:         source.Claims,
+		patiently:      report.Patient[claimList]{Report: set.Report, Task: "read the assignment"},
+		stop:           stop,
+		owned:          assignment{config: &set.Config, byName: map[string]*topic{}},
+		explicit:       source.Claims != nil,
 	}
 	t.refresher = newRefresher(ctx, t, source)
 	t.board, err = join(t)
-	if err := errors.Join(err, set.Register(nil)); err != nil {
+	if err := errors.Join(err, set.Register(t.collectActivity)); err != nil {
 		return nil, errors.Join(fmt.Errorf("fetch: %w", err), t.Close())
 	}
 	if t.claims != nil || t.refresher.interval > 0 {

@@ -80,8 +80,7 @@ func (l *Loop) Begin(ctx context.Context, enqueued time.Time) Event {
 	if l.set.Closed() {
 		return Event{}
 	}
-	now := time.Now()
-	began := l.set.Elapsed(now)
+	began := l.set.Now()
 
 	l.mu.Lock()
 	l.started++
@@ -93,10 +92,22 @@ func (l *Loop) Begin(ctx context.Context, enqueued time.Time) Event {
 	l.ratio.Set(true, began, l.set.Config.Window)
 	l.mu.Unlock()
 
-	if waited := now.Sub(enqueued); !enqueued.IsZero() && waited >= 0 {
+	if waited := l.waited(enqueued, began); waited >= 0 {
 		l.queueTime.Record(ctx, instrument.Milliseconds(waited), l.recording...)
 	}
 	return Event{l, ctx, id, began}
+}
+
+// waited is negative if it is not known.
+func (l *Loop) waited(enqueued time.Time, began time.Duration) time.Duration {
+	switch {
+	case enqueued != enqueued.Round(0): // It has a monotonic reading, which saves reading the clock again.
+		return began - l.set.Elapsed(enqueued)
+	case enqueued.IsZero():
+		return -1
+	default:
+		return time.Since(enqueued)
+	}
 }
 
 // End records the event's duration. Only the first End counts.
@@ -108,11 +119,13 @@ func (e Event) End() {
 	now := l.set.Now()
 
 	l.mu.Lock()
-	i := slices.Index(l.open, e.id)
-	if i >= 0 {
-		l.open = append(l.open[:i], l.open[i+1:]...)
-		l.ratio.Set(l.running(), now, l.set.Config.Window)
+	i := len(l.open) - 1
+	if i >= 0 && l.open[i] == e.id {
+		l.open = l.open[:i]
+	} else if i = slices.Index(l.open, e.id); i >= 0 {
+		l.open = slices.Delete(l.open, i, i+1)
 	}
+	l.ratio.Set(l.running(), now, l.set.Config.Window)
 	l.mu.Unlock()
 
 	if i >= 0 {

@@ -144,10 +144,9 @@ func (s *Set) define(name string, kind semconv.Kind) semconv.Metric {
 	return m
 }
 
-// Register has collect, if not nil, called at each collection. On an error it
-// closes the Set.
+// Register has collect called at each collection. On an error it closes the Set.
 func (s *Set) Register(collect func(o metric.Observer)) error {
-	if s.err == nil && collect != nil {
+	if s.err == nil {
 		s.registration, s.err = s.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 			s.collect(collect, o)
 			return nil // An error would drop the provider's whole export.
