@@ -66,7 +66,7 @@ func match(questions []question, bounds []Bounds) (answers []answer, err error) 
 		switch {
 		case !asked || !b.Start.known() && !b.End.known():
 		case b.Start.after(b.End):
-			err = fmt.Errorf("%v starts at %v and ends at %v: %w", b.TopicPartition, b.Start, b.End, errBackwards)
+			err = fmt.Errorf("%s/%d starts at %v and ends at %v: %w", b.Topic, b.Partition, b.Start, b.End, errBackwards)
 		default:
 			delete(open, b.TopicPartition)
 			answers = append(answers, answer{questions[i], b})

@@ -138,7 +138,7 @@ func (c tracked) assignAt(positions ...int64) {
 	for i, position := range positions {
 		claims[i] = fetch.Claim{TopicPartition: tp(int32(i)), Origin: fetch.At(position)}
 	}
-	c.Assign(claims...)
+	c.Assigned(claims...)
 	synctest.Wait()
 }
 

@@ -19,7 +19,7 @@ func TestRefresh(t *testing.T) {
 	bubble(t, "a new assignment is looked up at once", func(t *testing.T) {
 		c := track(t, newModel(&log{start: 2, end: 9}, &log{start: 2, end: 9}, &log{start: 2, end: 9}, &log{start: 2, end: 9}).source())
 		for i, origin := range []fetch.Offset{fetch.At(3), fetch.Earliest(), fetch.Latest(), fetch.Near(1)} {
-			c.Assign(fetch.Claim{TopicPartition: tp(int32(i)), Origin: origin})
+			c.Assigned(fetch.Claim{TopicPartition: tp(int32(i)), Origin: origin})
 		}
 		pass(0)
 		c.expect(semconv.RecordsLag, 6, 7, 0, 7)
@@ -55,7 +55,7 @@ func TestRefresh(t *testing.T) {
 		c := track(t, m.source())
 		c.assignAt(0, 0)
 		c.Polled(progress(0, 0, 150, 160))
-		c.Revoke(tp(1))
+		c.Revoked(tp(1))
 		pass(time.Second)
 		c.expect(semconv.RecordsLag, 10)
 	})
@@ -102,12 +102,12 @@ func TestRefresh(t *testing.T) {
 	bubble(t, "a seek shows at once", func(t *testing.T) {
 		c := track(t, newModel(&log{start: 5, end: 100}).source())
 		c.assignAt(80)
-		c.Seek(tp(0), fetch.At(10))
+		c.Moved(tp(0), fetch.At(10))
 		c.expect(semconv.RecordsLag, 90)
-		c.Seek(tp(0), fetch.Earliest())
+		c.Moved(tp(0), fetch.Earliest())
 		pass(0)
 		c.expect(semconv.RecordsLag, 95)
-		c.Seek(tp(0), fetch.Offset{})
+		c.Moved(tp(0), fetch.Offset{})
 		c.assignAt(80)
 		c.expect(semconv.RecordsLag)
 	})

@@ -35,7 +35,7 @@ func TestPerTopic(t *testing.T) {
 		} {
 			assert.Equal(t, []float64{want}, points.Find(name, semconv.Topic("t")).Values(), name)
 		}
-		c.Revoke(tp(0), tp(1))
+		c.Revoked(tp(0), tp(1))
 		c.expect(semconv.RecordsLag)
 	})
 }
@@ -103,7 +103,7 @@ func TestMemory(t *testing.T) {
 		c := track(t, newModel(&log{end: 9}, &log{end: 9}, &log{end: 9}).source())
 		rebalance := func(n int) int64 {
 			for range n {
-				c.Revoke(tp(0), tp(1), tp(2))
+				c.Revoked(tp(0), tp(1), tp(2))
 				c.assignAt(1, 2, 3)
 			}
 			return heapInUse()

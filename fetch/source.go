@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"context"
-	"strconv"
 	"time"
 )
 
@@ -11,9 +10,6 @@ type TopicPartition struct {
 	Topic     string
 	Partition int32
 }
-
-// String formats tp as topic/partition.
-func (tp TopicPartition) String() string { return tp.Topic + "/" + strconv.Itoa(int(tp.Partition)) }
 
 func (tp TopicPartition) wellFormed() bool { return tp.Topic != "" && tp.Partition >= 0 }
 
@@ -80,7 +76,7 @@ type Claim struct {
 // so that the application's requests never wait behind them.
 type Source struct {
 	// Claims appends the partitions that the consumer owns to into, and says
-	// whether those are all of them. It replaces [Tracker.Assign] for a client
+	// whether those are all of them. It replaces [Tracker.Assigned] for a client
 	// that keeps its own assignment. Each collection calls it, so it must
 	// answer from memory and be safe for concurrent use.
 	Claims func(into []Claim) (claims []Claim, complete bool)

@@ -24,7 +24,7 @@ import (
 // Tracker follows one consumer's partitions. It is safe for concurrent use.
 //
 // It learns which partitions are owned from [Source.Claims], or else from
-// [Tracker.Assign] and [Tracker.Revoke]. Until one of those two is called, any
+// [Tracker.Assigned] and [Tracker.Revoked]. Until one of those two is called, any
 // partition in a poll counts as owned, and assigned-partitions is absent.
 type Tracker struct {
 	set            *instrument.Set
@@ -39,7 +39,7 @@ type Tracker struct {
 	stop      context.CancelFunc
 
 	// syncing keeps an older reading of the claims from undoing a newer one,
-	// or a Revoke. It is taken before mu.
+	// or a revoke. It is taken before mu.
 	syncing sync.Mutex
 	syncs   uint64
 
@@ -79,8 +79,8 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	return t, nil
 }
 
-// Assign adds partitions to those that the consumer owns, or updates them.
-func (t *Tracker) Assign(claims ...Claim) {
+// Assigned adds partitions to those that the consumer owns, or updates them.
+func (t *Tracker) Assigned(claims ...Claim) {
 	defer t.Refresh()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -93,8 +93,8 @@ func (t *Tracker) Assign(claims ...Claim) {
 	}
 }
 
-// Revoke ends the series of partitions that were revoked or lost.
-func (t *Tracker) Revoke(partitions ...TopicPartition) {
+// Revoked ends the series of partitions that were revoked or lost.
+func (t *Tracker) Revoked(partitions ...TopicPartition) {
 	t.syncing.Lock()
 	defer t.syncing.Unlock()
 	t.mu.Lock()
@@ -107,9 +107,9 @@ func (t *Tracker) Revoke(partitions ...TopicPartition) {
 	}
 }
 
-// Seek records that the application has moved an owned partition's position.
+// Moved records a seek in an owned partition.
 // If position is unknown, lag and lead are absent until the next poll.
-func (t *Tracker) Seek(tp TopicPartition, position Offset) {
+func (t *Tracker) Moved(tp TopicPartition, position Offset) {
 	defer t.Refresh()
 	t.mu.Lock()
 	defer t.mu.Unlock()

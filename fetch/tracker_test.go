@@ -26,7 +26,7 @@ func progress(partition int32, start, position, end int64) fetch.Progress {
 func TestEverySeriesOfAPartition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := track(t, fetch.Source{}, otelkafka.WithGroupID("g"), otelkafka.WithAttributes(attribute.String("cluster", "eu")))
-		c.Assign(fetch.Claim{TopicPartition: tp(3)})
+		c.Assigned(fetch.Claim{TopicPartition: tp(3)})
 		c.Polled(progress(3, 20, 30, 100))
 		c.Polled(progress(3, 20, 50, 100))
 		pass(2 * time.Second)
@@ -78,13 +78,13 @@ func TestRevokedPartitionsLeaveTheClientsValues(t *testing.T) {
 	c.expect(semconv.AssignedPartitions) // Polls do not show all that is owned.
 	c.expectOfClient(semconv.RecordsLagMax, 60)
 
-	c.Revoke(tp(0))
+	c.Revoked(tp(0))
 	c.Polled(progress(0, 0, 41, 100)) // A late result does not bring it back.
 	c.expect(semconv.RecordsLag, 5)
 	c.expectOfClient(semconv.RecordsLagMax, 5)
 	c.expectOfClient(semconv.RecordsLeadMin, 95)
 
-	c.Revoke(tp(1), tp(9))
+	c.Revoked(tp(1), tp(9))
 	c.expect(semconv.AssignedPartitions, 0)
 	for _, name := range []string{semconv.RecordsLag, semconv.RecordsLeadMin, semconv.OffsetsAge} {
 		assert.Empty(t, c.Collect().Find(name))

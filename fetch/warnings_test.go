@@ -103,14 +103,14 @@ func TestT4StalledTime(t *testing.T) {
 	bubble(t, "only the frozen partition", func(t *testing.T) {
 		c := track(t, newModel(&log{end: 1000}, &log{end: 10}, &log{end: 10}, &log{end: 10}).source())
 		c.assignAt(0, 5, 10, 5)
-		c.Assign(fetch.Claim{TopicPartition: tp(3), Paused: true})
+		c.Assigned(fetch.Claim{TopicPartition: tp(3), Paused: true})
 		for position := range int64(600) {
 			c.handed(0, position+1)
 			pass(time.Second)
 		}
 		c.expect(semconv.PartitionStalledTime, 0, 600, 0, 0)
 
-		c.Assign(fetch.Claim{TopicPartition: tp(3)})
+		c.Assigned(fetch.Claim{TopicPartition: tp(3)})
 		pass(3 * interval)
 		c.expect(semconv.PartitionStalledTime, 16, 615, 0, 10)
 	})
@@ -161,7 +161,7 @@ func TestLeadTime(t *testing.T) {
 		}
 		c := track(t, source)
 		c.assignAt(0)
-		c.Revoke(tp(0))
+		c.Revoked(tp(0))
 		c.assignAt(0)
 		pass(5*time.Minute - interval)
 		assert.EqualValues(t, 1, asked.Load())
@@ -195,7 +195,7 @@ func TestExpiry(t *testing.T) {
 			m.change(func() { m.logs[0].start = c.startAfter })
 			consumer.took(c.first, 1001, 1001, time.Time{})
 			pass(2 * interval)
-			consumer.Revoke(tp(0))
+			consumer.Revoked(tp(0))
 			consumer.expect(semconv.RecordsExpiredTotal, c.want)
 		})
 	}
@@ -203,7 +203,7 @@ func TestExpiry(t *testing.T) {
 	bubble(t, "a seek over deleted records", func(t *testing.T) {
 		c := track(t, newModel(&log{start: 900, end: 1000}).source())
 		c.assignAt(100)
-		c.Seek(tp(0), fetch.At(950))
+		c.Moved(tp(0), fetch.At(950))
 		c.took(950, 1000, 1000, time.Time{})
 		pass(interval)
 		c.expect(semconv.RecordsExpiredTotal, 0)

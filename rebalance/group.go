@@ -20,7 +20,7 @@ type groupInstruments struct {
 	lastRebalance     metric.Float64ObservableGauge
 }
 
-// groupState is guarded by the Recorder's lock.
+// groupState is guarded by the Tracker's lock.
 type groupState struct {
 	seen, inProgress  bool
 	began, ended      time.Duration
@@ -47,7 +47,7 @@ func newGroupInstruments(set *instrument.Set) groupInstruments {
 
 // RebalanceBegan marks the start of a whole rebalance, unless one is in
 // progress. The totals of rebalances are absent until its first call.
-func (r *Recorder) RebalanceBegan() {
+func (r *Tracker) RebalanceBegan() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if g := &r.group; !g.inProgress {
@@ -57,7 +57,7 @@ func (r *Recorder) RebalanceBegan() {
 
 // RebalanceFailed counts a failed attempt of the rebalance in progress, which
 // goes on until it succeeds.
-func (r *Recorder) RebalanceFailed() {
+func (r *Tracker) RebalanceFailed() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.group.inProgress {
@@ -66,7 +66,7 @@ func (r *Recorder) RebalanceFailed() {
 }
 
 // RebalanceEnded counts and times the rebalance in progress.
-func (r *Recorder) RebalanceEnded(ctx context.Context) {
+func (r *Tracker) RebalanceEnded(ctx context.Context) {
 	r.mu.Lock()
 	g, now := &r.group, r.set.Now()
 	ms, counts := instrument.Milliseconds(now-g.began), g.inProgress && !r.set.Closed()
@@ -82,7 +82,7 @@ func (r *Recorder) RebalanceEnded(ctx context.Context) {
 }
 
 // Committed records the round trip of a commit that got a response.
-func (r *Recorder) Committed(ctx context.Context, latency time.Duration) {
+func (r *Tracker) Committed(ctx context.Context, latency time.Duration) {
 	if latency < 0 || r.set.Closed() {
 		return
 	}
@@ -93,7 +93,7 @@ func (r *Recorder) Committed(ctx context.Context, latency time.Duration) {
 	r.groupInstruments.commit.histogram.Record(ctx, ms, r.groupInstruments.recording...)
 }
 
-func (r *Recorder) observeGroup(o metric.Observer, g *groupState, now time.Duration) {
+func (r *Tracker) observeGroup(o metric.Observer, g *groupState, now time.Duration) {
 	in, width := &r.groupInstruments, r.set.Config.Window
 	in.rebalance.Observe(o, g.rebalance.Read(now, width), in.observing)
 	in.commit.Observe(o, g.commit.Read(now, width), in.observing)

@@ -85,15 +85,15 @@ func TestW4HungCallbackShows(t *testing.T) {
 func TestOnlyTheFirstEndCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader := otelkafkatest.NewReader()
-		recorder := testkit.Must(rebalance.NewRecorder(reader.Option()))(t)
-		call := recorder.Begin(t.Context(), rebalance.Lost)
+		tracker := testkit.Must(rebalance.NewTracker(reader.Option()))(t)
+		call := tracker.Begin(t.Context(), rebalance.Lost)
 		time.Sleep(time.Second)
 		call.End()
 		call.End()
 		rebalance.Call{}.End()
-		require.NoError(t, recorder.Close())
-		require.NoError(t, recorder.Close())
-		recorder.Begin(t.Context(), rebalance.Lost).End()
+		require.NoError(t, tracker.Close())
+		require.NoError(t, tracker.Close())
+		tracker.Begin(t.Context(), rebalance.Lost).End()
 		points := reader.Collect()
 		require.Equal(t, []float64{1000}, points.Values())
 		assert.EqualValues(t, 1, points[0].Count)
@@ -102,8 +102,8 @@ func TestOnlyTheFirstEndCounts(t *testing.T) {
 
 func TestEqualIdentitiesGetTheLowestFreeSuffix(t *testing.T) {
 	reader := otelkafkatest.NewReader()
-	open := func(opts ...otelkafka.Option) *rebalance.Recorder {
-		r := testkit.Must(rebalance.NewRecorder(append(opts, reader.Option(), otelkafka.WithClientID("app"))...))(t)
+	open := func(opts ...otelkafka.Option) *rebalance.Tracker {
+		r := testkit.Must(rebalance.NewTracker(append(opts, reader.Option(), otelkafka.WithClientID("app"))...))(t)
 		t.Cleanup(func() { assert.NoError(t, r.Close()) })
 		r.Begin(t.Context(), rebalance.Assigned)
 		return r

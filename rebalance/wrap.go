@@ -2,7 +2,7 @@
 // (KIP-1216), for how long one has been running, and how long whole rebalances
 // and commits take.
 //
-// [Wrap] goes around an application's own listener. [Recorder] is the same
+// [Wrap] goes around an application's own listener. [Tracker] is the same
 // measurement for callbacks of any other shape, and is what the adapters use.
 package rebalance
 
@@ -26,7 +26,7 @@ type Listener[T any] interface {
 // pass through unchanged. Closing it does not close the listener, and callbacks
 // still reach it.
 type Wrapper[T any] struct {
-	*Recorder
+	*Tracker
 	listener Listener[T]
 }
 
@@ -35,11 +35,11 @@ func Wrap[T any](l Listener[T], opts ...otelkafka.Option) (*Wrapper[T], error) {
 	if config.IsNil(l) {
 		return nil, errors.New("rebalance: the listener is nil")
 	}
-	recorder, err := NewRecorder(opts...)
+	tracker, err := NewTracker(opts...)
 	if err != nil {
 		return nil, err
 	}
-	return &Wrapper[T]{recorder, l}, nil
+	return &Wrapper[T]{tracker, l}, nil
 }
 
 // OnTasksAssigned calls and times the listener's OnTasksAssigned.

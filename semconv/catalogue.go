@@ -6,7 +6,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 )
 
-//go:generate go test -run TestReferencePage . -update
+//go:generate go test -run TestReferencePage|TestRecordedMetrics . -update
 
 // Kind is the type of a metric's data points.
 type Kind string

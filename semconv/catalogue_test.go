@@ -14,7 +14,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables of docs/metrics.md")
+var update = flag.Bool("update", false, "rewrite the tables of docs/metrics.md, and add to api/metrics.txt")
 
 func TestCatalogueIsWellFormed(t *testing.T) {
 	// The SDK merges names that differ in case, and Prometheus those that differ in punctuation.

@@ -127,7 +127,7 @@ func (c *Consumer) SeekPartitions(partitions []kafka.TopicPartition) ([]kafka.To
 }
 
 func (c *Consumer) sought(to kafka.TopicPartition) {
-	c.instruments.Fetch.Seek(nameOf(to), c.assignment.sought(to))
+	c.instruments.Fetch.Moved(nameOf(to), c.assignment.sought(to))
 }
 
 // SetOAuthBearerToken is [kafka.Consumer.SetOAuthBearerToken], for the look-ups too.

@@ -72,7 +72,7 @@ func (c *Consumer) restart(partitions []kafka.TopicPartition) {
 		names[i] = nameOf(p)
 	}
 	c.assignment.forget(names)
-	c.instruments.Fetch.Revoke(names...)
+	c.instruments.Fetch.Revoked(names...)
 }
 
 // Assign is [kafka.Consumer.Assign].

@@ -18,13 +18,13 @@ import (
 // callback to time, and cannot tell a loss from a revoke.
 type ConsumerGroup struct {
 	*kafka.ConsumerGroup
-	recorder *rebalance.Recorder
+	recorder *rebalance.Tracker
 }
 
 // NewConsumerGroup is [kafka.NewConsumerGroup] with metrics.
 func NewConsumerGroup(cfg kafka.ConsumerGroupConfig, opts ...otelkafka.Option) (*ConsumerGroup, error) {
 	ids := []otelkafka.Option{otelkafka.WithClientID(clientID(cmp.Or(cfg.Dialer, kafka.DefaultDialer))), otelkafka.WithGroupID(cfg.ID)}
-	recorder, err := rebalance.NewRecorder(append(ids, opts...)...)
+	recorder, err := rebalance.NewTracker(append(ids, opts...)...)
 	if err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}

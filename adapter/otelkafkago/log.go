@@ -99,7 +99,7 @@ func (w *logWatcher) change(generations int, origins consumer.Offsets, understoo
 	broken := w.broken
 	w.mu.Unlock()
 
-	w.instruments.Fetch.Revoke(ended...)
+	w.instruments.Fetch.Revoked(ended...)
 	w.instruments.Fetch.Refresh()
 	if broken {
 		w.instruments.Report.Error("follow the assignment", errWording)

@@ -154,7 +154,7 @@ func (r *Reader) SetOffsetAt(ctx context.Context, t time.Time) error {
 
 func (r *Reader) seek(offset int64) {
 	if r.offset.Swap(offset) != offset { // The reader, too, ignores the offset that it has.
-		r.instruments.Fetch.Seek(r.partition(), consumer.Bounded(offset))
+		r.instruments.Fetch.Moved(r.partition(), consumer.Bounded(offset))
 	}
 }
 

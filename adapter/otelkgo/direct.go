@@ -143,7 +143,7 @@ func (o *observer) changeDirect(change func(d *direct) (ended []fetch.TopicParti
 		d.mu.Lock()
 		ended := change(d)
 		d.mu.Unlock()
-		o.instruments.Fetch.Revoke(ended...)
+		o.instruments.Fetch.Revoked(ended...)
 	}
 	o.refresh()
 }

@@ -82,7 +82,7 @@ func (c *Client) SetOffsets(offsets map[string]map[int32]kgo.EpochOffset) {
 	for topic, partitions := range offsets {
 		for partition, to := range partitions {
 			if to.Offset >= 0 { // The client ignores the others.
-				c.observer.instruments.Fetch.Seek(fetch.TopicPartition{Topic: topic, Partition: partition}, fetch.At(to.Offset))
+				c.observer.instruments.Fetch.Moved(fetch.TopicPartition{Topic: topic, Partition: partition}, fetch.At(to.Offset))
 			}
 		}
 	}

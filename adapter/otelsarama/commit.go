@@ -13,7 +13,7 @@ import (
 // mark, which cannot be told if it also commits by itself.
 type timedSession struct {
 	sarama.ConsumerGroupSession
-	recorder *rebalance.Recorder
+	recorder *rebalance.Tracker
 	marked   atomic.Bool
 }
 

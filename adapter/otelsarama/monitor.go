@@ -144,7 +144,7 @@ func (m *Monitor) wantCommits(fresh bool) {
 // the application. stop ends a relay.
 func (m *Monitor) follow(s *stream, from feed, offset int64, stop <-chan struct{}) <-chan *sarama.ConsumerMessage {
 	messages := s.attach(from, consumer.Symbolic(offset), m.streams.intercepted, stop)
-	m.instruments.Fetch.Revoke(s.TopicPartition) // What is known is of an earlier claim.
+	m.instruments.Fetch.Revoked(s.TopicPartition) // What is known is of an earlier claim.
 	m.instruments.Fetch.Refresh()
 	return messages
 }

@@ -101,7 +101,7 @@ func reportTheRest(s *suite.Scene, opts []otelkafka.Option) {
 	watcher := testkit.Must(otelkgo.WatchGroups(s.Client, opts...))(s.T)
 	loop := testkit.Must(raftctl.NewLoop(opts...))(s.T)
 	loop.Begin(s.Context(), time.Now()).End()
-	recorder := testkit.Must(rebalance.NewRecorder(append(opts, otelkafka.WithGroupID(s.Group))...))(s.T)
+	recorder := testkit.Must(rebalance.NewTracker(append(opts, otelkafka.WithGroupID(s.Group))...))(s.T)
 	recorder.Begin(s.Context(), rebalance.Lost).End()
 	recorder.Begin(s.Context(), rebalance.Revoked)
 	s.T.Cleanup(func() { assert.NoError(s.T, errors.Join(watcher.Close(), loop.Close(), recorder.Close())) })

@@ -29,7 +29,7 @@ func TestJavaAgentNames(t *testing.T) {
 	tracker.BeginPoll().End(fetch.Progress{
 		TopicPartition: fetch.TopicPartition{Topic: "t"}, Start: fetch.At(0), Position: fetch.At(4), End: fetch.At(10), Records: 4,
 	})
-	recorder := testkit.Must(rebalance.NewRecorder(opts...))(t)
+	recorder := testkit.Must(rebalance.NewTracker(opts...))(t)
 	defer recorder.Close()
 	recorder.Begin(t.Context(), rebalance.Revoked).End()
 	recorder.Committed(t.Context(), time.Millisecond)

@@ -15,7 +15,7 @@ import (
 // Instruments are all the metrics of one consumer, under one client id.
 type Instruments struct {
 	Fetch     *fetch.Tracker
-	Rebalance *rebalance.Recorder
+	Rebalance *rebalance.Tracker
 	Report    *report.Reporter
 
 	release func()
@@ -26,7 +26,7 @@ type Instruments struct {
 func Open(cfg config.Config, clientID, groupID string, source fetch.Source) (*Instruments, error) {
 	cfg.ClientID, cfg.GroupID = cmp.Or(cfg.ClientID, clientID), cmp.Or(cfg.GroupID, groupID)
 	cfg, release := identity.Claim(cfg, identity.Fetch, identity.Rebalance)
-	recorder, err := rebalance.NewRecorder(cfg)
+	recorder, err := rebalance.NewTracker(cfg)
 	if err != nil {
 		release()
 		return nil, err

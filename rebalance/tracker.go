@@ -32,9 +32,9 @@ var callbacks = [...]struct{ tag, histogram, avg, max string }{
 	Lost:     {"lost", semconv.TasksLostLatency, semconv.TasksLostLatencyAvg, semconv.TasksLostLatencyMax},
 }
 
-// Recorder times callbacks that do not have the shape of a [Listener], and
+// Tracker times callbacks that do not have the shape of a [Listener], and
 // whole rebalances and commits. It is safe for concurrent use.
-type Recorder struct {
+type Tracker struct {
 	set              *instrument.Set
 	observing        []metric.ObserveOption
 	recording        []metric.RecordOption
@@ -71,14 +71,14 @@ type runningCall struct {
 	began time.Duration
 }
 
-// NewRecorder returns a Recorder that reports until it is closed.
-func NewRecorder(opts ...otelkafka.Option) (*Recorder, error) {
+// NewTracker returns a Tracker that reports until it is closed.
+func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	set, err := instrument.NewSet(identity.Rebalance, opts)
 	if err != nil {
 		return nil, fmt.Errorf("rebalance: %w", err)
 	}
 	tags := set.Config.ThreadTags()
-	r := &Recorder{
+	r := &Tracker{
 		set:        set,
 		observing:  instrument.Observing(tags),
 		recording:  instrument.Recording(tags),
@@ -100,15 +100,15 @@ func NewRecorder(opts ...otelkafka.Option) (*Recorder, error) {
 
 // Call is a callback in progress. The zero value records nothing.
 type Call struct {
-	recorder *Recorder
-	timer    *timer
-	ctx      context.Context // for exemplars
-	id       uint64
+	tracker *Tracker
+	timer   *timer
+	ctx     context.Context // for exemplars
+	id      uint64
 }
 
 // Begin marks the start of a callback. Defer the End of its result, so that a
 // panic is timed too.
-func (r *Recorder) Begin(ctx context.Context, callback Callback) Call {
+func (r *Tracker) Begin(ctx context.Context, callback Callback) Call {
 	if r.set.Closed() || int(callback) >= len(callbacks) {
 		return Call{}
 	}
@@ -122,15 +122,15 @@ func (r *Recorder) Begin(ctx context.Context, callback Callback) Call {
 
 // End records the callback's duration. Only the first End counts.
 func (c Call) End() {
-	if c.recorder == nil {
+	if c.tracker == nil {
 		return
 	}
-	if ms, ok := c.recorder.finish(c.timer, c.id); ok {
-		c.timer.histogram.Record(c.ctx, ms, c.recorder.recording...)
+	if ms, ok := c.tracker.finish(c.timer, c.id); ok {
+		c.timer.histogram.Record(c.ctx, ms, c.tracker.recording...)
 	}
 }
 
-func (r *Recorder) finish(t *timer, id uint64) (ms float64, ok bool) {
+func (r *Tracker) finish(t *timer, id uint64) (ms float64, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(t.running, func(call runningCall) bool { return call.id == id })
@@ -144,7 +144,7 @@ func (r *Recorder) finish(t *timer, id uint64) (ms float64, ok bool) {
 	return ms, true
 }
 
-func (r *Recorder) collect(o metric.Observer) {
+func (r *Tracker) collect(o metric.Observer) {
 	var readings [len(callbacks)]struct {
 		latency window.Summary[float64]
 		active  bool
@@ -174,4 +174,4 @@ func (r *Recorder) collect(o metric.Observer) {
 
 // Close ends the gauges. Callbacks that begin later are not timed. It may be
 // called more than once, from any goroutine.
-func (r *Recorder) Close() error { return r.set.Close() }
+func (r *Tracker) Close() error { return r.set.Close() }
