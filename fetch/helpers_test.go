@@ -142,8 +142,8 @@ func (c tracked) assignAt(positions ...int64) {
 	synctest.Wait()
 }
 
-func (c tracked) handed(partition int32, position int64) {
-	c.Polled(fetch.Progress{TopicPartition: tp(partition), Position: fetch.At(position)})
+func (c tracked) handed(position int64) {
+	c.Polled(fetch.Progress{TopicPartition: tp(0), Position: fetch.At(position)})
 }
 
 // expect checks the series of a metric that have a partition, or all if it has none such.

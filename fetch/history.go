@@ -42,7 +42,8 @@ func (h *history) add(end, position Offset, at time.Duration) {
 	if len(s) == cap(s) {
 		s = append(make(history, 0, min(2*len(s)+2, historySize)), s...)
 	}
-	*h = append(s, sighting{end, at, at})
+	s = append(s, sighting{end, at, at})
+	*h = s
 }
 
 // find returns the index of the first sighting that includes offset.

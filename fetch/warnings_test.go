@@ -105,7 +105,7 @@ func TestT4StalledTime(t *testing.T) {
 		c.assignAt(0, 5, 10, 5)
 		c.Assigned(fetch.Claim{TopicPartition: tp(3), Paused: true})
 		for position := range int64(600) {
-			c.handed(0, position+1)
+			c.handed(position + 1)
 			pass(time.Second)
 		}
 		c.expect(semconv.PartitionStalledTime, 0, 600, 0, 0)

@@ -60,7 +60,9 @@ func (m *member) run(ctx context.Context, t *testing.T, members []*member) {
 			event.End()
 		case ready := <-m.Ready():
 			event := m.loop.BeginReady(ctx, ready)
-			assert.NoError(t, m.storage.Append(ready.Entries))
+			if err := m.storage.Append(ready.Entries); err != nil {
+				t.Error(err)
+			}
 			for _, message := range ready.Messages {
 				_ = members[message.GetTo()-1].Step(ctx, message) // A stopped node drops it.
 			}

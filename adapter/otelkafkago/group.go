@@ -18,21 +18,21 @@ import (
 // callback to time, and cannot tell a loss from a revoke.
 type ConsumerGroup struct {
 	*kafka.ConsumerGroup
-	recorder *rebalance.Tracker
+	tracker *rebalance.Tracker
 }
 
 // NewConsumerGroup is [kafka.NewConsumerGroup] with metrics.
 func NewConsumerGroup(cfg kafka.ConsumerGroupConfig, opts ...otelkafka.Option) (*ConsumerGroup, error) {
 	ids := []otelkafka.Option{otelkafka.WithClientID(clientID(cmp.Or(cfg.Dialer, kafka.DefaultDialer))), otelkafka.WithGroupID(cfg.ID)}
-	recorder, err := rebalance.NewTracker(append(ids, opts...)...)
+	tracker, err := rebalance.NewTracker(append(ids, opts...)...)
 	if err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
 	group, err := kafka.NewConsumerGroup(cfg)
 	if err != nil {
-		return nil, errors.Join(err, recorder.Close())
+		return nil, errors.Join(err, tracker.Close())
 	}
-	return &ConsumerGroup{group, recorder}, nil
+	return &ConsumerGroup{group, tracker}, nil
 }
 
 // Next is [kafka.ConsumerGroup.Next].
@@ -42,13 +42,13 @@ func (g *ConsumerGroup) Next(ctx context.Context) (*Generation, error) {
 		return nil, err
 	}
 	return &Generation{Generation: generation, revoke: sync.OnceValue(func() rebalance.Call {
-		return g.recorder.Begin(ctx, rebalance.Revoked)
+		return g.tracker.Begin(ctx, rebalance.Revoked)
 	})}, nil
 }
 
 // Close closes the group, and then its metrics.
 func (g *ConsumerGroup) Close() error {
-	defer g.recorder.Close()
+	defer g.tracker.Close()
 	return g.ConsumerGroup.Close()
 }
 

@@ -13,35 +13,44 @@ import (
 // mark, which cannot be told if it also commits by itself.
 type timedSession struct {
 	sarama.ConsumerGroupSession
-	recorder *rebalance.Tracker
-	marked   atomic.Bool
+	tracker *rebalance.Tracker
+	marked  *atomic.Bool
 }
 
-func (s *timedSession) mark() {
+// show returns the session that the application gets.
+func (m *Monitor) show(inner sarama.ConsumerGroupSession) sarama.ConsumerGroupSession {
+	s := m.session(inner)
+	if m.cfg.Consumer.Offsets.AutoCommit.Enable {
+		return inner
+	}
+	return timedSession{inner, m.instruments.Rebalance, &s.marked}
+}
+
+func (s timedSession) mark() {
 	if !s.marked.Load() {
 		s.marked.Store(true)
 	}
 }
 
-func (s *timedSession) MarkMessage(message *sarama.ConsumerMessage, metadata string) {
+func (s timedSession) MarkMessage(message *sarama.ConsumerMessage, metadata string) {
 	s.ConsumerGroupSession.MarkMessage(message, metadata)
 	s.mark()
 }
 
-func (s *timedSession) MarkOffset(topic string, partition int32, offset int64, metadata string) {
+func (s timedSession) MarkOffset(topic string, partition int32, offset int64, metadata string) {
 	s.ConsumerGroupSession.MarkOffset(topic, partition, offset, metadata)
 	s.mark()
 }
 
-func (s *timedSession) ResetOffset(topic string, partition int32, offset int64, metadata string) {
+func (s timedSession) ResetOffset(topic string, partition int32, offset int64, metadata string) {
 	s.ConsumerGroupSession.ResetOffset(topic, partition, offset, metadata)
 	s.mark()
 }
 
-func (s *timedSession) Commit() {
+func (s timedSession) Commit() {
 	marked, began := s.marked.Swap(false), time.Now()
 	s.ConsumerGroupSession.Commit()
 	if marked {
-		s.recorder.Committed(s.Context(), time.Since(began))
+		s.tracker.Committed(s.Context(), time.Since(began))
 	}
 }

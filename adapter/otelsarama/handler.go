@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/IBM/sarama"
 
@@ -30,7 +31,8 @@ type handler struct {
 
 // session times the giving up of a session's partitions.
 type session struct {
-	shown sarama.ConsumerGroupSession // to the application
+	inner  sarama.ConsumerGroupSession
+	marked atomic.Bool // since the last commit
 
 	// end begins, at its first call, the revoke or loss that Cleanup ends.
 	end func() rebalance.Call
@@ -44,16 +46,13 @@ type session struct {
 func (m *Monitor) session(inner sarama.ConsumerGroupSession) *session {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := m.sessions[inner]
+	ctx := inner.Context()
+	s := m.sessions[ctx]
 	if s == nil {
-		ctx := inner.Context()
-		s = &session{end: sync.OnceValue(func() rebalance.Call {
+		s = &session{inner: inner, end: sync.OnceValue(func() rebalance.Call {
 			return m.instruments.Rebalance.Begin(ctx, ending(context.Cause(ctx)))
 		})}
-		if s.shown = inner; !m.cfg.Consumer.Offsets.AutoCommit.Enable {
-			s.shown = &timedSession{ConsumerGroupSession: inner, recorder: m.instruments.Rebalance}
-		}
-		m.sessions[inner] = s
+		m.sessions[ctx] = s
 		// Cleanup comes only after the claims have drained, which is part of the time.
 		context.AfterFunc(ctx, func() { s.end() })
 	}
@@ -78,9 +77,9 @@ func (h *handler) Setup(inner sarama.ConsumerGroupSession) error {
 	m.streams.dropEnded()
 	m.instruments.Rebalance.RebalanceEnded(inner.Context())
 	m.wantCommits(false)
-	s := m.session(inner)
+	shown := m.show(inner)
 	defer m.instruments.Rebalance.Begin(inner.Context(), rebalance.Assigned).End()
-	return h.inner.Setup(s.shown)
+	return h.inner.Setup(shown)
 }
 
 func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) error {
@@ -88,11 +87,10 @@ func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) error {
 	defer func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		delete(m.sessions, inner)
+		delete(m.sessions, inner.Context())
 	}()
-	s := m.session(inner)
-	defer s.end().End()
-	return h.inner.Cleanup(s.shown)
+	defer m.session(inner).end().End()
+	return h.inner.Cleanup(m.show(inner))
 }
 
 // relayedClaim is a claim whose messages come through us.
@@ -118,7 +116,7 @@ func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.C
 	if messages := m.follow(s, claim, claim.InitialOffset(), returned); messages != claim.Messages() {
 		claim = relayedClaim{claim, messages}
 	}
-	return h.inner.ConsumeClaim(m.session(inner).shown, claim)
+	return h.inner.ConsumeClaim(m.show(inner), claim)
 }
 
 func (m *Monitor) cooperative() bool {
@@ -137,10 +135,10 @@ func (m *Monitor) timeDrain(inner sarama.ConsumerGroupSession, claim sarama.Cons
 	if !ok || !m.cooperative() || m.cfg.Consumer.Return.Errors {
 		return func() {}
 	}
-	s, ctx := m.session(inner), inner.Context()
+	s, ctx, closing := m.session(inner), inner.Context(), source.Errors()
 	revoked := sync.OnceValue(func() bool {
 		select {
-		case <-source.Errors():
+		case <-closing: //nolint:errcheck // It only ever closes.
 		default:
 			return false
 		}
@@ -156,7 +154,7 @@ func (m *Monitor) timeDrain(inner sarama.ConsumerGroupSession, claim sarama.Cons
 	})
 	go func() {
 		select {
-		case <-source.Errors():
+		case <-closing: //nolint:errcheck // It only ever closes.
 			revoked()
 		case <-returned:
 		}

@@ -27,7 +27,7 @@ type Monitor struct {
 	grouped     bool
 
 	mu       sync.Mutex
-	sessions map[sarama.ConsumerGroupSession]*session
+	sessions map[context.Context]*session // Other wrappers may replace a session, but keep its context.
 }
 
 // NewMonitor takes the arguments that the framework builds its group with, as
@@ -59,7 +59,7 @@ func newMonitor(cfg *sarama.Config, opts []otelkafka.Option) (*Monitor, error) {
 	if cfg == nil {
 		cfg = sarama.NewConfig()
 	}
-	m := &Monitor{options: options, cfg: *cfg, sessions: map[sarama.ConsumerGroupSession]*session{}}
+	m := &Monitor{options: options, cfg: *cfg, sessions: map[context.Context]*session{}}
 	m.streams.all = map[fetch.TopicPartition]*stream{}
 	return m, nil
 }
@@ -104,11 +104,11 @@ func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for inner := range m.sessions {
-		if inner.Context().Err() != nil {
+	for ctx, session := range m.sessions {
+		if ctx.Err() != nil {
 			continue
 		}
-		for topic, partitions := range inner.Claims() {
+		for topic, partitions := range session.inner.Claims() {
 			for _, partition := range partitions {
 				claim := fetch.Claim{TopicPartition: fetch.TopicPartition{Topic: topic, Partition: partition}}
 				if s := m.streams.find(claim.TopicPartition); s != nil {

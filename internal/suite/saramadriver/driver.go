@@ -139,15 +139,6 @@ func (h Handler) ConsumeClaim(s sarama.ConsumerGroupSession, claim sarama.Consum
 	return h.OnClaim(s, claim)
 }
 
-// Revoked returns a channel that closes along with a claim's messages, or nil
-// for a relayed claim.
-func Revoked(claim sarama.ConsumerGroupClaim) <-chan *sarama.ConsumerError {
-	if source, ok := claim.(sarama.PartitionConsumer); ok {
-		return source.Errors()
-	}
-	return nil
-}
-
 type consumer struct {
 	group   sarama.ConsumerGroup
 	cfg     suite.Config
@@ -226,9 +217,13 @@ func (c *consumer) setup(s sarama.ConsumerGroupSession) error {
 func (c *consumer) hold(s sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	c.locked(func() { c.claims[claim] = true })
 	defer c.locked(func() { delete(c.claims, claim) })
+	var closing <-chan *sarama.ConsumerError // along with the messages
+	if source, ok := claim.(sarama.PartitionConsumer); ok {
+		closing = source.Errors()
+	}
 	select {
 	case <-s.Context().Done():
-	case <-Revoked(claim):
+	case <-closing: //nolint:errcheck // It only ever closes.
 	}
 	return nil
 }
