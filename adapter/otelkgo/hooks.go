@@ -61,16 +61,13 @@ func (h *hooks) OnClientClosed(cl *kgo.Client) {
 func (h *hooks) OnPollStart(context.Context) { h.observer.polls.Add(1) }
 
 func (h *hooks) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
-	switch kmsg.Key(key) {
-	case kmsg.JoinGroup:
-		if in := h.instruments(); in != nil {
-			h.refused.Store(false)
-			in.Rebalance.RebalanceBegan()
-		}
+	if kmsg.Key(key) != kmsg.JoinGroup {
+		return
+	}
+	if in := h.instruments(); in != nil {
+		h.refused.Store(false)
+		in.Rebalance.RebalanceBegan()
 		h.signal(joining)
-	case kmsg.LeaveGroup:
-		h.signal(outside)
-	default:
 	}
 }
 
@@ -105,6 +102,8 @@ func (h *hooks) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) 
 		}
 		in.Rebalance.RebalanceEnded(ctx)
 		h.signal(member)
+	case kmsg.LeaveGroup:
+		h.signal(member) // It may be an admin request about another, so the coordinator is asked.
 	case kmsg.OffsetFetch:
 		o.refresh()
 	case kmsg.ConsumerGroupHeartbeat:

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -54,6 +55,10 @@ type membership struct {
 	eager    bool
 	adjusted bool         // the application picks its own offsets on assignment
 	start    fetch.Offset // where a partition with no commit begins
+
+	// losing says that the lost callback is running. The client's maps keep
+	// the partitions until it returns.
+	losing atomic.Bool
 
 	mu        sync.Mutex
 	phase     phase
@@ -112,6 +117,7 @@ func (m *membership) callback(kind rebalance.Callback) (end func()) {
 	defer m.mu.Unlock()
 	m.callbacks++
 	if kind == rebalance.Lost {
+		m.losing.Store(true)
 		m.origins, m.answered = nil, generation{}
 		m.changes++
 	}
@@ -119,6 +125,7 @@ func (m *membership) callback(kind rebalance.Callback) (end func()) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.callbacks--
+		m.losing.Store(false)
 	}
 }
 
@@ -150,6 +157,9 @@ func (m *membership) stage(current generation) phase {
 }
 
 func (m *membership) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
+	if m.losing.Load() {
+		return claims, true
+	}
 	// In this order, a partition that is committed meanwhile is in one of the two.
 	uncommitted, committed := m.client.UncommittedOffsets(), m.client.CommittedOffsets()
 	for topic, partitions := range uncommitted {

@@ -213,3 +213,29 @@ func TestBadArgumentsLeaveNothingRegistered(t *testing.T) {
 	require.EqualError(t, err, want.Error())
 	assert.Empty(t, s.Reader.Collect())
 }
+
+func TestLostPartitionsGoEvenIfTheCallbackHangs(t *testing.T) {
+	s := newScene(t)
+	release := make(chan struct{})
+	defer close(release)
+	cfg := s.Config(s.Log(10))
+	cfg.OnCallback = func(kind string, _ int) {
+		if kind == "lost" {
+			<-release
+		}
+	}
+	s.Take(s.Open(cfg), 4)
+	s.Soon(suite.Lag(6))
+	s.Evict(s.Group, suite.Eager)
+	s.Soon(suite.Lag(), suite.Assigned(0))
+	assert.Len(t, s.Reader.Collect().Find(semconv.TasksCallbackActiveTime, semconv.CallbackKey.String("lost")), 1)
+}
+
+func TestRemovingAMemberOfAnotherGroupDoesNotDisturbUs(t *testing.T) {
+	s := newScene(t)
+	cl := newClient(s, kgodriver.Options(s.Config(s.Log(10)))...)
+	s.Soon(suite.Lag(10))
+	testkit.Must((&kmsg.LeaveGroupRequest{Group: "other"}).RequestWith(s.Context(), cl))(t)
+	s.Refreshed()
+	s.Soon(suite.Lag(10), suite.Assigned(1))
+}
