@@ -1,11 +1,13 @@
 package otelkafkago
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 
@@ -20,6 +22,7 @@ const (
 	lineGenerationEnded = "stopped heartbeat for group %s\n"
 	lineJoining         = "entering loop for consumer group, %v\n"
 	lineNoCoordinator   = "Unable to establish connection to consumer group coordinator for group %s: %v"
+	lineSynced          = "sync group finished for group, %v"
 	lineJoinFailed      = "Failed to join group %s: %v"
 	lineSyncFailed      = "Failed to sync group %s: %v"
 	lineOffsetAsked     = "looking up offset of kafka reader for partition %d of %s: %s"
@@ -31,14 +34,19 @@ var errWording = errors.New("this version of kafka-go logs its assignment in a w
 type logWatcher struct {
 	instruments *consumer.Instruments
 
-	subscribed atomic.Bool  // at any time so far
-	ownAsks    atomic.Int32 // calls of Offset that are ours
+	assigned           atomic.Bool // origins is a generation's
+	expectSubscription sync.Once
+	ownAsks            atomic.Int32 // calls of Offset that are ours
 
-	mu          sync.Mutex
-	origins     consumer.Offsets
-	open        int // subscriptions less ends
-	unexplained int // messages before any subscription
-	broken      bool
+	mu         sync.Mutex
+	origins    consumer.Offsets
+	open       int  // subscriptions less ends
+	subscribed bool // at any time so far
+	broken     bool
+
+	// The Reader starts to fetch just before it logs its subscription. early
+	// has the positions from in between, and is nil at other times.
+	early consumer.Offsets
 }
 
 func (w *logWatcher) listenTo(cfg kafka.ReaderConfig) kafka.ReaderConfig {
@@ -72,6 +80,10 @@ func (w *logWatcher) read(format string, args []any) bool {
 		w.instruments.Rebalance.RebalanceBegan()
 	case lineNoCoordinator, lineJoinFailed, lineSyncFailed:
 		w.instruments.Rebalance.RebalanceFailed()
+	case lineSynced:
+		w.mu.Lock()
+		w.early = consumer.Offsets{}
+		w.mu.Unlock()
 	case lineSubscribed:
 		w.instruments.Rebalance.RebalanceEnded(context.Background())
 		origins, ok := parseAssignment(args)
@@ -88,14 +100,15 @@ func (w *logWatcher) read(format string, args []any) bool {
 func (w *logWatcher) change(generations int, origins consumer.Offsets, understood bool) {
 	w.mu.Lock()
 	ended := w.origins.Partitions()
-	if generations > 0 {
-		w.subscribed.Store(true)
+	for tp := range origins {
+		origins[tp] = cmp.Or(w.early[tp], origins[tp])
 	}
-	w.origins = nil
+	w.origins, w.early, w.subscribed = nil, nil, w.subscribed || generations > 0
 	if w.open += generations; w.open == 1 {
 		w.origins = origins
 	}
 	w.broken = w.broken || !understood || w.open > 1 || w.open < -1
+	w.assigned.Store(w.open == 1 && !w.broken)
 	broken := w.broken
 	w.mu.Unlock()
 
@@ -106,20 +119,32 @@ func (w *logWatcher) change(generations int, origins consumer.Offsets, understoo
 	}
 }
 
-// explainsMessages reports whether the log has shown any assignment. A message
-// can just overtake the line, but not many.
-func (w *logWatcher) explainsMessages() bool {
-	if w.subscribed.Load() {
+// handed reports whether a position belongs to the logged assignment, and
+// keeps it if it has overtaken that line.
+func (w *logWatcher) handed(tp fetch.TopicPartition, position fetch.Offset) bool {
+	if w.assigned.Load() {
 		return true
 	}
 	w.mu.Lock()
-	w.unexplained++
-	overdue := w.unexplained > 1
+	if w.early != nil {
+		w.early[tp] = position
+	}
+	assigned, unexplained := w.assigned.Load(), !w.subscribed
 	w.mu.Unlock()
-	if overdue {
+	if unexplained {
+		w.expectSubscription.Do(func() { time.AfterFunc(time.Second, w.checkSubscribed) })
+	}
+	return assigned
+}
+
+// checkSubscribed reports messages that no line has explained.
+func (w *logWatcher) checkSubscribed() {
+	w.mu.Lock()
+	subscribed := w.subscribed
+	w.mu.Unlock()
+	if !subscribed {
 		w.instruments.Report.Error("follow the assignment", errWording)
 	}
-	return false
 }
 
 func (w *logWatcher) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
@@ -131,7 +156,7 @@ func (w *logWatcher) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 	for tp, origin := range w.origins {
 		claims = append(claims, fetch.Claim{TopicPartition: tp, Origin: origin})
 	}
-	return claims, w.subscribed.Load()
+	return claims, w.subscribed
 }
 
 // parseAssignment reads a map[struct{topic string; partition int32}]int64,

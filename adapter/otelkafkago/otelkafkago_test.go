@@ -71,8 +71,8 @@ func TestTheLogsWordingIsPinnedAndTheApplicationLosesNothing(t *testing.T) {
 
 	require.NoError(t, r.Close())
 	assert.ElementsMatch(t, []string{
-		"subscribed to topics and partitions: %+v", "stopped heartbeat for group %s\n",
-	}, log.containing("stopped heartbeat", "subscribed"))
+		"sync group finished for group, %v", "subscribed to topics and partitions: %+v", "stopped heartbeat for group %s\n",
+	}, log.containing("sync group finished", "stopped heartbeat", "subscribed"))
 	_, err := r.ReadMessage(t.Context())
 	require.ErrorIs(t, err, io.EOF)
 	_, want := r.Reader.ReadMessage(t.Context())
@@ -97,6 +97,26 @@ func TestUnknownWordingGivesAnErrorAndNoSeries(t *testing.T) {
 			assert.Len(t, reported.Containing(name, "not recognised"), 1)
 		})
 	}
+}
+
+func TestMessagesThatOvertakeTheSubscriptionLineCount(t *testing.T) {
+	s := newScene(t)
+	tp := s.Log(10)
+	r := newReader(s, kafkagodriver.Config(s.Config(tp)))
+	s.Soon(suite.Lag(10))
+
+	// The reader goes on fetching, while its log tells of a generation that is slow to subscribe.
+	log := r.Reader.Config().Logger
+	log.Printf("stopped heartbeat for group %s\n", s.Group)
+	log.Printf("sync group finished for group, %v", s.Group)
+	s.Take(kafkagodriver.Drive(r, false), 4)
+	s.Now(suite.Lag())
+	type topicPartition struct {
+		topic     string
+		partition int32
+	}
+	log.Printf("subscribed to topics and partitions: %+v", map[topicPartition]int64{{tp.Topic, 0}: kafka.FirstOffset})
+	s.Soon(suite.Lag(6))
 }
 
 func TestL13OnePartition(t *testing.T) {

@@ -94,7 +94,7 @@ func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
 	if r.cfg.GroupID == "" {
 		r.offset.Store(message.Offset + 1)
 	}
-	if r.cfg.GroupID == "" || r.log.explainsMessages() {
+	if r.cfg.GroupID == "" || r.log.handed(progress.TopicPartition, fetch.At(message.Offset+1)) {
 		progress.First, progress.Position, progress.Timestamp = fetch.At(message.Offset), fetch.At(message.Offset+1), message.Time
 		// Under read_committed the end is the last stable offset, which kafka-go does not show.
 		if r.cfg.IsolationLevel != kafka.ReadCommitted {
