@@ -114,9 +114,7 @@ func (p *partition) adopt(claim *Claim, stale bool, now time.Duration) {
 	p.inDoubt, p.paused = claim.InDoubt, claim.Paused
 	p.waiting = p.waiting && !p.paused
 	p.noteAbandoned(claim.Committed)
-	if p.poll == 0 && !p.expected.known() {
-		p.expected = claim.Origin
-	}
+	p.noteOrigin(claim.Origin)
 	switch {
 	case stale:
 	case claim.Position.known():

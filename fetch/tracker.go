@@ -121,6 +121,7 @@ func (t *Tracker) Moved(tp TopicPartition, position Offset) {
 		t.polls++
 		p.moveTo(position, t.set.Now())
 		p.poll, p.due, p.expected, p.lastStamp = t.polls, true, position, 0
+		p.opened = true
 	}
 }
 

@@ -42,6 +42,10 @@ type warningState struct {
 	expected  Offset // where the next poll should begin
 	committed Offset // the last Claim.Committed
 
+	// opening is the first offset handed over, while the origin is yet to be told.
+	opening Offset
+	opened  bool // by a poll or a seek
+
 	// unexplained waits for a look-up to tell whether its offsets had expired,
 	// or were only markers or compacted away.
 	unexplained gap
@@ -100,7 +104,10 @@ func (p *partition) noteWaiting(waiting bool, now time.Duration) {
 
 // noteFirst counts the expired offsets before the first record of a poll.
 func (p *partition) noteFirst(first, start Offset) {
-	if first == p.expected || !first.known() {
+	if !p.opened && p.expected == (Offset{}) {
+		p.opening = first
+	}
+	if p.opened = true; first == p.expected || !first.known() {
 		return
 	}
 	// A claim may have overtaken the poll, and is then beyond its first record.
@@ -110,6 +117,26 @@ func (p *partition) noteFirst(first, start Offset) {
 			from = higher(from, candidate)
 		}
 	}
+	if p.opening == first && from.known() {
+		p.opening = Offset{}
+	}
+	p.noteJump(from, first, start)
+}
+
+// noteOrigin takes the origin in a claim, which a poll may have overtaken.
+func (p *partition) noteOrigin(origin Offset) {
+	if !p.opened && !p.expected.known() {
+		p.expected = origin
+	}
+	if origin != (Offset{}) && p.opening.known() {
+		p.noteJump(origin, p.opening, Offset{})
+		p.opening = Offset{}
+	}
+}
+
+// noteJump counts what is known to have expired between two offsets, and
+// leaves the rest to a look-up unless start is of the same moment.
+func (p *partition) noteJump(from, first, start Offset) {
 	if !first.after(from) || p.foreign {
 		return
 	}

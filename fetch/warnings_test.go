@@ -200,6 +200,18 @@ func TestExpiry(t *testing.T) {
 		})
 	}
 
+	bubble(t, "the first poll overtakes the origin", func(t *testing.T) {
+		c := track(t, newModel(&log{start: 900, end: 1000}).source())
+		c.Assigned(fetch.Claim{TopicPartition: tp(0)})
+		c.took(900, 950, 1000, time.Time{})
+		c.took(951, 1000, 1000, time.Time{})
+		for range 2 {
+			c.assignAt(100)
+			pass(interval)
+			c.expect(semconv.RecordsExpiredTotal, 800)
+		}
+	})
+
 	bubble(t, "a seek over deleted records", func(t *testing.T) {
 		c := track(t, newModel(&log{start: 900, end: 1000}).source())
 		c.assignAt(100)
