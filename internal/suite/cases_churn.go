@@ -42,7 +42,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 		return fetch.TopicPartition{Topic: topics[random.IntN(2)], Partition: random.Int32N(churnPartitions)}
 	}
 	cfg := s.Config()
-	cfg.Topics, cfg.Protocol = topics, protocol
+	cfg.Topics, cfg.Protocol, cfg.Attentive = topics, protocol, true
 	join := func() {
 		// Some clients refuse to start while a broker is down.
 		if c, err := s.Adapter.Open(cfg); err == nil {

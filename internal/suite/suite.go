@@ -53,6 +53,10 @@ type Config struct {
 	// callbacks, with "assigned", "revoked" or "lost".
 	OnCallback func(kind string, partitions int)
 
+	// Attentive says that the application never stalls, so the group need not
+	// wait for a member longer than [SessionTimeout].
+	Attentive bool
+
 	// Plain asks for the client without the adapter.
 	Plain   bool
 	Options []otelkafka.Option

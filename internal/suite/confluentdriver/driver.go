@@ -35,6 +35,9 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 	if cfg.Protocol != suite.KIP848 {
 		c["heartbeat.interval.ms"], c["session.timeout.ms"] = 100, int(suite.SessionTimeout.Milliseconds())
 	}
+	if cfg.Attentive {
+		c["max.poll.interval.ms"] = int(suite.SessionTimeout.Milliseconds()) // It is also the rebalance timeout.
+	}
 	switch cfg.Protocol {
 	case suite.KIP848:
 		c["group.protocol"] = "consumer"
