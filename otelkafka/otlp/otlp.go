@@ -86,7 +86,8 @@ func NewMeterProvider(ctx context.Context, opts ...Option) (*sdkmetric.MeterProv
 }
 
 // NewReader returns the exporting half of [NewMeterProvider], for a provider
-// of your own. If the environment turns export off, the reader sends nothing.
+// of your own, so options about readers and views do nothing here. If the
+// environment turns export off, the reader sends nothing.
 func NewReader(ctx context.Context, opts ...Option) (sdkmetric.Reader, error) {
 	reader, err := newReader(ctx, apply(opts))
 	if err != nil {
