@@ -48,7 +48,9 @@ func TestTenThousandPartitions(t *testing.T) {
 		otelkafka.WithMeterProvider(provider), otelkafka.WithRefreshInterval(time.Second)))(t)
 	defer cl.Close()
 
-	for ctx, points := cluster.Context(), (otelkafkatest.Points{}); len(points.Find(semconv.RecordsLeadTime)) < partitions; {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*testkit.Patience) // The race detector makes this slow.
+	defer cancel()
+	for points := (otelkafkatest.Points{}); len(points.Find(semconv.RecordsLeadTime)) < partitions; {
 		require.NoError(t, provider.ForceFlush(ctx))
 		points = nil
 		for _, request := range sink.Take() {

@@ -66,6 +66,7 @@ func adapter(name string, protocols []suite.Protocol, build builder) suite.Adapt
 func Config(cfg suite.Config) *sarama.Config {
 	c := sarama.NewConfig()
 	c.Metadata.AllowAutoTopicCreation = false
+	c.Net.ReadTimeout = 2 * suite.SessionTimeout // The default is as long as a test's patience.
 	c.Metadata.Retry.Backoff, c.Consumer.Retry.Backoff, c.Consumer.Group.Rebalance.Retry.Backoff = backoff, backoff, backoff
 	c.Consumer.MaxWaitTime, c.Consumer.Group.Heartbeat.Interval = 100*time.Millisecond, 100*time.Millisecond
 	c.Consumer.Group.Session.Timeout, c.Consumer.Group.Rebalance.Timeout = suite.SessionTimeout, suite.SessionTimeout
