@@ -82,6 +82,9 @@ func lookUpConfig(cfg kafka.ConfigMap) kafka.ConfigMap {
 		"statistics.interval.ms": 0, "enable.metrics.push": false, "log_level": 0,
 		"reconnect.backoff.ms": 100, "reconnect.backoff.max.ms": 1000,
 
+		// ListOffsets goes by cached leaders, which DescribeTopics does not renew.
+		"metadata.max.age.ms": 4000,
+
 		// A peek stops at its first record, or at the end of the log.
 		"enable.partition.eof": true, "auto.offset.reset": "error", "queued.min.messages": 1, "fetch.queue.backoff.ms": 100,
 		"fetch.min.bytes": 1, "fetch.wait.max.ms": 10,
