@@ -91,7 +91,11 @@ func move(s *Scene, protocol Protocol, committed bool) {
 	require.NoError(s.T, b.Commit(s.Context()))
 	a.Close()
 	s.Now(append(noPartitionsOf("a"), Assigned().With(ofA))...)
+
+	// A closing member may rejoin once before it leaves. What b took in that
+	// short generation would be uncommitted, and so unread again in the next.
 	s.Attending = []Consumer{b}
+	s.Soon(Assigned(2), Lag(lags[kept]).At(partitions[kept]), Lag(0).At(partitions[1-kept]))
 	s.Take(b, int(lags[kept]))
 	s.Soon(Lag(0, 0), Assigned(2))
 }
