@@ -21,7 +21,8 @@ func (t *Tracker) readClaims(buffer []Claim) (list claimList, ok bool) {
 	})
 }
 
-// sync makes the owned partitions those of the source's claims.
+// sync makes the owned partitions those of the source's claims. It runs in the
+// background only, since Claims may want a lock that the application holds.
 func (t *Tracker) sync() {
 	if t.claims == nil {
 		return
@@ -30,6 +31,7 @@ func (t *Tracker) sync() {
 	defer t.syncing.Unlock()
 	t.mu.Lock()
 	polls, size := t.polls, len(t.owned.all)
+	clear(t.revoked)
 	t.mu.Unlock()
 
 	list, ok := t.readClaims(make([]Claim, 0, size))
@@ -40,25 +42,22 @@ func (t *Tracker) sync() {
 	now := t.set.Now()
 	t.inStrides(len(list.claims), func(i int) {
 		claim := &list.claims[i]
-		p := t.own(claim.TopicPartition)
-		p.adopt(claim, p.poll > polls, now)
-		p.claimed = t.syncs
+		if !t.revoked[claim.TopicPartition] {
+			p := t.own(claim.TopicPartition)
+			p.adopt(claim, p.poll > polls, now)
+			p.claimed = t.syncs
+		}
 	})
 	t.eachPartition(func(p *partition) {
-		if p.claimed != t.syncs {
+		if newer := t.unconfirmed(p) && p.poll > polls; p.claimed != t.syncs && !newer {
 			t.owned.remove(p)
 		}
 	})
 }
 
-// syncAndFind looks for a partition that was assigned since the last sync.
-// The caller holds the lock, which is released meanwhile.
-func (t *Tracker) syncAndFind(tp TopicPartition) *partition {
-	t.mu.Unlock()
-	t.sync()
-	t.mu.Lock()
-	return t.owned.find(tp)
-}
+// unconfirmed reports whether only a poll or a seek has told of p. It has no
+// series or look-ups until a claim lists it, and the next sync drops it if none does.
+func (t *Tracker) unconfirmed(p *partition) bool { return t.claims != nil && p.claimed == 0 }
 
 // inStrides calls step for 0 to n-1 under the lock, releasing it now and then.
 func (t *Tracker) inStrides(n int, step func(i int)) {

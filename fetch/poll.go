@@ -55,7 +55,7 @@ func (t *Tracker) record(progress []Progress, now time.Duration) {
 		return
 	}
 	t.polls++
-	synced, width := t.claims == nil, t.set.Config.Window
+	width := t.set.Config.Window
 	for i := range progress {
 		share := &progress[i]
 		if !share.wellFormed() {
@@ -68,13 +68,7 @@ func (t *Tracker) record(progress []Progress, now time.Duration) {
 			continue
 		}
 		p := topic.partition(share.Partition)
-		switch {
-		case p != nil:
-		case !synced:
-			p, synced = t.syncAndFind(share.TopicPartition), true
-			t.polls++
-			t.Refresh()
-		case !t.explicit:
+		if p == nil && (t.claims != nil || !t.explicit) {
 			p = t.own(share.TopicPartition)
 			t.Refresh()
 		}

@@ -92,6 +92,9 @@ func (r *refresher) round(every bool) {
 	unlocated := false
 	dueAt, unsure := map[int32][]*partition{}, map[string]*topic{}
 	r.eachPartition(func(p *partition) {
+		if r.unconfirmed(p) {
+			return
+		}
 		if every {
 			if p.unsampled {
 				p.sample(now, r.set.Config.Window) // The last look-up failed or hangs.

@@ -78,7 +78,8 @@ type Source struct {
 	// Claims appends the partitions that the consumer owns to into, and says
 	// whether those are all of them. It replaces [Tracker.Assigned] for a client
 	// that keeps its own assignment. Each collection calls it, so it must
-	// answer from memory and be safe for concurrent use.
+	// answer from memory and be safe for concurrent use. No method of the
+	// Tracker waits for it, so it may take a lock that their callers hold.
 	Claims func(into []Claim) (claims []Claim, complete bool)
 
 	// Discover asks the cluster for what Claims lacks, and says whether the

@@ -38,14 +38,15 @@ type Tracker struct {
 	refresher *refresher
 	stop      context.CancelFunc
 
-	// syncing keeps an older reading of the claims from undoing a newer one,
-	// or a revoke. It is taken before mu.
+	// syncing keeps an older reading of the claims from undoing a newer one.
+	// It is taken before mu.
 	syncing sync.Mutex
 	syncs   uint64
 
 	mu       sync.Mutex
 	owned    assignment
-	explicit bool // ownership is told, not inferred from polls
+	explicit bool                    // ownership is told, not inferred from polls
+	revoked  map[TopicPartition]bool // since the claims were last asked for
 	polls    uint64
 	activity activity
 }
@@ -67,6 +68,7 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 		stop:           stop,
 		owned:          assignment{config: &set.Config, byName: map[string]*topic{}},
 		explicit:       source.Claims != nil,
+		revoked:        map[TopicPartition]bool{},
 	}
 	t.refresher = newRefresher(ctx, t, source)
 	t.board, err = join(t)
@@ -95,12 +97,13 @@ func (t *Tracker) Assigned(claims ...Claim) {
 
 // Revoked ends the series of partitions that were revoked or lost.
 func (t *Tracker) Revoked(partitions ...TopicPartition) {
-	t.syncing.Lock()
-	defer t.syncing.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.explicit = true
 	for _, tp := range partitions {
+		if t.claims != nil {
+			t.revoked[tp] = true
+		}
 		if p := t.owned.find(tp); p != nil {
 			t.owned.remove(p)
 		}
@@ -115,7 +118,7 @@ func (t *Tracker) Moved(tp TopicPartition, position Offset) {
 	defer t.mu.Unlock()
 	p := t.owned.find(tp)
 	if p == nil && t.claims != nil {
-		p = t.syncAndFind(tp)
+		p = t.own(tp)
 	}
 	if p != nil {
 		t.polls++
