@@ -23,6 +23,7 @@ const (
 	lineJoining         = "entering loop for consumer group, %v\n"
 	lineNoCoordinator   = "Unable to establish connection to consumer group coordinator for group %s: %v"
 	lineSynced          = "sync group finished for group, %v"
+	lineFetching        = "initializing kafka reader for partition %d of %s starting at offset %d"
 	lineJoinFailed      = "Failed to join group %s: %v"
 	lineSyncFailed      = "Failed to sync group %s: %v"
 	lineOffsetAsked     = "looking up offset of kafka reader for partition %d of %s: %s"
@@ -45,7 +46,8 @@ type logWatcher struct {
 	broken     bool
 
 	// The Reader starts to fetch just before it logs its subscription. early
-	// has the positions from in between, and is nil at other times.
+	// has the positions from in between. Before that it is nil, since what is
+	// handed over is left from the last generation and will be read again.
 	early consumer.Offsets
 }
 
@@ -82,7 +84,13 @@ func (w *logWatcher) read(format string, args []any) bool {
 		w.instruments.Rebalance.RebalanceFailed()
 	case lineSynced:
 		w.mu.Lock()
-		w.early = consumer.Offsets{}
+		w.early = nil
+		w.mu.Unlock()
+	case lineFetching:
+		w.mu.Lock()
+		if w.early == nil {
+			w.early = consumer.Offsets{}
+		}
 		w.mu.Unlock()
 	case lineSubscribed:
 		w.instruments.Rebalance.RebalanceEnded(context.Background())

@@ -57,6 +57,8 @@ func (l *logbook) containing(parts ...string) []string {
 	})
 }
 
+const fetchingLine = "initializing kafka reader for partition %d of %s starting at offset %d"
+
 func TestTheLogsWordingIsPinnedAndTheApplicationLosesNothing(t *testing.T) {
 	s := newScene(t)
 	var log logbook
@@ -73,6 +75,7 @@ func TestTheLogsWordingIsPinnedAndTheApplicationLosesNothing(t *testing.T) {
 	assert.ElementsMatch(t, []string{
 		"sync group finished for group, %v", "subscribed to topics and partitions: %+v", "stopped heartbeat for group %s\n",
 	}, log.containing("sync group finished", "stopped heartbeat", "subscribed"))
+	assert.Contains(t, log.containing("initializing"), fetchingLine)
 	_, err := r.ReadMessage(t.Context())
 	require.ErrorIs(t, err, io.EOF)
 	_, want := r.Reader.ReadMessage(t.Context())
@@ -99,24 +102,38 @@ func TestUnknownWordingGivesAnErrorAndNoSeries(t *testing.T) {
 	}
 }
 
-func TestMessagesThatOvertakeTheSubscriptionLineCount(t *testing.T) {
-	s := newScene(t)
-	tp := s.Log(10)
-	r := newReader(s, kafkagodriver.Config(s.Config(tp)))
-	s.Soon(suite.Lag(10))
+// The reader goes on fetching, while its log tells of a generation that is slow to subscribe.
+func TestMessagesHandedOverBeforeTheSubscriptionLine(t *testing.T) {
+	for name, c := range map[string]struct {
+		fetching bool
+		lag      float64
+	}{
+		"count once the generation fetches":      {true, 5},
+		"are left over from the last until then": {false, 10},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			tp := s.Log(10)
+			r := newReader(s, kafkagodriver.Config(s.Config(tp)))
+			s.Take(kafkagodriver.Drive(r, false), 1)
+			s.Soon(suite.Lag(9))
 
-	// The reader goes on fetching, while its log tells of a generation that is slow to subscribe.
-	log := r.Reader.Config().Logger
-	log.Printf("stopped heartbeat for group %s\n", s.Group)
-	log.Printf("sync group finished for group, %v", s.Group)
-	s.Take(kafkagodriver.Drive(r, false), 4)
-	s.Now(suite.Lag())
-	type topicPartition struct {
-		topic     string
-		partition int32
+			log := r.Reader.Config().Logger
+			log.Printf("stopped heartbeat for group %s\n", s.Group)
+			log.Printf("sync group finished for group, %v", s.Group)
+			if c.fetching {
+				log.Printf(fetchingLine, 0, tp.Topic, kafka.FirstOffset)
+			}
+			s.Take(kafkagodriver.Drive(r, false), 4)
+			s.Now(suite.Lag())
+			type topicPartition struct {
+				topic     string
+				partition int32
+			}
+			log.Printf("subscribed to topics and partitions: %+v", map[topicPartition]int64{{tp.Topic, 0}: kafka.FirstOffset})
+			s.Soon(suite.Lag(c.lag))
+		})
 	}
-	log.Printf("subscribed to topics and partitions: %+v", map[topicPartition]int64{{tp.Topic, 0}: kafka.FirstOffset})
-	s.Soon(suite.Lag(6))
 }
 
 func TestL13OnePartition(t *testing.T) {
