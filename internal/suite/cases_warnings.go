@@ -122,6 +122,11 @@ func unstamped(s *Scene) {
 	before := time.Now()
 	s.produceAt(watched, 1, time.UnixMilli(-1))
 	s.Soon(Lag(1, 1))
+	// The wait counts from a look-up, and the client's own fetch may show the lag sooner.
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		assert.Positive(t, Value(t, points.Find(semconv.RecordsLagTime)))
+	})
+	s.Refreshed()
 	seen := time.Now()
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
 		atLeast := time.Since(seen).Seconds()
