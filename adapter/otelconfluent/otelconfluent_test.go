@@ -28,10 +28,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestSuite(t *testing.T) { suite.Run(t, confluentdriver.Adapter()) }
 
-func newScene(t *testing.T) *suite.Scene {
-	t.Parallel()
-	return suite.NewScene(t, confluentdriver.Adapter(), suite.StartFake(t, suite.Setup{}))
-}
+var newScene = suite.Scenes(confluentdriver.Adapter())
 
 func newConsumer(s *suite.Scene, more kafka.ConfigMap) (*otelconfluent.Consumer, suite.Consumer) {
 	cfg := confluentdriver.Config(s.Config())

@@ -26,10 +26,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestSuite(t *testing.T) { suite.Run(t, kafkagodriver.Adapter()) }
 
-func newScene(t *testing.T) *suite.Scene {
-	t.Parallel()
-	return suite.NewScene(t, kafkagodriver.Adapter(), suite.StartFake(t, suite.Setup{}))
-}
+var newScene = suite.Scenes(kafkagodriver.Adapter())
 
 func newReader(s *suite.Scene, cfg kafka.ReaderConfig) *otelkafkago.Reader {
 	r := testkit.Must(otelkafkago.NewReader(cfg, s.Options()...))(s.T)

@@ -24,10 +24,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestSuite(t *testing.T) { suite.Run(t, kgodriver.Adapter()) }
 
-func newScene(t *testing.T) *suite.Scene {
-	t.Parallel()
-	return suite.NewScene(t, kgodriver.Adapter(), suite.StartFake(t, suite.Setup{}))
-}
+var newScene = suite.Scenes(kgodriver.Adapter())
 
 func newClient(s *suite.Scene, kopts ...kgo.Opt) *otelkgo.Client {
 	kopts = append(suite.ConnectionOptions(s.Brokers, nil), append(kopts, kgo.FetchMaxWait(50*time.Millisecond))...)
@@ -53,6 +50,23 @@ func TestNoHookRunsPerRecord(t *testing.T) {
 	assert.NotImplements(t, (*kgo.HookFetchRecordBuffered)(nil), hooks[0])
 	assert.NotImplements(t, (*kgo.HookFetchRecordUnbuffered)(nil), hooks[0])
 	assert.NotImplements(t, (*kgo.HookFetchBatchRead)(nil), hooks[0])
+}
+
+// It is not parallel, since allocations are counted for the whole process.
+func TestAPollAllocatesNoMoreThanTheClientsOwn(t *testing.T) {
+	const polls = 5000
+	s := suite.NewScene(t, kgodriver.Adapter(), suite.StartFake(t, suite.Setup{}))
+	cfg := s.Config(s.Log(2*polls + 10))
+	cfg.Options = s.Options(otelkafka.WithRefreshInterval(time.Hour))
+	cl := testkit.Must(otelkgo.NewClient(kgodriver.Options(cfg), cfg.Options...))(t)
+	defer cl.Close()
+	s.Take(kgodriver.Drive(cl), 1)
+	s.Soon(suite.Lag(2*polls + 9))
+
+	ctx := s.Context()
+	own := testing.AllocsPerRun(polls, func() { cl.Client.PollRecords(ctx, 1) })
+	assert.Equal(t, own, testing.AllocsPerRun(polls, func() { cl.PollRecords(ctx, 1) }))
+	s.Now(suite.Lag(7)) // AllocsPerRun makes one call more.
 }
 
 func TestPollsAloneWithoutLookUps(t *testing.T) {

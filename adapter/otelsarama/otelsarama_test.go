@@ -25,10 +25,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 func TestSuite(t *testing.T)        { suite.Run(t, saramadriver.Adapter()) }
 func TestSuiteRelayed(t *testing.T) { suite.Run(t, saramadriver.Relayed()) }
 
-func newScene(t *testing.T) *suite.Scene {
-	t.Parallel()
-	return suite.NewScene(t, saramadriver.Adapter(), suite.StartFake(t, suite.Setup{}))
-}
+var newScene = suite.Scenes(saramadriver.Adapter())
 
 type (
 	session = sarama.ConsumerGroupSession

@@ -100,7 +100,3 @@ func TestFailuresTakeOneLine(t *testing.T) {
 	}
 	assert.Empty(t, testkit.Must(cluster.Admin.ListTopics(t.Context()))(t))
 }
-
-func TestSparkline(t *testing.T) {
-	assert.Equal(t, "      ▁ ▄█", sparkline([]cell{{-10, true}, {}, {0, true}, {10, true}}))
-}

@@ -1,7 +1,9 @@
 package suite
 
 import (
+	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,23 +28,18 @@ func churnCases(a Adapter) []Case {
 	return cases
 }
 
-// churn lets members come and go while the cluster changes under them. No
-// record is taken or committed, so the true position is where each began.
+// churn lets members come, read, commit and go while the cluster changes under them.
 func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	readers := otelkafkatest.NewReaders(2)
 	s.Reader = readers[0]
 	stop := readAllAlong(s, readers)
 	defer stop()
 
-	topics := []string{"kept", "replaced"}
-	for _, topic := range topics {
-		s.CreateTopic(topic, nil, make([]int, churnPartitions)...)
-	}
-	anyPartition := func() fetch.TopicPartition {
-		return fetch.TopicPartition{Topic: topics[random.IntN(2)], Partition: random.Int32N(churnPartitions)}
-	}
-	cfg := s.Config()
-	cfg.Topics, cfg.Protocol, cfg.Attentive = topics, protocol, true
+	// The replaced topic stays empty until the end: each client has its own way with a position that outlives its log.
+	kept := s.CreateTopic("kept", nil, slices.Repeat([]int{5}, churnPartitions)...)
+	all := slices.Concat(kept, s.CreateTopic("replaced", nil, make([]int, churnPartitions)...))
+	cfg := s.Config(all...)
+	cfg.Protocol, cfg.Attentive = protocol, true
 	join := func() {
 		// Some clients refuse to start while a broker is down.
 		if c, err := s.Adapter.Open(cfg); err == nil {
@@ -60,11 +57,10 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	producer := s.NewClient(kgo.DisableIdempotentWrite())
 	steps := []func(){
 		join, join, leave,
+		func() { s.Send(producer, Records(kept[random.IntN(churnPartitions)], 1+random.IntN(9))) },
+		func() { s.readAndCommit(3) },
 		func() {
-			s.Send(producer, Records(fetch.TopicPartition{Topic: "kept", Partition: random.Int32N(churnPartitions)}, 1+random.IntN(9)))
-		},
-		func() {
-			tp := anyPartition()
+			tp := all[random.IntN(len(all))]
 			require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, random.Int32N(3)))
 		},
 		func() {
@@ -86,8 +82,12 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 		}
 	}
 	join()
-	s.Send(s.NewClient(), Records(fetch.TopicPartition{Topic: "replaced"}, 3))
-	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) { checkTruth(t, s, points, topics) })
+	s.connect(s.Brokers) // The first client has dead connections, and knows a topic that is gone.
+	s.commitToTheEnd(kept)
+	for i, tp := range all {
+		s.Produce(tp, i)
+	}
+	s.checkTruth(all)
 
 	for len(s.Attending) > 0 {
 		leave()
@@ -123,19 +123,54 @@ func readAllAlong(s *Scene, readers []*otelkafkatest.Reader) (stop func()) {
 	}
 }
 
-// checkTruth compares every series with the broker: one for each partition, and no other.
-func checkTruth(t *assert.CollectT, s *Scene, points otelkafkatest.Points, topics []string) {
-	var owned float64
-	for _, n := range points.Find(semconv.AssignedPartitions).Values() {
-		owned += n
-	}
-	assert.Len(t, points.Find(semconv.AssignedPartitions), len(s.Attending))
-	assert.Equal(t, float64(len(topics)*churnPartitions), owned)
-	for _, topic := range topics {
-		for _, truth := range s.Fake.PartitionInfos(topic) {
-			tp := fetch.TopicPartition{Topic: topic, Partition: truth.Partition}
-			Check(t, points, Lag(float64(truth.HighWatermark)).At(tp), Lead(0).At(tp))
+// readAndCommit has each member take what has come, up to limit records, and commit it.
+func (s *Scene) readAndCommit(limit int) (total int) {
+	for _, c := range s.Attending {
+		ctx, cancel := context.WithTimeout(s.T.Context(), 20*time.Millisecond)
+		taken := 0
+		for taken < limit && ctx.Err() == nil {
+			taken += len(c.Poll(ctx, limit-taken))
+		}
+		cancel()
+		if total += taken; taken > 0 {
+			ctx, cancel := context.WithTimeout(s.T.Context(), time.Second)
+			_ = c.Commit(ctx) // A rebalance or a dropped broker may refuse it.
+			cancel()
 		}
 	}
-	assert.Len(t, points.Find(semconv.RecordsLag), len(topics)*churnPartitions)
+	return total
+}
+
+// commitToTheEnd leaves every position at its committed offset, where no
+// later rebalance moves it and the broker can be asked for it.
+func (s *Scene) commitToTheEnd(partitions []fetch.TopicPartition) {
+	for ctx, behind := s.Context(), partitions; len(behind) > 0; {
+		require.NoError(s.T, ctx.Err(), "not committed to the end: %v", behind)
+		if s.readAndCommit(100) == 0 {
+			// If a commit was refused, only a new record leads to another.
+			for _, tp := range behind {
+				s.Produce(tp, 1)
+			}
+		}
+		behind = slices.DeleteFunc(slices.Clone(partitions), func(tp fetch.TopicPartition) bool { return s.Committed(s.Group, tp) == s.End(tp) })
+	}
+}
+
+// checkTruth compares every series with the broker: one for each partition, and no other.
+func (s *Scene) checkTruth(partitions []fetch.TopicPartition) {
+	var wants []Want
+	for _, tp := range partitions {
+		position, end := max(s.Committed(s.Group, tp), 0), s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark
+		wants = append(wants, Lag(float64(end-position)).At(tp), Lead(float64(position)).At(tp))
+	}
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		var owned float64
+		for _, n := range points.Find(semconv.AssignedPartitions).Values() {
+			owned += n
+		}
+		assert.Len(t, points.Find(semconv.AssignedPartitions), len(s.Attending))
+		assert.Equal(t, float64(len(partitions)), owned)
+		assert.Len(t, points.Find(semconv.RecordsLag), len(partitions))
+		Check(t, points, wants...)
+	})
 }

@@ -33,6 +33,7 @@ func warningCases() []Case {
 		}},
 		{Name: "T3 without a timestamp", Run: unstamped},
 		{Name: "T4 stalled", Run: stalled},
+		{Name: "T4 one partition stalls while another advances", Run: stalledAlone},
 		{Name: "T5 time until loss", Real: true, Run: func(s *Scene) {
 			tp, written := s.aged(map[string]string{"retention.ms": "3600000"}, 10, 45*time.Minute)
 			s.Consume(tp, 1)
@@ -160,6 +161,27 @@ func stalled(s *Scene) {
 	}
 	s.Soon(Lag(4).At(frozen))
 	assert.Less(s.T, Value(s.T, s.Reader.Collect().Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition))), 1.0)
+}
+
+func stalledAlone(s *Scene) {
+	partitions := s.CreateTopic(UniqueName(), nil, 0, 10)
+	advancing, frozen := partitions[0], partitions[1]
+	s.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Fetch}, Topic: frozen.Topic, Partitions: []int32{frozen.Partition}, Count: -1, Err: kerr.KafkaStorageError,
+	})
+	opened := time.Now()
+	c := s.Open(s.Config(frozen))
+	for taken, rested := 0.0, 0.0; rested < 1; {
+		s.Produce(advancing, 1)
+		require.Equal(s.T, advancing, s.Take(c, 1)[0].TopicPartition)
+		taken++
+		s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+			Check(t, points, Lag(0, 10), Lead(taken, 0), Of(semconv.PartitionStalledTime, 0).At(advancing))
+			rested = Value(t, points.Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition)))
+		})
+		require.Less(s.T, rested, time.Since(opened).Seconds())
+		require.Less(s.T, time.Since(opened), testkit.Patience)
+	}
 }
 
 func configurationRefused(s *Scene) {

@@ -33,6 +33,15 @@ func NewScene(t *testing.T, a Adapter, cluster *Cluster) *Scene {
 	return &Scene{cluster, NewWatch(t), t, a, UniqueName()}
 }
 
+// Scenes returns what gives a test, which it makes parallel, a Scene on an
+// in-process cluster of its own.
+func Scenes(a Adapter) func(t *testing.T) *Scene {
+	return func(t *testing.T) *Scene {
+		t.Parallel()
+		return NewScene(t, a, StartFake(t, Setup{}))
+	}
+}
+
 // Config returns the usual configuration for reading the topics of partitions.
 func (s *Scene) Config(partitions ...fetch.TopicPartition) Config {
 	cfg := Config{

@@ -82,7 +82,7 @@ type Consumer interface {
 	// Attend lets the client take part in a rebalance without handing over records.
 	Attend()
 
-	// Commit commits all that was handed over.
+	// Commit commits what was handed over since the last Commit.
 	Commit(ctx context.Context) error
 
 	Pause(tp fetch.TopicPartition)
@@ -130,7 +130,8 @@ type Case struct {
 }
 
 func cases(a Adapter) []Case {
-	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(), totalsCases(), warningCases())
+	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
+		totalsCases(), capabilityCases(a), warningCases())
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 

@@ -89,6 +89,7 @@ func (c consumer) Poll(ctx context.Context, _ int) []suite.Record {
 func (consumer) Attend() {}
 
 func (c consumer) Commit(ctx context.Context) error {
+	defer clear(c.last) // kafka-go would commit an old message over the next owner's commit.
 	return c.reader.CommitMessages(ctx, slices.Collect(maps.Values(c.last))...)
 }
 
