@@ -30,6 +30,8 @@ type topic struct {
 	low  []*partition
 	high map[int32]*partition
 
+	expiredTo map[int32]Offset // how far the expired total reaches in each partition
+
 	totals
 	retentionState
 }
@@ -45,7 +47,7 @@ func (a *assignment) topic(name string) *topic {
 	}
 	if a.recent = a.byName[name]; a.recent == nil {
 		tags := instrument.Observing(a.config.ClientTags(semconv.Topic(name)))
-		a.recent = &topic{name: name, index: len(a.topics), tags: tags, high: map[int32]*partition{}}
+		a.recent = &topic{name: name, index: len(a.topics), tags: tags, high: map[int32]*partition{}, expiredTo: map[int32]Offset{}}
 		a.byName[name], a.topics = a.recent, append(a.topics, a.recent)
 	}
 	return a.recent

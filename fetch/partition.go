@@ -56,6 +56,7 @@ type partition struct {
 	lookUpState
 	peekState
 	warningState
+	expiryState
 }
 
 // moveTo sets the position, unless the client's has not changed.
@@ -155,6 +156,7 @@ func (p *partition) forgetLog() {
 	p.start, p.end, p.answered = Offset{}, Offset{}, false
 	p.position, p.peekState = p.handed, peekState{}
 	p.history, p.unexplained, p.lastStamp, p.topic.askAt = nil, gap{}, 0, 0
+	delete(p.topic.expiredTo, p.Partition)
 	p.forgetSamples()
 	p.log++
 }

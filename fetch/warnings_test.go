@@ -212,6 +212,29 @@ func TestExpiry(t *testing.T) {
 		}
 	})
 
+	for name, reassign := range map[string]func(c tracked, start int64){
+		"seen by a poll": func(c tracked, start int64) {
+			c.assignAt(100)
+			c.took(start, start+1, start+1, time.Time{})
+		},
+		"seen as an abandoned commit": func(c tracked, _ int64) {
+			c.Assigned(fetch.Claim{TopicPartition: tp(0), Origin: fetch.Earliest(), Committed: fetch.At(100)})
+		},
+	} {
+		bubble(t, "a jump that is made again before any commit, "+name, func(t *testing.T) {
+			m := newModel(&log{end: 1000})
+			c := track(t, m.source())
+			// A log start never moves back, so the last is of a new topic.
+			for _, step := range []struct{ start, want int64 }{{900, 800}, {900, 800}, {950, 850}, {130, 880}} {
+				m.change(func() { m.logs[0].start = step.start })
+				reassign(c, step.start)
+				pass(interval)
+				c.Revoked(tp(0))
+				c.expect(semconv.RecordsExpiredTotal, float64(step.want))
+			}
+		})
+	}
+
 	bubble(t, "a seek over deleted records", func(t *testing.T) {
 		c := track(t, newModel(&log{start: 900, end: 1000}).source())
 		c.assignAt(100)

@@ -143,10 +143,9 @@ func (m *Monitor) wantCommits(fresh bool) {
 // follow starts to follow a partition's messages, and returns the channel for
 // the application. stop ends a relay.
 func (m *Monitor) follow(s *stream, from feed, offset int64, stop <-chan struct{}) <-chan *sarama.ConsumerMessage {
-	messages := s.attach(from, consumer.Symbolic(offset), m.streams.intercepted, stop)
 	m.instruments.Fetch.Revoked(s.TopicPartition) // What is known is of an earlier claim.
-	m.instruments.Fetch.Refresh()
-	return messages
+	defer m.instruments.Fetch.Refresh()
+	return s.attach(from, consumer.Symbolic(offset), m.streams.intercepted, stop)
 }
 
 // Close ends the gauges. Wrapped handlers go on working. It may be called more

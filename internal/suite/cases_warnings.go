@@ -205,11 +205,20 @@ func expiredBeforehand(s *Scene) {
 	c := s.Open(s.Config(tp))
 	assert.EqualValues(s.T, 900, s.Take(c, 100)[0].Offset)
 	s.Soon(Expired(800), Lag(0))
-	require.NoError(s.T, c.Commit(s.Context()))
-	if s.Fake != nil {
-		s.keepOut()
-		s.Evict(s.Group, Eager)
-		s.Attending = []Consumer{c}
-		s.Soon(Expired(800), Lag(), Assigned(0))
+	if s.Fake == nil {
+		return
 	}
+	keepOut := s.keepOut()
+	s.Evict(s.Group, Eager)
+	s.Attending = []Consumer{c}
+	s.Soon(Expired(800), Lag(), Assigned(0))
+
+	// Nothing was committed, so the consumer makes the same jump again.
+	keepOut.Remove()
+	s.Soon(Assigned(1))
+	assert.EqualValues(s.T, 900, s.Take(c, 100)[0].Offset)
+	s.Soon(Lag(0))
+	s.Refreshed()
+	s.Refreshed()
+	s.Now(Expired(800))
 }
