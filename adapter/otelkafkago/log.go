@@ -81,6 +81,7 @@ func (w *logWatcher) read(format string, args []any) bool {
 	case lineJoining:
 		w.instruments.Rebalance.RebalanceBegan()
 	case lineNoCoordinator, lineJoinFailed, lineSyncFailed:
+		w.instruments.Rebalance.RebalanceBegan() // The first join can fail before lineJoining.
 		w.instruments.Rebalance.RebalanceFailed()
 	case lineSynced:
 		w.mu.Lock()
@@ -95,7 +96,9 @@ func (w *logWatcher) read(format string, args []any) bool {
 	case lineSubscribed:
 		w.instruments.Rebalance.RebalanceEnded(context.Background())
 		origins, ok := parseAssignment(args)
-		w.change(1, origins, ok)
+		if w.change(1, origins, ok); !w.assigned.Load() {
+			w.instruments.Rebalance.RebalanceBegan() // The generation has ended already.
+		}
 	case lineGenerationEnded:
 		w.instruments.Rebalance.RebalanceBegan()
 		w.change(-1, nil, true)

@@ -133,6 +133,24 @@ func TestMessagesHandedOverBeforeTheSubscriptionLine(t *testing.T) {
 	}
 }
 
+func TestRebalancesCountInAnyOrderOfTheLines(t *testing.T) {
+	s := newScene(t)
+	r := newReader(s, kafkagodriver.Config(s.Config(s.Log(10))))
+	s.Soon(suite.Of(semconv.RebalanceTotal, 1), suite.Assigned(1))
+	log := r.Reader.Config().Logger
+	ended := func() { log.Printf("stopped heartbeat for group %s\n", s.Group) }
+	subscribed := func() { log.Printf("subscribed to topics and partitions: %+v", map[int]int{}) }
+
+	log.Printf("Failed to sync group %s: %v", s.Group, io.EOF)
+	s.Now(suite.Of(semconv.FailedRebalanceTotal, 1))
+
+	// The second generation ends before it has logged its subscription.
+	for _, line := range []func(){ended, ended, subscribed, subscribed} {
+		line()
+	}
+	s.Now(suite.Of(semconv.RebalanceTotal, 3))
+}
+
 func TestL13OnePartition(t *testing.T) {
 	s := newScene(t)
 	var log logbook
