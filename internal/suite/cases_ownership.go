@@ -84,7 +84,7 @@ func move(s *Scene, protocol Protocol, committed bool) {
 		require.GreaterOrEqual(t, kept, 0)
 		Check(t, points, Assigned(1, 1), Lag(lags[1-kept]).With(ofB))
 	})
-	s.Take(b, int(lags[1-kept]))
+	s.CatchUp(b, partitions[1-kept])
 	s.Soon(Lag(lags[kept]).With(ofA), Lag(0).At(partitions[1-kept]),
 		Of(semconv.RecordsLagMax, lags[kept], lags[kept]).With(ofA), Of(semconv.RecordsLeadMin, leads[kept], leads[kept]).With(ofA))
 
@@ -96,7 +96,7 @@ func move(s *Scene, protocol Protocol, committed bool) {
 	// short generation would be uncommitted, and so unread again in the next.
 	s.Attending = []Consumer{b}
 	s.Soon(Assigned(2), Lag(lags[kept]).At(partitions[kept]), Lag(0).At(partitions[1-kept]))
-	s.Take(b, int(lags[kept]))
+	s.CatchUp(b, partitions[kept])
 	s.Soon(Lag(0, 0), Assigned(2))
 }
 

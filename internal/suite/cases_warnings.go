@@ -216,7 +216,8 @@ func expiredBeforehand(s *Scene) {
 	// Nothing was committed, so the consumer makes the same jump again.
 	keepOut.Remove()
 	s.Soon(Assigned(1))
-	assert.EqualValues(s.T, 900, s.Take(c, 100)[0].Offset)
+	assert.EqualValues(s.T, 900, s.Take(c, 1)[0].Offset)
+	s.CatchUp(c, tp)
 	s.Soon(Lag(0))
 	s.Refreshed()
 	s.Refreshed()

@@ -82,6 +82,22 @@ func (s *Scene) Take(c Consumer, n int) []Record {
 	return records
 }
 
+// CatchUp hands the application records up to the end of tp, and of any other
+// partition that gives one. After Attend, a count is no guide: librdkafka can
+// rewind a partition that was paused before its first record.
+func (s *Scene) CatchUp(c Consumer, tp fetch.TopicPartition) {
+	s.T.Helper()
+	for unread := map[fetch.TopicPartition]int64{tp: s.End(tp)}; len(unread) > 0; {
+		r := s.Take(c, 1)[0]
+		if _, known := unread[r.TopicPartition]; !known {
+			unread[r.TopicPartition] = s.End(r.TopicPartition)
+		}
+		if r.Offset+1 == unread[r.TopicPartition] {
+			delete(unread, r.TopicPartition)
+		}
+	}
+}
+
 // Watch waits for the metrics that reach one reader.
 type Watch struct {
 	Reader *otelkafkatest.Reader
