@@ -4,7 +4,6 @@ package otelconfluent_test
 
 import (
 	"maps"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,8 +12,6 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelconfluent"
 	"github.com/kafkaotel/kafka-otel/internal/suite"
@@ -138,46 +135,6 @@ func TestNothingTouchesAClosingHandle(t *testing.T) {
 	closed.Store(true)
 	working.Wait()
 	s.Now(suite.Lag(), suite.Assigned())
-}
-
-// requireToken makes the cluster take one OAuth token, which the result replaces.
-func requireToken(s *suite.Scene, first string) (rotate func(token string)) {
-	var valid atomic.Pointer[string]
-	valid.Store(&first)
-	s.Fake.ControlKey(int16(kmsg.SASLHandshake), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		s.Fake.KeepControl()
-		return &kmsg.SASLHandshakeResponse{Version: req.GetVersion(), SupportedMechanisms: []string{"OAUTHBEARER"}}, nil, true
-	})
-	s.Fake.ControlKey(int16(kmsg.SASLAuthenticate), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		s.Fake.KeepControl()
-		resp := &kmsg.SASLAuthenticateResponse{Version: req.GetVersion()}
-		if auth, _ := req.(*kmsg.SASLAuthenticateRequest); !strings.Contains(string(auth.SASLAuthBytes), "Bearer "+*valid.Load()) {
-			resp.ErrorCode = kerr.SaslAuthenticationFailed.Code
-		}
-		return resp, nil, true
-	})
-	return func(token string) { valid.Store(&token) }
-}
-
-func TestLookUpsFollowTheOAuthToken(t *testing.T) {
-	s := newScene(t)
-	tp := s.Log(10)
-	rotate := requireToken(s, "first")
-	c, _ := newConsumer(s, kafka.ConfigMap{"security.protocol": "sasl_plaintext", "sasl.mechanism": "OAUTHBEARER"})
-	setToken := func(value string) {
-		require.NoError(t, c.SetOAuthBearerToken(kafka.OAuthBearerToken{TokenValue: value, Principal: "app", Expiration: time.Now().Add(time.Hour)}))
-	}
-	require.IsType(t, kafka.OAuthBearerTokenRefresh{}, c.Poll(int(testkit.Patience.Milliseconds())))
-	setToken("first")
-	require.NoError(t, c.Assign([]kafka.TopicPartition{at(tp.Topic, 0, 4)}))
-	s.Soon(suite.Lead(4))
-
-	rotate("second")
-	setToken("second")
-	s.Gates[0].Drop()
-	s.Gates[0].Restore()
-	require.NoError(t, s.Fake.DeleteRecords(tp.Topic, 0, 3))
-	s.Soon(suite.Lead(1)) // Only a look-up tells the log start.
 }
 
 func TestBadArgumentsLeaveNothingRegistered(t *testing.T) {

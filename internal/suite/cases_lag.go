@@ -21,7 +21,6 @@ func lagCases() []Case {
 			s.Soon(Lag(50), Lead(30))
 		}},
 		{Name: "L3 polls stop", Real: true, Run: pollsStop},
-		{Name: "L3 with TLS and SCRAM", Setup: Setup{Secure: true}, Run: pollsStop},
 		{Name: "L4 paused", Real: true, Needs: Pause, Run: func(s *Scene) {
 			tp := s.Log(100)
 			s.Consume(tp, 100).Pause(tp)

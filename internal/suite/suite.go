@@ -46,6 +46,9 @@ type Config struct {
 	Protocol      Protocol
 	ReadCommitted bool
 
+	// Token, if set, gives the OAuth token that is valid now.
+	Token func() string
+
 	// AutoCommit turns automatic commits on, at an interval that no test reaches.
 	AutoCommit bool
 
@@ -131,7 +134,7 @@ type Case struct {
 
 func cases(a Adapter) []Case {
 	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
-		totalsCases(), capabilityCases(a), warningCases())
+		securityCases(), totalsCases(), capabilityCases(a), warningCases())
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 

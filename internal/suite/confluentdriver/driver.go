@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -52,6 +53,9 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 		c["security.protocol"], c["ssl.ca.location"] = "sasl_ssl", s.Certificate.File
 		c["sasl.mechanism"], c["sasl.username"], c["sasl.password"] = "SCRAM-SHA-256", s.User, s.Password
 	}
+	if cfg.Token != nil {
+		c["security.protocol"], c["sasl.mechanism"] = "sasl_plaintext", "OAUTHBEARER"
+	}
 	return &c
 }
 
@@ -62,6 +66,7 @@ type Client interface {
 	Commit() ([]kafka.TopicPartition, error)
 	Pause(partitions []kafka.TopicPartition) error
 	Seek(partition kafka.TopicPartition, ignoredTimeoutMs int) error
+	SetOAuthBearerToken(token kafka.OAuthBearerToken) error
 	Close() error
 }
 
@@ -70,6 +75,9 @@ type consumer struct {
 	handle *kafka.Consumer
 	held   []kafka.TopicPartition // paused by Attend, unknown to the adapter
 	paused []fetch.TopicPartition
+
+	token     func() string // nil without OAuth
+	lastToken string
 }
 
 // Drive makes a suite consumer of a wrapped one.
@@ -92,6 +100,7 @@ func open(cfg suite.Config) (suite.Consumer, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.token = cfg.Token
 	var callback kafka.RebalanceCb
 	if cfg.OnCallback != nil {
 		callback = func(handle *kafka.Consumer, event kafka.Event) error {
@@ -130,6 +139,7 @@ func (c *consumer) Poll(context.Context, int) []suite.Record {
 
 // Attend polls with every partition paused, since only a poll serves a rebalance.
 func (c *consumer) Attend() {
+	c.renewToken()
 	owned, err := c.handle.Assignment()
 	must(err)
 	must(c.handle.Pause(owned))
@@ -140,6 +150,13 @@ func (c *consumer) Attend() {
 	}
 	if _, ok := c.client.Poll(1).(*kafka.Message); ok {
 		panic("a paused partition gave a record")
+	}
+}
+
+func (c *consumer) renewToken() {
+	if c.token != nil && c.token() != c.lastToken {
+		c.lastToken = c.token()
+		must(c.client.SetOAuthBearerToken(kafka.OAuthBearerToken{TokenValue: c.lastToken, Principal: "app", Expiration: time.Now().Add(time.Hour)}))
 	}
 }
 

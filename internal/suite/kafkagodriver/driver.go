@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/scram"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkafkago"
@@ -42,7 +43,23 @@ func Config(cfg suite.Config) kafka.ReaderConfig {
 		mechanism, _ := scram.Mechanism(scram.SHA256, s.User, s.Password) // Without it the case fails.
 		c.Dialer = &kafka.Dialer{TLS: s.Certificate.Client, SASLMechanism: mechanism}
 	}
+	if cfg.Token != nil {
+		c.Dialer = &kafka.Dialer{SASLMechanism: bearer(cfg.Token)}
+	}
 	return c
+}
+
+// bearer is OAUTHBEARER, which kafka-go leaves to the application.
+type bearer func() string
+
+func (bearer) Name() string { return "OAUTHBEARER" }
+
+func (b bearer) Start(context.Context) (sasl.StateMachine, []byte, error) {
+	return b, []byte("n,,\x01auth=Bearer " + b() + "\x01\x01"), nil
+}
+
+func (bearer) Next(context.Context, []byte) (done bool, response []byte, err error) {
+	return true, nil, nil
 }
 
 // Reader is what the plain and the wrapped reader have in common.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/fetch"
@@ -37,6 +38,9 @@ func Options(cfg suite.Config) []kgo.Opt {
 	case suite.KIP848:
 		opts = append(opts, kgo.ServerSideBalancer())
 	case suite.Cooperative:
+	}
+	if cfg.Token != nil {
+		opts = append(opts, kgo.SASL(oauth.Oauth(func(context.Context) (oauth.Auth, error) { return oauth.Auth{Token: cfg.Token()}, nil })))
 	}
 	if cfg.ReadCommitted {
 		opts = append(opts, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
