@@ -83,6 +83,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	}
 	join()
 	s.connect(s.Brokers) // The first client has dead connections, and knows a topic that is gone.
+	s.settle(all)
 	s.commitToTheEnd(kept)
 	for i, tp := range all {
 		s.Produce(tp, i)
@@ -141,8 +142,25 @@ func (s *Scene) readAndCommit(limit int) (total int) {
 	return total
 }
 
-// commitToTheEnd leaves every position at its committed offset, where no
-// later rebalance moves it and the broker can be asked for it.
+// settle waits for the last rebalance. The broker cannot tell the positions
+// yet, but wherever they are, lag and lead add up to the log.
+func (s *Scene) settle(partitions []fetch.TopicPartition) {
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		group := s.Fake.GroupInfo(s.Group)
+		require.NotNil(t, group)
+		require.Equal(t, "Stable", group.State)
+		require.Len(t, group.Members, len(s.Attending))
+		points := s.Reader.Collect()
+		s.checkOwnership(t, points, len(partitions))
+		for _, tp := range partitions {
+			at := points.With(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
+			length := Value(t, at.Find(semconv.RecordsLag)) + Value(t, at.Find(semconv.RecordsLead))
+			assert.EqualValues(t, s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark, length, tp)
+		}
+	})
+}
+
+// commitToTheEnd leaves every position at its committed offset, which the broker can tell.
 func (s *Scene) commitToTheEnd(partitions []fetch.TopicPartition) {
 	for ctx, behind := s.Context(), partitions; len(behind) > 0; {
 		require.NoError(s.T, ctx.Err(), "not committed to the end: %v", behind)
@@ -156,7 +174,7 @@ func (s *Scene) commitToTheEnd(partitions []fetch.TopicPartition) {
 	}
 }
 
-// checkTruth compares every series with the broker: one for each partition, and no other.
+// checkTruth compares every series with the broker.
 func (s *Scene) checkTruth(partitions []fetch.TopicPartition) {
 	var wants []Want
 	for _, tp := range partitions {
@@ -164,13 +182,18 @@ func (s *Scene) checkTruth(partitions []fetch.TopicPartition) {
 		wants = append(wants, Lag(float64(end-position)).At(tp), Lead(float64(position)).At(tp))
 	}
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		var owned float64
-		for _, n := range points.Find(semconv.AssignedPartitions).Values() {
-			owned += n
-		}
-		assert.Len(t, points.Find(semconv.AssignedPartitions), len(s.Attending))
-		assert.Equal(t, float64(len(partitions)), owned)
-		assert.Len(t, points.Find(semconv.RecordsLag), len(partitions))
+		s.checkOwnership(t, points, len(partitions))
 		Check(t, points, wants...)
 	})
+}
+
+// checkOwnership wants one series for each member and for each partition, and no other.
+func (s *Scene) checkOwnership(t *assert.CollectT, points otelkafkatest.Points, partitions int) {
+	var owned float64
+	for _, n := range points.Find(semconv.AssignedPartitions).Values() {
+		owned += n
+	}
+	assert.Len(t, points.Find(semconv.AssignedPartitions), len(s.Attending))
+	assert.Equal(t, float64(partitions), owned)
+	assert.Len(t, points.Find(semconv.RecordsLag), partitions)
 }
