@@ -64,7 +64,7 @@ func (c *directConsumer) ConsumePartition(topic string, partition int32, offset 
 	stop := make(chan struct{})
 	return &partitionConsumer{
 		PartitionConsumer: inner, messages: m.follow(s, inner, offset, stop),
-		forget: func() { m.count(s); m.streams.drop(s) }, stopRelay: sync.OnceFunc(func() { close(stop) }),
+		forget: func() { m.countLast(s); m.streams.drop(s) }, stopRelay: sync.OnceFunc(func() { close(stop) }),
 	}, nil
 }
 

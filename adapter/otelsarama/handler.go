@@ -107,7 +107,7 @@ func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.C
 	returned := make(chan struct{})
 	defer close(returned)
 	defer s.end()
-	defer m.count(s)
+	defer m.countLast(s)
 	if claim.InitialOffset() < 0 && m.cooperative() {
 		m.wantCommits(true)
 	}

@@ -96,6 +96,9 @@ func (m *Monitor) start(addrs []string, groupID string) (err error) {
 // claims goes by the sessions, since a handler that is stuck never returns
 // from a claim that has been taken away.
 func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
+	if m.streams.intercepted {
+		m.streams.awaitSends()
+	}
 	if !m.grouped {
 		for _, s := range m.streams.list() {
 			claims = append(claims, m.claim(s))
@@ -132,6 +135,13 @@ func (m *Monitor) count(s *stream) {
 	if progress := s.count(); progress.Records > 0 {
 		m.instruments.Fetch.Polled(progress)
 	}
+}
+
+// countLast is count at the end of a stream, where the application must not wait for sends.
+func (m *Monitor) countLast(s *stream) {
+	offered, _ := s.unsent()
+	s.markSent(offered)
+	m.count(s)
 }
 
 // wantCommits has the group's committed offsets looked up at once.

@@ -104,6 +104,28 @@ func TestPositionWhenSaramaOffersAMessageTwice(t *testing.T) {
 	}
 }
 
+// holdFirst keeps the first message between our interceptor and the channel.
+type holdFirst struct{ reached, release chan struct{} }
+
+func (h holdFirst) OnConsume(m *sarama.ConsumerMessage) {
+	if m.Offset == 0 {
+		close(h.reached)
+		<-h.release
+	}
+}
+
+func TestPositionRecoversFromAMessageThatWasSlowToArrive(t *testing.T) {
+	s := newScene(t)
+	hold := holdFirst{make(chan struct{}), make(chan struct{})}
+	cfg := saramadriver.Config(s.Config())
+	cfg.Consumer.Interceptors = []sarama.ConsumerInterceptor{hold}
+	serve(t, newGroup(s, cfg), s.Log(10).Topic, taking(0))
+	<-hold.reached
+	s.Refreshed()
+	close(hold.release)
+	s.Soon(suite.Lag(10), suite.Lead(0))
+}
+
 func TestRevokeIncludesTheDrain(t *testing.T) {
 	for _, protocol := range saramadriver.Adapter().Protocols {
 		t.Run(string(protocol), func(t *testing.T) {

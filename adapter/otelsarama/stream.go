@@ -30,6 +30,8 @@ type stream struct {
 	ring    []offer // the latest offers, by their number; it grows with the channel's length
 	blocked bool    // the latest offer met a full channel
 	first   int64   // the offset of the first offer
+	sent    int     // the offers that have had time to enter the channel
+	taken   int     // the messages that had been handed over at the latest offer
 
 	counted      int // the messages that are in the totals
 	countedBytes int64
@@ -82,7 +84,7 @@ func (s *stream) note(o offer) bool {
 		}
 		s.ring = grown
 	}
-	*s.at(s.offered) = o
+	*s.at(s.offered), s.taken = o, s.offered-waiting
 	s.offered++
 	s.blocked = s.buffer != nil && waiting == cap(s.buffer)
 	return true
@@ -127,18 +129,31 @@ func (s *stream) relay(from <-chan *sarama.ConsumerMessage, to chan<- *sarama.Co
 
 // handed returns how many messages the application has taken. The caller holds the lock.
 //
-// A message that met a full channel counts as waiting for as long as the
-// channel is full. That is one too few if it is the last of the log and the
-// application has taken exactly one since.
+// The latest offer counts as waiting until it has had time to be sent, and if
+// it met a full channel, for as long as the channel is full. That is one too few
+// if it is the last of the log and the application has taken exactly one since.
 func (s *stream) handed() int {
 	if s.feed == nil {
 		return 0
 	}
 	waiting := len(s.buffer)
-	if s.blocked && waiting == cap(s.buffer) {
+	if s.buffer != nil && s.sent < s.offered || s.blocked && waiting == cap(s.buffer) {
 		waiting++
 	}
-	return max(s.offered-waiting, 0)
+	return max(s.offered-waiting, s.taken)
+}
+
+// unsent returns the number of offers, and whether the latest may be on its way to the channel.
+func (s *stream) unsent() (offered int, _ bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.offered, s.sent < s.offered
+}
+
+func (s *stream) markSent(offered int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sent = max(s.sent, offered)
 }
 
 // claim describes the stream, with commits for the offset that sarama may have given up.
@@ -151,6 +166,8 @@ func (s *stream) claim(showsEnd bool, commits *commits) fetch.Claim {
 	}
 	if n := s.handed(); n > 0 {
 		claim.Position, claim.Timestamp = fetch.At(s.at(n-1).offset+1), time.UnixMilli(s.at(n-1).millis)
+	} else if s.offered > 0 {
+		claim.Position = fetch.At(s.first)
 	}
 	if showsEnd {
 		claim.End = fetch.At(s.feed.HighWaterMarkOffset())

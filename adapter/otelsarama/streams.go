@@ -5,11 +5,15 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/IBM/sarama"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 )
+
+// sendTime is ample for sarama to put a message into its channel after the interceptor.
+const sendTime = time.Millisecond
 
 // streams finds the stream of each partition, and is sarama's interceptor.
 type streams struct {
@@ -38,6 +42,23 @@ func (ss *streams) OnConsume(message *sarama.ConsumerMessage) {
 	}
 	if ss.unannounced && (s == nil || s.drained()) {
 		ss.open(tp).offer(message)
+	}
+}
+
+// awaitSends lets the messages offered so far enter their channels. One that
+// is on its way looks the same as one that the application has taken.
+func (ss *streams) awaitSends() {
+	unsent := map[*stream]int{}
+	for _, s := range ss.list() {
+		if offered, unsure := s.unsent(); unsure {
+			unsent[s] = offered
+		}
+	}
+	if len(unsent) > 0 {
+		time.Sleep(sendTime)
+	}
+	for s, offered := range unsent {
+		s.markSent(offered)
 	}
 }
 
