@@ -81,6 +81,12 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 			}
 		}
 	}
+	// kfake never expires a member that vanished during its first join. Only a later rebalance removes it.
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		if group := s.Fake.GroupInfo(s.Group); group != nil {
+			assert.Contains(t, []string{"Stable", "Empty"}, group.State)
+		}
+	})
 	join()
 	s.connect(s.Brokers) // The first client has dead connections, and knows a topic that is gone.
 	s.settle(all)
