@@ -163,14 +163,25 @@ func (s *snapshot) read(p *partition, o offsets, lastStamp stamp, paused bool) {
 	s.client.endAge.raise(r.endAge)
 
 	if cfg.PartitionTag {
-		s.readings = append(s.readings, r)
+		// Claims may come in any order, and the SDK is faster if its series do not.
+		slot := s.slot(p.index)
+		if slot.tags != nil { // A revoke has moved p since the collection began.
+			slot = s.slot(len(s.readings))
+		}
+		*slot = r
 		return
 	}
-	for len(s.readings) <= p.topic.index {
+	slot := s.slot(p.topic.index)
+	slot.tags = p.topic.tags
+	slot.merge(&r)
+}
+
+// slot returns a place among the readings. One that stays empty gives no series.
+func (s *snapshot) slot(i int) *reading {
+	for len(s.readings) <= i {
 		s.readings = append(s.readings, reading{})
 	}
-	s.readings[p.topic.index].tags = p.topic.tags
-	s.readings[p.topic.index].merge(&r)
+	return &s.readings[i]
 }
 
 func average[N window.Number](s window.Summary[N]) maybe[float64] { return some(s.Avg(), s.Count > 0) }

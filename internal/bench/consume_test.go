@@ -64,16 +64,25 @@ func openKgo(wrapped bool, hook func() kgo.Hook) func(b *testing.B, address, top
 	}
 }
 
-func openSarama(wrapped bool) func(b *testing.B, address, topic string) client {
+type newGroup = func(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerGroup, error)
+
+func intercepted(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerGroup, error) {
+	return otelsarama.NewConsumerGroup(addrs, group, cfg, reporting())
+}
+
+func relayed(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerGroup, error) {
+	inner, err := sarama.NewConsumerGroup(addrs, group, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return otelsarama.WrapConsumerGroup(inner, addrs, group, cfg, reporting())
+}
+
+func openSarama(build newGroup) func(b *testing.B, address, topic string) client {
 	return func(b *testing.B, address, topic string) client {
 		cfg := sarama.NewConfig()
 		cfg.Consumer.Offsets.Initial, cfg.Consumer.MaxWaitTime, cfg.Consumer.Fetch.Default = sarama.OffsetOldest, 100*time.Millisecond, 64<<10
-		var group sarama.ConsumerGroup
-		if wrapped {
-			group = testkit.Must(otelsarama.NewConsumerGroup([]string{address}, suite.UniqueName(), cfg, reporting()))(b)
-		} else {
-			group = testkit.Must(sarama.NewConsumerGroup([]string{address}, suite.UniqueName(), cfg))(b)
-		}
+		group := testkit.Must(build([]string{address}, suite.UniqueName(), cfg))(b)
 		// The claims are read concurrently, so they cannot stop at a count.
 		var owed atomic.Int64
 		paid := make(chan struct{}, 1)
@@ -149,7 +158,7 @@ func libraries() map[string][]variant {
 			{"kotel", openKgo(false, func() kgo.Hook { return kotel.NewMeter(kotel.MeterProvider(testkit.NewCollector().Provider)) })},
 			{"kprom", openKgo(false, func() kgo.Hook { return kprom.NewMetrics("bench") })},
 		},
-		"sarama":    {{"bare", openSarama(false)}, {"ours", openSarama(true)}},
+		"sarama":    {{"bare", openSarama(sarama.NewConsumerGroup)}, {"ours", openSarama(intercepted)}, {"relayed", openSarama(relayed)}},
 		"kafka-go":  {{"bare", openKafkaGo(false)}, {"ours", openKafkaGo(true)}},
 		"confluent": {{"bare", openConfluent(false)}, {"ours", openConfluent(true)}},
 	}

@@ -119,7 +119,7 @@ func BenchmarkControllerEvent(b *testing.B) {
 // constants returns a collector of as many series as that many partitions have.
 // Its instruments are named and described like ours, since the SDK hashes that
 // text for each observation.
-func constants(b *testing.B, partitions int) *testkit.Collector {
+func constants(b *testing.B, partitions int, more ...attribute.KeyValue) *testkit.Collector {
 	collector := testkit.NewCollector()
 	meter := collector.Provider.Meter(instrument.ScopePrefix+"fetch", metric.WithInstrumentationVersion(otelkafka.Version()))
 	var ints []metric.Int64Observable
@@ -138,7 +138,7 @@ func constants(b *testing.B, partitions int) *testkit.Collector {
 	}
 	tags := make([][]metric.ObserveOption, partitions)
 	for i := range tags {
-		set := attribute.NewSet(semconv.ClientID("billing"), semconv.Topic(topic), semconv.Partition(int32(i)))
+		set := attribute.NewSet(append(more, semconv.ClientID("billing"), semconv.Topic(topic), semconv.Partition(int32(i)))...)
 		tags[i] = []metric.ObserveOption{metric.WithAttributeSet(set)}
 	}
 	testkit.Must(meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
