@@ -93,14 +93,6 @@ func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) error {
 	return h.inner.Cleanup(m.show(inner))
 }
 
-// relayedClaim is a claim whose messages come through us.
-type relayedClaim struct {
-	sarama.ConsumerGroupClaim
-	messages <-chan *sarama.ConsumerMessage
-}
-
-func (c relayedClaim) Messages() <-chan *sarama.ConsumerMessage { return c.messages }
-
 func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	m := h.monitor
 	s := m.streams.open(fetch.TopicPartition{Topic: claim.Topic(), Partition: claim.Partition()})
@@ -114,7 +106,7 @@ func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.C
 	defer m.timeDrain(inner, claim, returned)()
 
 	if messages := m.follow(s, claim, claim.InitialOffset(), returned); messages != claim.Messages() {
-		claim = relayedClaim{claim, messages}
+		claim = withMessages(claim, messages)
 	}
 	return h.inner.ConsumeClaim(m.show(inner), claim)
 }

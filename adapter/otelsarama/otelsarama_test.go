@@ -184,6 +184,27 @@ func TestHandlersAlone(t *testing.T) {
 	s.Now(suite.Lag())
 }
 
+func TestARelayedClaimCanStillBePaused(t *testing.T) {
+	s := newScene(t)
+	cfg := saramadriver.Config(s.Config())
+	inner := testkit.Must(sarama.NewConsumerGroup(s.Brokers, s.Group, cfg))(t)
+	claims := make(chan claim, 1)
+	serve(t, testkit.Must(otelsarama.WrapConsumerGroup(inner, s.Brokers, s.Group, cfg, s.Options()...))(t), s.Log(10).Topic,
+		saramadriver.Handler{OnClaim: func(s session, c claim) error {
+			claims <- c
+			<-s.Context().Done()
+			return nil
+		}})
+	source, ok := (<-claims).(sarama.PartitionConsumer)
+	require.True(t, ok)
+	<-source.Messages()
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		assert.Positive(t, suite.Value(t, points.Find(semconv.PartitionStalledTime)))
+	})
+	source.Pause()
+	s.Now(suite.Lag(9), suite.Of(semconv.PartitionStalledTime, 0))
+}
+
 func TestWithoutAddressesLagComesFromSarama(t *testing.T) {
 	s := newScene(t)
 	inner := testkit.Must(sarama.NewConsumerGroup(s.Brokers, s.Group, saramadriver.Config(s.Config())))(t)

@@ -19,15 +19,14 @@ type builder func(cfg suite.Config) (sarama.ConsumerGroup, error)
 
 // Adapter describes sarama and otelsarama.NewConsumerGroup.
 func Adapter() suite.Adapter {
-	return adapter("sarama", []suite.Protocol{suite.Eager, suite.Cooperative}, func(cfg suite.Config) (sarama.ConsumerGroup, error) {
+	return adapter("sarama", func(cfg suite.Config) (sarama.ConsumerGroup, error) {
 		return otelsarama.NewConsumerGroup(cfg.Brokers, cfg.Group, Config(cfg), cfg.Options...)
 	})
 }
 
-// Relayed describes otelsarama.WrapConsumerGroup. In a cooperative rebalance
-// the driver's handler could not tell a revoke without taking messages.
+// Relayed describes otelsarama.WrapConsumerGroup.
 func Relayed() suite.Adapter {
-	return adapter("sarama relayed", []suite.Protocol{suite.Eager}, func(cfg suite.Config) (sarama.ConsumerGroup, error) {
+	return adapter("sarama relayed", func(cfg suite.Config) (sarama.ConsumerGroup, error) {
 		group, err := plain(cfg)
 		if err != nil {
 			return nil, err
@@ -40,9 +39,9 @@ func plain(cfg suite.Config) (sarama.ConsumerGroup, error) {
 	return sarama.NewConsumerGroup(cfg.Brokers, cfg.Group, Config(cfg))
 }
 
-func adapter(name string, protocols []suite.Protocol, build builder) suite.Adapter {
+func adapter(name string, build builder) suite.Adapter {
 	return suite.Adapter{
-		Name: name, ClientID: "sarama", Protocols: protocols,
+		Name: name, ClientID: "sarama", Protocols: []suite.Protocol{suite.Eager, suite.Cooperative},
 		Open: func(cfg suite.Config) (suite.Consumer, error) {
 			if cfg.Plain {
 				return open(plain, cfg)
