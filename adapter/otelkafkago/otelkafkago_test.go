@@ -46,12 +46,10 @@ func (l *logbook) Printf(format string, _ ...any) {
 	l.formats = append(l.formats, format)
 }
 
-func (l *logbook) containing(parts ...string) []string {
+func (l *logbook) containing(part string) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(l.formats), func(format string) bool {
-		return !slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(format, part) })
-	})
+	return slices.DeleteFunc(slices.Clone(l.formats), func(format string) bool { return !strings.Contains(format, part) })
 }
 
 const fetchingLine = "initializing kafka reader for partition %d of %s starting at offset %d"
@@ -69,10 +67,10 @@ func TestTheLogsWordingIsPinnedAndTheApplicationLosesNothing(t *testing.T) {
 	assert.EqualValues(t, 10, r.Stats().Messages, "the counters were not reset")
 
 	require.NoError(t, r.Close())
-	assert.ElementsMatch(t, []string{
-		"sync group finished for group, %v", "subscribed to topics and partitions: %+v", "stopped heartbeat for group %s\n",
-	}, log.containing("sync group finished", "stopped heartbeat", "subscribed"))
-	assert.Contains(t, log.containing("initializing"), fetchingLine)
+	assert.Subset(t, log.containing(""), []string{
+		"entering loop for consumer group, %v\n", "sync group finished for group, %v", fetchingLine,
+		"subscribed to topics and partitions: %+v", "stopped heartbeat for group %s\n",
+	})
 	_, err := r.ReadMessage(t.Context())
 	require.ErrorIs(t, err, io.EOF)
 	_, want := r.Reader.ReadMessage(t.Context())
