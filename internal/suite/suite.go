@@ -138,17 +138,9 @@ func cases(a Adapter) []Case {
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 
-// Run runs every case on an in-process cluster of its own. It makes t parallel,
-// once the cases that run alone are done.
+// Run runs every case on an in-process cluster of its own.
 func Run(t *testing.T, a Adapter) {
-	fake := func(t *testing.T, c Case) *Cluster { return StartFake(t, c.Setup) }
-	for _, c := range cases(a) {
-		if c.Alone {
-			run(t, a, []Case{c}, fake)
-		}
-	}
-	t.Parallel()
-	run(t, a, slices.DeleteFunc(cases(a), func(c Case) bool { return c.Alone }), fake)
+	run(t, a, cases(a), func(t *testing.T, c Case) *Cluster { return StartFake(t, c.Setup) })
 }
 
 // RunReal runs the cases that need no fault injection on a real cluster.
@@ -159,15 +151,25 @@ func RunReal(t *testing.T, a Adapter, brokers []string) {
 
 func run(t *testing.T, a Adapter, cases []Case, cluster func(*testing.T, Case) *Cluster) {
 	testkit.HandleErrors()
+	runCase := func(c Case) {
+		t.Run(c.Name, func(t *testing.T) { c.Run(NewScene(t, a, cluster(t, c))) })
+	}
 	// The cases mostly wait, so more run at once than t.Parallel would allow.
 	slots := make(chan struct{}, 8)
 	var together sync.WaitGroup
 	for _, c := range cases {
-		slots <- struct{}{}
-		together.Go(func() {
-			defer func() { <-slots }()
-			t.Run(c.Name, func(t *testing.T) { c.Run(NewScene(t, a, cluster(t, c))) })
-		})
+		if !c.Alone {
+			slots <- struct{}{}
+			together.Go(func() {
+				defer func() { <-slots }()
+				runCase(c)
+			})
+		}
 	}
 	together.Wait()
+	for _, c := range cases {
+		if c.Alone {
+			runCase(c)
+		}
+	}
 }
