@@ -113,13 +113,14 @@ func readAllAlong(s *Scene, readers []*otelkafkatest.Reader) (stop func()) {
 	for _, reader := range readers {
 		reading.Go(func() {
 			for {
+				began := time.Now()
 				for _, lag := range reader.Collect().Find(semconv.RecordsLag) {
 					assert.GreaterOrEqual(s.T, lag.Value, 0.0, lag)
 				}
 				select {
 				case <-done:
 					return
-				case <-time.After(20 * time.Millisecond):
+				case <-time.After(20*time.Millisecond + 4*time.Since(began)):
 				}
 			}
 		})
@@ -133,12 +134,14 @@ func readAllAlong(s *Scene, readers []*otelkafkatest.Reader) (stop func()) {
 // readAndCommit has each member take what has come, up to limit records, and commit it.
 func (s *Scene) readAndCommit(limit int) (total int) {
 	for _, c := range s.Attending {
-		ctx, cancel := context.WithTimeout(s.T.Context(), 20*time.Millisecond)
 		taken := 0
-		for taken < limit && ctx.Err() == nil {
-			taken += len(c.Poll(ctx, limit-taken))
+		for misses := 0; taken < limit && misses < 3; misses++ {
+			ctx, cancel := context.WithTimeout(s.T.Context(), 10*time.Millisecond)
+			if n := len(c.Poll(ctx, limit-taken)); n > 0 {
+				taken, misses = taken+n, 0
+			}
+			cancel()
 		}
-		cancel()
 		if total += taken; taken > 0 {
 			ctx, cancel := context.WithTimeout(s.T.Context(), time.Second)
 			_ = c.Commit(ctx) // A rebalance or a dropped broker may refuse it.
@@ -146,6 +149,11 @@ func (s *Scene) readAndCommit(limit int) (total int) {
 		}
 	}
 	return total
+}
+
+// truth returns the broker's offsets for a log that starts at 0.
+func (s *Scene) truth(tp fetch.TopicPartition) (committed, end int64) {
+	return s.Fake.GroupInfo(s.Group).Commits[tp.Topic][tp.Partition].Offset, s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark
 }
 
 // settle waits for the last rebalance. The broker cannot tell the positions
@@ -161,7 +169,8 @@ func (s *Scene) settle(partitions []fetch.TopicPartition) {
 		for _, tp := range partitions {
 			at := points.With(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
 			length := Value(t, at.Find(semconv.RecordsLag)) + Value(t, at.Find(semconv.RecordsLead))
-			assert.EqualValues(t, s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark, length, tp)
+			_, end := s.truth(tp)
+			assert.EqualValues(t, end, length, tp)
 		}
 	})
 }
@@ -176,7 +185,10 @@ func (s *Scene) commitToTheEnd(partitions []fetch.TopicPartition) {
 				s.Produce(tp, 1)
 			}
 		}
-		behind = slices.DeleteFunc(slices.Clone(partitions), func(tp fetch.TopicPartition) bool { return s.Committed(s.Group, tp) == s.End(tp) })
+		behind = slices.DeleteFunc(slices.Clone(partitions), func(tp fetch.TopicPartition) bool {
+			committed, end := s.truth(tp)
+			return committed == end
+		})
 	}
 }
 
@@ -184,7 +196,7 @@ func (s *Scene) commitToTheEnd(partitions []fetch.TopicPartition) {
 func (s *Scene) checkTruth(partitions []fetch.TopicPartition) {
 	var wants []Want
 	for _, tp := range partitions {
-		position, end := max(s.Committed(s.Group, tp), 0), s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark
+		position, end := s.truth(tp)
 		wants = append(wants, Lag(float64(end-position)).At(tp), Lead(float64(position)).At(tp))
 	}
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {

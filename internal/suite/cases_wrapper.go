@@ -233,6 +233,7 @@ func nothingLeft(s *Scene) {
 func twoReaders(s *Scene) {
 	readers := otelkafkatest.NewReaders(2)
 	s.Reader = readers[0]
+	s.refuseFetches() // Nothing may move while the two are compared.
 	s.Attending = []Consumer{s.Open(s.Config(s.Log(900)))}
 	wants := []Want{Lag(900), Of(semconv.RecordsLagAvg, 900), Of(semconv.RecordsLagMax, 900, 900), Lead(0), Assigned(1)}
 	s.Soon(wants...)

@@ -23,7 +23,13 @@ const Patience = 30 * time.Second
 // Eventually waits until check's assertions hold.
 func Eventually(t testing.TB, check func(t *assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, Patience, 10*time.Millisecond)
+	var rest time.Duration
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		// On a busy machine, checking flat out would starve what is waited for.
+		time.Sleep(rest)
+		defer func(began time.Time) { rest = min(2*time.Since(began), 200*time.Millisecond) }(time.Now())
+		check(c)
+	}, Patience, 10*time.Millisecond)
 }
 
 // Must fails the test if err is set. Call it as Must(f())(t).

@@ -4,7 +4,7 @@ package saramadriver
 import (
 	"context"
 	"errors"
-	"maps"
+	"reflect"
 	"sync"
 	"time"
 
@@ -177,22 +177,25 @@ func (c *consumer) hold(s sarama.ConsumerGroupSession, claim sarama.ConsumerGrou
 	return nil
 }
 
-func (c *consumer) Poll(context.Context, int) (records []suite.Record) {
+// Poll waits briefly, since claims come and go meanwhile.
+func (c *consumer) Poll(context.Context, int) []suite.Record {
 	c.mu.Lock()
-	session, claims := c.session, maps.Clone(c.claims)
-	c.mu.Unlock()
-	for claim := range claims {
-		select {
-		case m, open := <-claim.Messages():
-			if open && session.Context().Err() == nil {
-				session.MarkMessage(m, "")
-				return []suite.Record{{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset}}
-			}
-		default:
-		}
+	session, channels := c.session, []reflect.SelectCase{receiving(time.After(5 * time.Millisecond))}
+	for claim := range c.claims {
+		channels = append(channels, receiving(claim.Messages()))
 	}
-	time.Sleep(100 * time.Microsecond)
-	return nil
+	c.mu.Unlock()
+	_, received, _ := reflect.Select(channels)
+	m, _ := reflect.TypeAssert[*sarama.ConsumerMessage](received)
+	if m == nil || session.Context().Err() != nil {
+		return nil
+	}
+	session.MarkMessage(m, "")
+	return []suite.Record{{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset}}
+}
+
+func receiving[T any](channel <-chan T) reflect.SelectCase {
+	return reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(channel)}
 }
 
 func (*consumer) Attend() {}
