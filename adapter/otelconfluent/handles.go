@@ -59,13 +59,13 @@ func (c *cluster) prepare(h *handle) (_ *handle, err error) {
 }
 
 // ask makes a request through the shared handle.
-func ask[R any](c *cluster, request func(admin *kafka.AdminClient) (R, error)) (response R, _ error) {
+func ask[R any](c *cluster, request func(h *handle) (R, error)) (response R, _ error) {
 	h, err := c.borrowShared()
 	if err != nil {
 		return response, err
 	}
 	defer c.users.Done()
-	response, err = request(h.admin)
+	response, err = request(h)
 	// Events pile up unless they are polled, and say why a request timed out.
 	var cause error
 	for event := h.Poll(0); event != nil; event = h.Poll(0) {

@@ -23,8 +23,8 @@ const pollMs = 20
 var timeout = kafka.SetAdminRequestTimeout(lanes.Deadline)
 
 func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
-	result, err := ask(c, func(admin *kafka.AdminClient) (kafka.DescribeTopicsResult, error) {
-		return admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(names), timeout)
+	result, err := ask(c, func(h *handle) (kafka.DescribeTopicsResult, error) {
+		return h.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(names), timeout)
 	})
 	if err != nil {
 		return nil, err
@@ -56,8 +56,8 @@ func (c *cluster) offsets(ctx context.Context, _ int32, partitions []fetch.Topic
 		for _, tp := range partitions {
 			specs[kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition}] = kafka.OffsetSpec(timestamp)
 		}
-		result, err := ask(c, func(admin *kafka.AdminClient) (kafka.ListOffsetsResult, error) {
-			return admin.ListOffsets(ctx, specs, kafka.SetAdminIsolationLevel(isolation), timeout)
+		result, err := ask(c, func(h *handle) (kafka.ListOffsetsResult, error) {
+			return h.admin.ListOffsets(ctx, specs, kafka.SetAdminIsolationLevel(isolation), timeout)
 		})
 		var list consumer.OffsetList
 		for p, info := range result.ResultInfos {
@@ -67,17 +67,17 @@ func (c *cluster) offsets(ctx context.Context, _ int32, partitions []fetch.Topic
 	})
 }
 
-// committed has an unknown offset for a partition with no commit.
-func (c *cluster) committed(ctx context.Context, partitions []kafka.TopicPartition) (consumer.Offsets, error) {
-	result, err := ask(c, func(admin *kafka.AdminClient) (kafka.ListConsumerGroupOffsetsResult, error) {
-		return admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{{Group: c.groupID, Partitions: partitions}}, timeout)
+// committed has an unknown offset for a partition with no commit. The admin
+// client's ListConsumerGroupOffsets aborts the process if the coordinator
+// comes back just after the request has timed out.
+func (c *cluster) committed(partitions []kafka.TopicPartition) (consumer.Offsets, error) {
+	commits, err := ask(c, func(h *handle) ([]kafka.TopicPartition, error) {
+		return h.Committed(partitions, int(lanes.Deadline.Milliseconds()))
 	})
 	var list consumer.OffsetList
-	for _, group := range result.ConsumerGroupsTopicPartitions {
-		for _, p := range group.Partitions {
-			failure, _ := errors.AsType[kafka.Error](p.Error)
-			list.Add(*p.Topic, p.Partition, int64(p.Offset), int16(failure.Code()), failure)
-		}
+	for _, p := range commits {
+		failure, _ := errors.AsType[kafka.Error](p.Error)
+		list.Add(*p.Topic, p.Partition, int64(p.Offset), int16(failure.Code()), failure)
 	}
 	return list.Offsets, cmp.Or(err, list.Err())
 }
@@ -129,8 +129,8 @@ func (c *cluster) retention(ctx context.Context, topics []string) (map[string]ti
 	for i, topic := range topics {
 		resources[i] = kafka.ConfigResource{Type: kafka.ResourceTopic, Name: topic}
 	}
-	results, err := ask(c, func(admin *kafka.AdminClient) ([]kafka.ConfigResourceResult, error) {
-		return admin.DescribeConfigs(ctx, resources, timeout)
+	results, err := ask(c, func(h *handle) ([]kafka.ConfigResourceResult, error) {
+		return h.admin.DescribeConfigs(ctx, resources, timeout)
 	})
 	var retentions consumer.Retentions
 	for _, topic := range results {
