@@ -23,8 +23,13 @@ const Patience = 30 * time.Second
 // Eventually waits until check's assertions hold.
 func Eventually(t testing.TB, check func(t *assert.CollectT)) {
 	t.Helper()
+	// After a timeout, a check that ran on would meet closed clients, and its panic would hide the failure.
+	var checking sync.Mutex
+	defer checking.Lock()
 	var rest time.Duration
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		require.True(c, checking.TryLock(), "the wait is over")
+		defer checking.Unlock()
 		// On a busy machine, checking flat out would starve what is waited for.
 		time.Sleep(rest)
 		defer func(began time.Time) { rest = min(2*time.Since(began), 200*time.Millisecond) }(time.Now())
