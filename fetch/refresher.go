@@ -90,6 +90,7 @@ func (r *refresher) round(every bool) {
 
 	now := r.set.Now()
 	unlocated := false
+	asking := r.lanes.Busy(retentionTask, nil) // Its answer may come while the topics are gathered.
 	dueAt, unsure := map[int32][]*partition{}, map[string]*topic{}
 	r.eachPartition(func(p *partition) {
 		if r.unconfirmed(p) {
@@ -103,7 +104,7 @@ func (r *refresher) round(every bool) {
 		}
 		unlocated = unlocated || !p.located
 		if p.due && (p.hasLeader || r.source.Topics == nil) {
-			if dueAt[p.leader] = append(dueAt[p.leader], p); now >= p.topic.askAt {
+			if dueAt[p.leader] = append(dueAt[p.leader], p); !asking && now >= p.topic.askAt {
 				unsure[p.Topic] = p.topic
 			}
 		}

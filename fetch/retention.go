@@ -13,6 +13,8 @@ const (
 
 	// retentionTries is how many look-ups in a row may fail before it is unknown.
 	retentionTries = 3
+
+	retentionTask = "read the topics' retention, for records-lead-time"
 )
 
 // retentionState is what is known of a topic's retention.
@@ -24,11 +26,10 @@ type retentionState struct {
 
 // askRetention looks up the topics whose retention is new or old, in one request.
 func (r *refresher) askRetention(topics map[string]*topic) {
-	const task = "read the topics' retention, for records-lead-time"
-	if r.source.Retention == nil || len(topics) == 0 || r.lanes.Busy(task, nil) {
+	if r.source.Retention == nil || len(topics) == 0 {
 		return
 	}
-	r.lanes.Go(task, func(ctx context.Context) error {
+	r.lanes.Go(retentionTask, func(ctx context.Context) error {
 		var answers map[string]time.Duration
 		defer func() { r.applyRetention(topics, answers) }() // A panic is a failure too.
 		answers, err := r.source.Retention(ctx, slices.Sorted(maps.Keys(topics)))

@@ -19,7 +19,12 @@ import (
 // These cases run on the real clock. Package fetch has them on a fake one, at full length.
 func warningCases() []Case {
 	return []Case{
-		{Name: "T1 T8 caught up on a quiet topic", Run: caughtUp},
+		{Name: "T1 T8 caught up on a quiet topic", Run: func(s *Scene) {
+			tp := s.quietTopic()
+			s.Consume(tp, 10)
+			s.staysCaughtUp(tp)
+		}},
+		{Name: "T1 T8 a caught-up consumer causes no fetch", Run: caughtUpForFree},
 		{Name: "T2 an old backlog", Real: true, Run: func(s *Scene) {
 			tp, written := s.aged(map[string]string{"retention.ms": "-1"}, 10, 3*time.Hour)
 			s.Attending = []Consumer{s.Open(s.Config(tp))}
@@ -93,25 +98,39 @@ func (s *Scene) soonAge(name string, since time.Time) {
 	})
 }
 
-func caughtUp(s *Scene) {
+// quietTopic has 10 records of two hours ago, and a retention of a week.
+func (s *Scene) quietTopic() fetch.TopicPartition {
 	tp, _ := s.aged(map[string]string{"retention.ms": "604800000"}, 10, 2*time.Hour)
-	s.Consume(tp, 10)
+	return tp
+}
+
+// staysCaughtUp deletes the oldest records of a quiet topic that has been read.
+func (s *Scene) staysCaughtUp(tp fetch.TopicPartition) {
 	wants := []Want{Of(semconv.RecordsLagTime, 0), Of(semconv.PartitionStalledTime, 0), Of(semconv.RecordsLeadTime, 604800)}
 	s.Soon(wants...)
-	s.Refreshed()
-
-	// A look-up's Fetch does not wait for data, as the application's does.
-	extra := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch, kmsg.DescribeConfigs}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
-		read, ok := req.(*kmsg.FetchRequest)
-		return !ok || read.MaxWaitMillis <= 10
-	}})
 	s.DeleteRecords(tp, 8)
 	s.Soon(Lead(2))
 	for range 3 {
 		s.Refreshed()
 		s.Now(wants...)
 	}
-	assert.Zero(s.T, extra.Hits(), "no record is fetched, and the configuration is cached")
+}
+
+// caughtUpForFree has a consumer that never lags, since a Fetch for an earlier lag can arrive late.
+func caughtUpForFree(s *Scene) {
+	tp := s.quietTopic()
+	s.Commit(s.Group, tp, 10)
+	// A look-up's Fetch does not wait for data, as the application's does.
+	peeks := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
+		read, _ := req.(*kmsg.FetchRequest)
+		return read.MaxWaitMillis <= 10
+	}})
+	s.Attending = []Consumer{s.Open(s.Config(tp))}
+	s.Soon(Of(semconv.RecordsLeadTime, 604800))
+	describes := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Observe: true, Count: -1})
+	s.staysCaughtUp(tp)
+	assert.Zero(s.T, peeks.Hits(), "no record is fetched")
+	assert.Zero(s.T, describes.Hits(), "the configuration is cached")
 }
 
 func unstamped(s *Scene) {
