@@ -52,9 +52,9 @@ func warningCases() []Case {
 		{Name: "T6 expired before the consumer came", Real: true, Run: expiredBeforehand},
 		{Name: "T7 compaction is not expiry", Run: func(s *Scene) {
 			tp := s.CreateTopic(UniqueName(), map[string]string{"cleanup.policy": "compact"}, 1000)[0]
-			s.Produce(tp, 10) // The last batch is never compacted.
+			s.Produce(tp, 1) // The last batch is never compacted, and one record cannot be split into two.
 			s.Fake.Compact()
-			assert.EqualValues(s.T, 1009, s.Take(s.Open(s.Config(tp)), 20)[19].Offset)
+			assert.EqualValues(s.T, 1000, s.Take(s.Open(s.Config(tp)), 11)[10].Offset)
 			s.Soon(Lag(0), Of(semconv.RecordsLagTime, 0))
 			s.Refreshed()
 			s.Now(Expired(0), Of(semconv.RecordsLeadTime))
