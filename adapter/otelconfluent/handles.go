@@ -33,6 +33,8 @@ type handle struct {
 	*kafka.Consumer
 	admin *kafka.AdminClient
 	has   *credentials
+
+	patience sync.Map // by id, how long to wait for each broker that has answered since the last trouble
 }
 
 func newCluster(cfg kafka.ConfigMap, s settings) *cluster {
@@ -57,34 +59,6 @@ func (c *cluster) prepare(h *handle) (_ *handle, err error) {
 	}
 	return h, err
 }
-
-// ask makes a request through the shared handle.
-func ask[R any](c *cluster, request func(h *handle) (R, error)) (response R, _ error) {
-	h, err := c.borrowShared()
-	if err != nil {
-		return response, err
-	}
-	defer c.users.Done()
-	response, err = request(h)
-	// Events pile up unless they are polled, and say why a request timed out.
-	var cause error
-	for event := h.Poll(0); event != nil; event = h.Poll(0) {
-		if failure, ok := event.(kafka.Error); ok && failure.Code() != kafka.ErrAllBrokersDown {
-			cause = eventError{failure}
-		}
-	}
-	if err != nil && cause != nil {
-		err = cause
-	}
-	return response, err
-}
-
-// eventError has the event's code as its cause, since its text holds timings
-// that would make each a new cause to report.
-type eventError struct{ event kafka.Error }
-
-func (e eventError) Error() string { return e.event.Error() }
-func (e eventError) Unwrap() error { return errors.New(e.event.Code().String()) }
 
 func (c *cluster) borrowShared() (_ *handle, err error) {
 	c.mu.Lock()

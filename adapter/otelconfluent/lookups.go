@@ -14,17 +14,14 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
-	"github.com/kafkaotel/kafka-otel/internal/lanes"
 )
 
 // pollMs is how often a peek checks its deadline.
 const pollMs = 20
 
-var timeout = kafka.SetAdminRequestTimeout(lanes.Deadline)
-
 func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
-	result, err := ask(c, func(h *handle) (kafka.DescribeTopicsResult, error) {
-		return h.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(names), timeout)
+	result, err := askBroker(ctx, c, controller, names[0], func(admin *kafka.AdminClient, limit timeout) (kafka.DescribeTopicsResult, error) {
+		return admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(names), limit)
 	})
 	if err != nil {
 		return nil, err
@@ -45,8 +42,7 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 	return topics, failure.Err()
 }
 
-// offsets leaves it to the client to find the broker, which leads all of partitions.
-func (c *cluster) offsets(ctx context.Context, _ int32, partitions []fetch.TopicPartition) ([]fetch.Bounds, error) {
+func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.TopicPartition) ([]fetch.Bounds, error) {
 	isolation := kafka.IsolationLevelReadUncommitted
 	if c.readCommitted {
 		isolation = kafka.IsolationLevelReadCommitted
@@ -56,8 +52,8 @@ func (c *cluster) offsets(ctx context.Context, _ int32, partitions []fetch.Topic
 		for _, tp := range partitions {
 			specs[kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition}] = kafka.OffsetSpec(timestamp)
 		}
-		result, err := ask(c, func(h *handle) (kafka.ListOffsetsResult, error) {
-			return h.admin.ListOffsets(ctx, specs, kafka.SetAdminIsolationLevel(isolation), timeout)
+		result, err := askBroker(ctx, c, broker, partitions[0].Topic, func(admin *kafka.AdminClient, limit timeout) (kafka.ListOffsetsResult, error) {
+			return admin.ListOffsets(ctx, specs, kafka.SetAdminIsolationLevel(isolation), limit)
 		})
 		var list consumer.OffsetList
 		for p, info := range result.ResultInfos {
@@ -72,7 +68,7 @@ func (c *cluster) offsets(ctx context.Context, _ int32, partitions []fetch.Topic
 // comes back just after the request has timed out.
 func (c *cluster) committed(partitions []kafka.TopicPartition) (consumer.Offsets, error) {
 	commits, err := ask(c, func(h *handle) ([]kafka.TopicPartition, error) {
-		return h.Committed(partitions, int(lanes.Deadline.Milliseconds()))
+		return h.Committed(partitions, deadlineMs)
 	})
 	var list consumer.OffsetList
 	for _, p := range commits {
@@ -129,8 +125,8 @@ func (c *cluster) retention(ctx context.Context, topics []string) (map[string]ti
 	for i, topic := range topics {
 		resources[i] = kafka.ConfigResource{Type: kafka.ResourceTopic, Name: topic}
 	}
-	results, err := ask(c, func(h *handle) ([]kafka.ConfigResourceResult, error) {
-		return h.admin.DescribeConfigs(ctx, resources, timeout)
+	results, err := askBroker(ctx, c, controller, topics[0], func(admin *kafka.AdminClient, limit timeout) ([]kafka.ConfigResourceResult, error) {
+		return admin.DescribeConfigs(ctx, resources, limit)
 	})
 	var retentions consumer.Retentions
 	for _, topic := range results {

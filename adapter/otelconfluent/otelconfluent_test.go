@@ -12,7 +12,6 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelconfluent"
 	"github.com/kafkaotel/kafka-otel/internal/suite"
@@ -109,28 +108,6 @@ func TestTheEventsChannelKeepsItsRebalanceEvents(t *testing.T) {
 	assert.IsType(t, &kafka.Message{}, <-events)
 	s.Now(suite.Lag(), suite.Assigned(1))
 	assert.Len(t, reported.Containing("go.events.channel.enable"), 1)
-}
-
-// With the admin client's request for committed offsets, this aborts the process.
-func TestTheCoordinatorIsFoundJustAfterALookUpHasTimedOut(t *testing.T) {
-	s := newScene(t)
-	s.Commit(s.Group, s.CreateTopic("t", nil, 7)[0], 3)
-	errs := testkit.WatchErrors(t)
-	timedOut := make(chan struct{})
-	release := sync.OnceFunc(func() { close(timedOut) })
-	defer release()
-	s.Fake.ControlKey(int16(kmsg.FindCoordinator), func(kmsg.Request) (kmsg.Response, error, bool) {
-		s.Fake.KeepControl()
-		s.Fake.SleepControl(func() { <-timedOut })
-		return nil, nil, false
-	})
-	c, _ := newConsumer(s, kafka.ConfigMap{"client.id": s.Group})
-	require.NoError(t, c.Assign([]kafka.TopicPartition{at("t", 0, kafka.OffsetStored)}))
-	testkit.Eventually(t, func(t *assert.CollectT) { assert.NotEmpty(t, errs.Containing(s.Group, "find the assignment")) })
-	s.Now(suite.Lag())
-
-	release()
-	s.Soon(suite.Lag(4))
 }
 
 func TestNothingTouchesAClosingHandle(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -21,6 +22,8 @@ func troubleCases() []Case {
 	return []Case{
 		{Name: "L10 the broker gives -1", Run: unknownStart},
 		{Name: "L15 a broker hangs", Setup: Setup{Brokers: 3}, Run: brokerHangs},
+		{Name: "a broker that is down is not flooded", Setup: Setup{Brokers: 3}, Run: brokerDown},
+		{Name: "a broker comes back at another address", Setup: Setup{Brokers: 3}, Run: brokerMoves},
 		{Name: "L16 no broker at start-up", Run: noBroker},
 		{Name: "L17 the topic is made again", Run: topicReplaced},
 		{Name: "a deleted topic stays deleted", Real: true, Setup: Setup{CreateTopics: true}, Run: topicDeleted},
@@ -79,10 +82,7 @@ func brokerHangs(s *Scene) {
 		}
 		s.Soon(Lag(lags...))
 	}
-	age := func(t require.TestingT, points otelkafkatest.Points) float64 {
-		return Value(t, points.Find(semconv.OffsetsAge))
-	}
-	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) { assert.Greater(t, age(t, points), 1.0) })
+	s.Stale(time.Second)
 	var times []time.Duration
 	for range 5 {
 		began := time.Now()
@@ -95,6 +95,50 @@ func brokerHangs(s *Scene) {
 	s.Send(producer, Records(partitions[hung], 7))
 	lags[hung] = 7
 	s.Soon(Lag(lags...))
+	s.Refreshed()
+}
+
+// Controller is the broker that kfake names as such in a cluster of three.
+const Controller = 2
+
+// StuckAtController has a consumer with a lag of 5 there, and its coordinator elsewhere.
+func (s *Scene) StuckAtController() fetch.TopicPartition {
+	for s.Fake.CoordinatorFor(s.Group) == Controller {
+		s.Group = UniqueName()
+	}
+	tp := s.Log(10)
+	require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, Controller))
+	s.Commit(s.Group, tp, 5)
+	s.Attending = []Consumer{s.Open(s.Config(tp))}
+	s.Soon(Lag(5))
+	s.Refreshed()
+	return tp
+}
+
+// MoveController has that broker come back at another address.
+func (s *Scene) MoveController() {
+	require.NoError(s.T, s.Fake.RemoveNode(Controller))
+	_, _, err := s.Fake.AddNode(Controller, 0)
+	require.NoError(s.T, err)
+}
+
+func brokerDown(s *Scene) {
+	s.StuckAtController()
+	gate := s.Gates[Controller]
+	began, before := time.Now(), gate.Dials()
+	gate.Drop()
+	s.Stale(time.Second)
+	assert.Less(s.T, float64(gate.Dials()-before), 200*max(time.Since(began).Seconds(), 1), "dials, the application's included")
+	gate.Restore()
+	s.Refreshed()
+}
+
+func brokerMoves(s *Scene) {
+	tp := s.StuckAtController()
+	s.MoveController()
+	require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, Controller))
+	s.Send(s.NewClient(), Records(tp, 3))
+	s.Soon(Lag(8))
 	s.Refreshed()
 }
 

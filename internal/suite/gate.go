@@ -17,6 +17,7 @@ type Gate struct {
 	hung    bool
 	down    bool
 	open    map[*gatedConn]bool
+	dials   int
 }
 
 func newGate(network, address string, security *Security) (*Gate, error) {
@@ -34,6 +35,13 @@ func (g *Gate) Drop() { g.set(false, true) }
 
 // Restore undoes Hang and Drop.
 func (g *Gate) Restore() { g.set(false, false) }
+
+// Dials returns how many connections the broker has had.
+func (g *Gate) Dials() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.dials
+}
 
 func (g *Gate) set(hung, down bool) {
 	g.mu.Lock()
@@ -57,6 +65,7 @@ func (g *Gate) Accept() (net.Conn, error) {
 	defer g.mu.Unlock()
 	conn := &gatedConn{raw, g}
 	g.open[conn] = true
+	g.dials++
 	if g.down {
 		_ = raw.Close() // The broker's first read then fails.
 	}

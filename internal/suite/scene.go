@@ -202,6 +202,14 @@ func (w *Watch) Refreshed() {
 	})
 }
 
+// Stale waits until an end offset has not been looked up for some time.
+func (w *Watch) Stale(age time.Duration) {
+	w.tb.Helper()
+	w.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		assert.Greater(t, Value(t, points.Find(semconv.OffsetsAge)), age.Seconds())
+	})
+}
+
 // Value returns the one value among points.
 func Value(t require.TestingT, points otelkafkatest.Points) float64 {
 	require.Len(t, points, 1)

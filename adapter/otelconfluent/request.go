@@ -1,0 +1,131 @@
+//go:build cgo
+
+package otelconfluent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/internal/lanes"
+)
+
+const (
+	deadlineMs = int(lanes.Deadline / time.Millisecond)
+
+	// leastPatience is how long a broker that has been quick may take before it is checked.
+	leastPatience = 300 * time.Millisecond
+
+	// controller stands for the broker that the cluster's metadata names as such.
+	controller int32 = -1
+)
+
+// ask makes a request through the shared handle.
+func ask[R any](c *cluster, request func(h *handle) (R, error)) (response R, _ error) {
+	h, err := c.borrowShared()
+	if err != nil {
+		return response, err
+	}
+	defer c.users.Done()
+	earlier := h.drain()
+	if response, err = request(h); err != nil {
+		return response, cmp.Or(h.drain(), earlier, err)
+	}
+	return response, nil
+}
+
+type (
+	timeout             = kafka.AdminOptionRequestTimeout
+	adminRequest[R any] func(admin *kafka.AdminClient, limit timeout) (R, error)
+)
+
+// askBroker makes an admin request about topic, which librdkafka sends to broker.
+//
+// While such a request waits for a broker, librdkafka reconnects with no
+// back-off, thousands of times a second, and never asks where the broker has
+// gone. So only a broker that has just been reached gets the whole deadline.
+func askBroker[R any](ctx context.Context, c *cluster, broker int32, topic string, request adminRequest[R]) (R, error) {
+	return ask(c, func(h *handle) (response R, _ error) {
+		try := func(id int32, limit time.Duration) (R, error) {
+			began := time.Now()
+			response, err := request(h.admin, kafka.SetAdminRequestTimeout(limit))
+			if h.patience.Delete(id); err == nil {
+				h.patience.Store(id, min(max(2*time.Since(began), leastPatience), lanes.Deadline))
+			}
+			return response, err
+		}
+		id, err := h.resolve(ctx, broker)
+		if err != nil {
+			return response, err
+		}
+		if patience, ok := h.patienceWith(id); ok {
+			if response, err = try(id, patience); err == nil || ctx.Err() != nil {
+				return response, err
+			}
+		}
+		if id, err = h.reach(ctx, broker, topic); err != nil {
+			return response, err
+		}
+		return try(id, lanes.Deadline)
+	})
+}
+
+func (h *handle) patienceWith(broker int32) (time.Duration, bool) {
+	stored, _ := h.patience.Load(broker)
+	patience, ok := stored.(time.Duration)
+	return patience, ok
+}
+
+func (h *handle) resolve(ctx context.Context, broker int32) (int32, error) {
+	if broker == controller {
+		return h.admin.ControllerID(ctx)
+	}
+	return broker, nil
+}
+
+// reach renews the handle's metadata, and sees that broker takes connections.
+func (h *handle) reach(ctx context.Context, broker int32, topic string) (id int32, _ error) {
+	metadata, err := h.GetMetadata(&topic, false, deadlineMs)
+	if err == nil {
+		id, err = h.resolve(ctx, broker)
+	}
+	if err != nil {
+		return 0, err
+	}
+	i := slices.IndexFunc(metadata.Brokers, func(b kafka.BrokerMetadata) bool { return b.ID == id })
+	if i < 0 {
+		return 0, fmt.Errorf("broker %d is not in the cluster's metadata", id)
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(metadata.Brokers[i].Host, strconv.Itoa(metadata.Brokers[i].Port)))
+	if err != nil {
+		return 0, err
+	}
+	return id, conn.Close()
+}
+
+// drain takes the events, which pile up otherwise, and returns the last
+// failure among them: it says why a request timed out.
+func (h *handle) drain() (cause error) {
+	for event := h.Poll(0); event != nil; event = h.Poll(0) {
+		if failure, ok := event.(kafka.Error); ok {
+			if h.patience.Clear(); failure.Code() != kafka.ErrAllBrokersDown {
+				cause = eventError{failure}
+			}
+		}
+	}
+	return cause
+}
+
+// eventError has the event's code as its cause, since its text holds timings
+// that would make each a new cause to report.
+type eventError struct{ event kafka.Error }
+
+func (e eventError) Error() string { return e.event.Error() }
+func (e eventError) Unwrap() error { return errors.New(e.event.Code().String()) }
