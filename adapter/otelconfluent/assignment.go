@@ -135,7 +135,7 @@ func (a *assignment) forget(partitions []fetch.TopicPartition) {
 
 // discover looks up the committed offsets that new partitions start at. The
 // client shows no position until it has handed over a record.
-func (a *assignment) discover(context.Context) (changed bool, err error) {
+func (a *assignment) discover(ctx context.Context) (changed bool, err error) {
 	var wanted []kafka.TopicPartition
 	var restarts uint64
 	a.use(func(_ *kafka.Consumer, owned []kafka.TopicPartition) {
@@ -154,7 +154,7 @@ func (a *assignment) discover(context.Context) (changed bool, err error) {
 	if len(wanted) == 0 {
 		return false, nil
 	}
-	committed, err := a.cluster.committed(wanted)
+	committed, err := a.cluster.committed(ctx, wanted)
 	for tp, offset := range committed {
 		committed[tp] = cmp.Or(offset, a.reset)
 	}

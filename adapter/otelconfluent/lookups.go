@@ -66,9 +66,9 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 // committed has an unknown offset for a partition with no commit. The admin
 // client's ListConsumerGroupOffsets aborts the process if the coordinator
 // comes back just after the request has timed out.
-func (c *cluster) committed(partitions []kafka.TopicPartition) (consumer.Offsets, error) {
+func (c *cluster) committed(ctx context.Context, partitions []kafka.TopicPartition) (consumer.Offsets, error) {
 	commits, err := ask(c, func(h *handle) ([]kafka.TopicPartition, error) {
-		return h.Committed(partitions, deadlineMs)
+		return h.Committed(partitions, millisLeft(ctx))
 	})
 	var list consumer.OffsetList
 	for _, p := range commits {

@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	deadlineMs = int(lanes.Deadline / time.Millisecond)
-
 	// leastPatience is how long a broker that has been quick may take before it is checked.
 	leastPatience = 300 * time.Millisecond
 
@@ -92,7 +90,7 @@ func (h *handle) resolve(ctx context.Context, broker int32) (int32, error) {
 
 // reach renews the handle's metadata, and sees that broker takes connections.
 func (h *handle) reach(ctx context.Context, broker int32, topic string) (id int32, _ error) {
-	metadata, err := h.GetMetadata(&topic, false, deadlineMs)
+	metadata, err := h.GetMetadata(&topic, false, millisLeft(ctx))
 	if err == nil {
 		id, err = h.resolve(ctx, broker)
 	}
@@ -108,6 +106,12 @@ func (h *handle) reach(ctx context.Context, broker int32, topic string) (id int3
 		return 0, err
 	}
 	return id, conn.Close()
+}
+
+// millisLeft is for the calls that take a timeout in place of a look-up's context.
+func millisLeft(ctx context.Context) int {
+	deadline, _ := ctx.Deadline()
+	return int(max(time.Until(deadline).Milliseconds(), 1))
 }
 
 // drain takes the events, which pile up otherwise, and returns the last
