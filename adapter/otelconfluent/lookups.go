@@ -53,7 +53,8 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 			specs[kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition}] = kafka.OffsetSpec(timestamp)
 		}
 		result, err := askBroker(ctx, c, broker, partitions[0].Topic, func(admin *kafka.AdminClient, limit timeout) (kafka.ListOffsetsResult, error) {
-			return admin.ListOffsets(ctx, specs, kafka.SetAdminIsolationLevel(isolation), limit)
+			result, err := admin.ListOffsets(ctx, specs, kafka.SetAdminIsolationLevel(isolation), limit)
+			return result, cmp.Or(err, unanswered(result))
 		})
 		var list consumer.OffsetList
 		for p, info := range result.ResultInfos {
@@ -61,6 +62,18 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 		}
 		return list.Offsets, cmp.Or(err, list.Err())
 	})
+}
+
+var errUnanswered = errors.New("the broker did not answer")
+
+// unanswered finds a request that failed, which ListOffsets gives as a success with no offsets.
+func unanswered(result kafka.ListOffsetsResult) error {
+	for _, info := range result.ResultInfos {
+		if info.Offset == kafka.OffsetInvalid && info.Error.Code() == kafka.ErrNoError {
+			return errUnanswered
+		}
+	}
+	return nil
 }
 
 // committed has an unknown offset for a partition with no commit. The admin
