@@ -54,10 +54,12 @@ func askBroker[R any](ctx context.Context, c *cluster, broker int32, topic strin
 		try := func(id int32, limit time.Duration) (R, error) {
 			began := time.Now()
 			response, err := request(h.admin, kafka.SetAdminRequestTimeout(limit))
-			if h.patience.Delete(id); err == nil {
-				h.patience.Store(id, min(max(2*time.Since(began), leastPatience), lanes.Deadline))
+			if err != nil {
+				h.patience.Delete(id)
+				return response, err
 			}
-			return response, err
+			h.patience.Store(id, min(max(2*time.Since(began), leastPatience), lanes.Deadline))
+			return response, nil
 		}
 		id, err := h.resolve(ctx, broker)
 		if err != nil {
