@@ -4,7 +4,6 @@ package otelconfluent_test
 
 import (
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -45,21 +44,15 @@ func threeBrokers(t *testing.T) *suite.Scene {
 	return suite.NewScene(t, confluentdriver.Adapter(), suite.StartFake(t, suite.Setup{Brokers: 3}))
 }
 
-func processCPU(t *testing.T) time.Duration {
-	var usage syscall.Rusage
-	require.NoError(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
 // No listener can count the connections that it refuses, so this test runs alone and goes by CPU time.
 func TestLookUpsDoNotSpinOnABrokerThatRefusesConnections(t *testing.T) {
 	s := threeBrokers(t)
 	s.StuckAtController()
 	require.NoError(t, s.Gates[suite.Controller].Close())
 	s.Stale(time.Second)
-	began, before := time.Now(), processCPU(t)
+	began, before := time.Now(), testkit.ProcessCPU()
 	s.Stale(2 * time.Second)
-	assert.Less(t, processCPU(t)-before, max(time.Since(began), time.Second)/2)
+	assert.Less(t, testkit.ProcessCPU()-before, max(time.Since(began), time.Second)/2)
 }
 
 func TestTheControllerMovesBeforeItsFirstAnswer(t *testing.T) {

@@ -6,9 +6,10 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/testkit"
 )
 
 // cost is what a piece of work took, for the whole process.
@@ -20,11 +21,7 @@ type cost struct {
 func costSoFar() cost {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		panic(err)
-	}
-	return cost{time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), memory.Mallocs}
+	return cost{testkit.ProcessCPU(), memory.Mallocs}
 }
 
 func measure(work func()) cost {
