@@ -16,10 +16,10 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/kafkaotel/kafka-otel/adapter/oteletcdraft"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

@@ -16,10 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelhashiraft"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

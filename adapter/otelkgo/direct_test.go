@@ -7,9 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
-	"github.com/kafkaotel/kafka-otel/internal/suite"
-	"github.com/kafkaotel/kafka-otel/internal/suite/kgodriver"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/suite/kgodriver"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestDirectPartitions(t *testing.T) {

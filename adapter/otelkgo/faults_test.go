@@ -14,13 +14,13 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
-	"github.com/kafkaotel/kafka-otel/internal/otlpsink"
-	"github.com/kafkaotel/kafka-otel/internal/suite"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/otlpsink"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestThrottleTime(t *testing.T) {

@@ -13,11 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
-	"github.com/kafkaotel/kafka-otel/internal/suite"
-	"github.com/kafkaotel/kafka-otel/internal/suite/kgodriver"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/suite/kgodriver"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func watchGroups(t *testing.T, setup suite.Setup) *suite.Scene {

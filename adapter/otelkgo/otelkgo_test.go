@@ -13,11 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
-	"github.com/kafkaotel/kafka-otel/internal/suite"
-	"github.com/kafkaotel/kafka-otel/internal/suite/kgodriver"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/suite/kgodriver"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

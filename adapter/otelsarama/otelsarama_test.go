@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelsarama"
-	"github.com/kafkaotel/kafka-otel/internal/suite"
-	"github.com/kafkaotel/kafka-otel/internal/suite/saramadriver"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/suite/saramadriver"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

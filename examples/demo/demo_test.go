@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kafkaotel/kafka-otel/internal/otlpsink"
-	"github.com/kafkaotel/kafka-otel/internal/suite"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/otlpsink"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

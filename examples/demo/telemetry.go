@@ -8,10 +8,10 @@ import (
 
 	"go.opentelemetry.io/otel"
 
-	"github.com/kafkaotel/kafka-otel/internal/otlpsink"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+	"github.com/kafkaotel/kafka-otel/test/otlpsink"
 )
 
 // exportPatience bounds the wait for a receiver that is down.

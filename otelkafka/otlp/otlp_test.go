@@ -20,9 +20,9 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/kafkaotel/kafka-otel/internal/otlpsink"
-	"github.com/kafkaotel/kafka-otel/internal/testkit"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+	"github.com/kafkaotel/kafka-otel/test/otlpsink"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 const endpointVariable = "OTEL_EXPORTER_OTLP_ENDPOINT"

@@ -1,0 +1,223 @@
+//go:build unix && cgo
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/plugin/kotel"
+	"github.com/twmb/franz-go/plugin/kprom"
+
+	"github.com/kafkaotel/kafka-otel/adapter/otelconfluent"
+	"github.com/kafkaotel/kafka-otel/adapter/otelkafkago"
+	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
+	"github.com/kafkaotel/kafka-otel/adapter/otelsarama"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/suite/confluentdriver"
+	"github.com/kafkaotel/kafka-otel/test/suite/kgodriver"
+	"github.com/kafkaotel/kafka-otel/test/suite/saramadriver"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
+)
+
+// client is a group consumer that does nothing with its records.
+type client struct {
+	take  func(n int)
+	close func()
+}
+
+type variant struct {
+	name string
+	open func(b *testing.B, address, topic string) client
+}
+
+func reporting() otelkafka.Option { return testkit.NewCollector().Option() }
+
+func openKgo(wrapped bool, hook func() kgo.Hook) func(b *testing.B, address, topic string) client {
+	return func(b *testing.B, address, topic string) client {
+		opts := []kgo.Opt{
+			kgo.SeedBrokers(address), kgo.ConsumerGroup(suite.UniqueName()), kgo.ConsumeTopics(topic),
+			kgo.FetchMaxPartitionBytes(64 << 10), kgo.DisableClientMetrics(),
+		}
+		if hook != nil {
+			opts = append(opts, kgo.WithHooks(hook()))
+		}
+		var cl kgodriver.Client
+		if wrapped {
+			cl = testkit.Must(otelkgo.NewClient(opts, reporting()))(b)
+		} else {
+			cl = testkit.Must(kgo.NewClient(opts...))(b)
+		}
+		return client{func(n int) {
+			for n > 0 {
+				n -= cl.PollRecords(b.Context(), n).NumRecords()
+			}
+		}, cl.Close}
+	}
+}
+
+type newGroup = func(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerGroup, error)
+
+func intercepted(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerGroup, error) {
+	return otelsarama.NewConsumerGroup(addrs, group, cfg, reporting())
+}
+
+func relayed(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerGroup, error) {
+	inner, err := sarama.NewConsumerGroup(addrs, group, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return otelsarama.WrapConsumerGroup(inner, addrs, group, cfg, reporting())
+}
+
+func openSarama(build newGroup) func(b *testing.B, address, topic string) client {
+	return func(b *testing.B, address, topic string) client {
+		cfg := sarama.NewConfig()
+		cfg.Consumer.Offsets.Initial, cfg.Consumer.MaxWaitTime, cfg.Consumer.Fetch.Default = sarama.OffsetOldest, 100*time.Millisecond, 64<<10
+		group := testkit.Must(build([]string{address}, suite.UniqueName(), cfg))(b)
+		// The claims are read concurrently, so they cannot stop at a count.
+		var owed atomic.Int64
+		paid := make(chan struct{}, 1)
+		handler := saramadriver.Handler{OnClaim: func(_ sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
+			for range claim.Messages() {
+				if owed.Add(-1) == 0 {
+					paid <- struct{}{}
+				}
+			}
+			return nil
+		}}
+		go func() { _ = group.Consume(context.Background(), []string{topic}, handler) }() // Close ends it.
+		return client{func(n int) {
+			if owed.Add(int64(n)) > 0 {
+				<-paid
+			}
+		}, func() { _ = group.Close() }}
+	}
+}
+
+func openKafkaGo(wrapped bool) func(b *testing.B, address, topic string) client {
+	return func(b *testing.B, address, topic string) client {
+		cfg := kafkago.ReaderConfig{Brokers: []string{address}, GroupID: suite.UniqueName(), Topic: topic, MaxBytes: 64 << 10, MaxWait: 300 * time.Millisecond}
+		var next func(ctx context.Context) (kafkago.Message, error)
+		var closeReader func() error
+		if wrapped {
+			r := testkit.Must(otelkafkago.NewReader(cfg, reporting()))(b)
+			next, closeReader = r.FetchMessage, r.Close
+		} else {
+			r := kafkago.NewReader(cfg)
+			next, closeReader = r.FetchMessage, r.Close
+		}
+		return client{func(n int) {
+			for ctx := b.Context(); n > 0; {
+				if _, err := next(ctx); err == nil {
+					n--
+				}
+			}
+		}, func() { _ = closeReader() }}
+	}
+}
+
+func openConfluent(wrapped bool) func(b *testing.B, address, topic string) client {
+	return func(b *testing.B, address, topic string) client {
+		cfg := &kafka.ConfigMap{
+			"bootstrap.servers": address, "group.id": suite.UniqueName(), "auto.offset.reset": "earliest",
+			"max.partition.fetch.bytes": 64 << 10, "fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 100, "enable.metrics.push": false,
+		}
+		var c confluentdriver.Client
+		if wrapped {
+			c = testkit.Must(otelconfluent.NewConsumer(cfg, reporting()))(b)
+		} else {
+			c = testkit.Must(kafka.NewConsumer(cfg))(b)
+		}
+		if err := c.SubscribeTopics([]string{topic}, nil); err != nil {
+			b.Fatal(err)
+		}
+		return client{func(n int) {
+			for n > 0 {
+				if _, ok := c.Poll(100).(*kafka.Message); ok {
+					n--
+				}
+			}
+		}, func() { _ = c.Close() }}
+	}
+}
+
+// The bare client runs twice, to show the noise.
+func libraries() map[string][]variant {
+	return map[string][]variant{
+		"franz-go": {
+			{"bare", openKgo(false, nil)}, {"noise", openKgo(false, nil)}, {"ours", openKgo(true, nil)},
+			{"kotel", openKgo(false, func() kgo.Hook { return kotel.NewMeter(kotel.MeterProvider(testkit.NewCollector().Provider)) })},
+			{"kprom", openKgo(false, func() kgo.Hook { return kprom.NewMetrics("bench") })},
+		},
+		"sarama":    {{"bare", openSarama(sarama.NewConsumerGroup)}, {"ours", openSarama(intercepted)}, {"relayed", openSarama(relayed)}},
+		"kafka-go":  {{"bare", openKafkaGo(false)}, {"ours", openKafkaGo(true)}},
+		"confluent": {{"bare", openConfluent(false)}, {"ours", openConfluent(true)}},
+	}
+}
+
+// eachLibrary compares the variants of each library, at each batch size. The figures are per record.
+func eachLibrary(b *testing.B, prepare func(b *testing.B, k broker, size int) func(v variant) contender) {
+	for _, size := range []int{1, 10, 500} {
+		b.Run(fmt.Sprint("batch=", size), func(b *testing.B) {
+			enter := prepare(b, startBroker(b), size)
+			for _, library := range []string{"franz-go", "sarama", "kafka-go", "confluent"} {
+				b.Run(library, func(b *testing.B) {
+					var contenders []contender
+					for _, v := range libraries()[library] {
+						contenders = append(contenders, enter(v))
+					}
+					compare(b, contenders[0], contenders[1:]...)
+				})
+			}
+		})
+	}
+}
+
+// BenchmarkBacklog counts a consumer's way through a topic, once it has joined
+// and made its connections.
+func BenchmarkBacklog(b *testing.B) {
+	const start, records = 40_000, 200_000
+	eachLibrary(b, func(b *testing.B, k broker, size int) func(v variant) contender {
+		k.write(b, topic, size, (start+records)/size, 0)()
+		return func(v variant) contender {
+			return contender{v.name, records, func() cost {
+				c := v.open(b, k.address, topic)
+				defer c.close()
+				c.take(start)
+				return measure(func() { c.take(records) })
+			}}
+		}
+	})
+}
+
+// BenchmarkTailing counts a consumer that is caught up while batches are written one by one.
+func BenchmarkTailing(b *testing.B) {
+	const pace = time.Millisecond // Faster, and how many batches share a fetch is left to chance.
+	eachLibrary(b, func(b *testing.B, k broker, size int) func(v variant) contender {
+		batches := map[int]int{1: 200, 10: 200, 500: 100}[size]
+		return func(v variant) contender {
+			return contender{v.name, size * batches, func() cost {
+				name := suite.UniqueName()
+				k.write(b, name, 1, topicWidth, 0)()
+				c := v.open(b, k.address, name)
+				defer c.close()
+				c.take(topicWidth)
+				k.write(b, name, 1, topicWidth, pace)() // Meanwhile every connection is made.
+				c.take(topicWidth)
+				return measure(func() {
+					defer k.write(b, name, size, batches, pace)()
+					c.take(size * batches)
+				})
+			}}
+		}
+	})
+}

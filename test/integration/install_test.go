@@ -1,0 +1,123 @@
+//go:build integration
+
+package integration
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"text/template"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/zip"
+
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/otlpsink"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
+)
+
+const modulePath = "github.com/kafkaotel/kafka-otel"
+
+// shell runs programs in a directory, with more variables.
+type shell struct {
+	dir string
+	env []string
+}
+
+func (s shell) run(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	var output, failure bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, append(os.Environ(), s.env...), &output, &failure
+	require.NoError(t, cmd.Run(), "%s %v:\n%s", program, args, &failure)
+	return strings.TrimSpace(output.String())
+}
+
+func write(t *testing.T, path string, content []byte) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+}
+
+// publishZip returns a module proxy, in a directory, that has this checkout.
+func publishZip(t *testing.T, version string) (proxy, archive string) {
+	var content bytes.Buffer
+	require.NoError(t, zip.CreateFromDir(&content, module.Version{Path: modulePath, Version: version}, "../.."))
+	proxy = t.TempDir()
+	base := filepath.Join(proxy, modulePath, "@v", version)
+	write(t, base+".zip", content.Bytes())
+	write(t, base+".mod", testkit.Must(os.ReadFile("../../go.mod"))(t))
+	write(t, base+".info", []byte(`{"Version":"`+version+`"}`))
+	write(t, filepath.Join(filepath.Dir(base), "list"), []byte(version+"\n"))
+	return proxy, base + ".zip"
+}
+
+// publishGit returns a repository that has the files of a module zip on its main branch.
+func publishGit(t *testing.T, archive, version string) string {
+	repository := shell{dir: filepath.Join(t.TempDir(), "kafka-otel")}
+	require.NoError(t, zip.Unzip(repository.dir, module.Version{Path: modulePath, Version: version}, archive))
+	repository.run(t, "git", "init", "-q", "-b", "main")
+	repository.run(t, "git", "add", ".")
+	repository.run(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false", "commit", "-qm", "Release")
+	return repository.dir
+}
+
+func readmeProgram(t *testing.T) []byte {
+	readme := testkit.Must(os.ReadFile("../../README.md"))(t)
+	find := func(pattern string) string {
+		match := regexp.MustCompile(pattern).FindSubmatch(readme)
+		require.NotNil(t, match, pattern)
+		return string(match[1])
+	}
+	var program bytes.Buffer
+	require.NoError(t, template.Must(template.ParseFiles("testdata/readme.go.tmpl")).Execute(&program, map[string]string{
+		"Provider": find("(?s)```go\n(.*?)```"), "Client": find(`\n\+(client.*)`), "Callback": find(`\n\+(otelkgo.*)`),
+	}))
+	return program.Bytes()
+}
+
+func TestInstallOutsideTheCheckout(t *testing.T) {
+	require.NoError(t, need("git", "git"))
+	version := "v" + otelkafka.Version()
+	proxy, archive := publishZip(t, version)
+	// The module cache is the test's own, and is filled from the usual one where it can be.
+	dependencies := "file://" + shell{}.run(t, "go", "env", "GOMODCACHE") + "/cache/download," + shell{}.run(t, "go", "env", "GOPROXY")
+	common := []string{"GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -buildvcs=false", "GOSUMDB=off", "GOWORK=off", "CGO_ENABLED=0"}
+
+	for name, source := range map[string]struct {
+		version string
+		env     []string
+	}{
+		"a module zip": {version, []string{"GOPROXY=file://" + proxy + "," + dependencies}},
+		"a local git URL": {"main", []string{
+			"GOPROXY=" + dependencies, "GOPRIVATE=" + modulePath, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
+			"GIT_CONFIG_KEY_0=url.file://" + publishGit(t, archive, version) + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sink := testkit.Must(otlpsink.Start())(t)
+			defer sink.Close()
+			cluster := suite.StartFake(t, suite.Setup{})
+			user := shell{t.TempDir(), slices.Concat(common, source.env, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + sink.Address()})}
+			write(t, filepath.Join(user.dir, "main.go"), readmeProgram(t))
+			user.run(t, "go", "mod", "init", "billing")
+			user.run(t, "go", "get", modulePath+"@"+source.version)
+
+			user.run(t, "go", "run", "-mod=mod", ".", cluster.Brokers[0], cluster.Log(10).Topic)
+			points := sink.TakePoints()
+			assert.Equal(t, []float64{6}, points.Find(semconv.RecordsLag).Values())
+			assert.NotEmpty(t, points.Find(semconv.TasksRevokedLatency))
+			assert.NotRegexp(t, "sarama|confluent|segmentio|raft", user.run(t, "go", "list", "-deps", "."))
+
+			assert.Contains(t, user.run(t, "go", "run", modulePath+"/examples/demo@"+source.version, "-duration", "3s"), "consumer thread-1 tasks=")
+		})
+	}
+}

@@ -1,0 +1,216 @@
+package suite
+
+import (
+	"context"
+	"crypto/rand"
+	"net"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
+)
+
+// Cluster is a Kafka cluster, with the means to put it into a given state.
+type Cluster struct {
+	Brokers  []string
+	Security *Security
+	Client   *kgo.Client
+	Admin    *kadm.Client
+
+	// Fake and Gates, one for each broker, are nil for a real cluster.
+	Fake  *kfake.Cluster
+	Gates []*Gate
+
+	t testing.TB
+}
+
+// Setup says how an in-process cluster differs from one open broker.
+type Setup struct {
+	Brokers      int
+	Secure       bool
+	CreateTopics bool // when a client asks about one that is missing
+	Options      []kfake.Opt
+}
+
+// StartFake starts an in-process cluster on loopback.
+func StartFake(t testing.TB, setup Setup) *Cluster {
+	c := &Cluster{t: t}
+	opts := append([]kfake.Opt{
+		kfake.NumBrokers(max(setup.Brokers, 1)),
+		kfake.GroupMinSessionTimeout(time.Second),
+		kfake.BrokerConfigs(map[string]string{
+			"group.consumer.heartbeat.interval.ms": "100", "group.consumer.session.timeout.ms": strconv.FormatInt(SessionTimeout.Milliseconds(), 10),
+		}),
+		kfake.ListenFn(func(network, address string) (net.Listener, error) {
+			gate, err := newGate(network, address, c.Security)
+			c.Gates = append(c.Gates, gate)
+			return gate, err
+		}),
+	}, setup.Options...)
+	if setup.Secure {
+		c.Security = &Security{testkit.NewCertificate(t), "app", "a password"}
+		opts = append(opts, kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", c.Security.User, c.Security.Password))
+	}
+	if setup.CreateTopics {
+		opts = append(opts, kfake.AllowAutoTopicCreation())
+	}
+	c.Fake = testkit.Must(kfake.NewCluster(opts...))(t)
+	t.Cleanup(c.Fake.Close)
+	c.connect(c.Fake.ListenAddrs())
+	return c
+}
+
+// Connect returns a cluster that is already running.
+func Connect(t testing.TB, brokers []string) *Cluster {
+	c := &Cluster{t: t}
+	c.connect(brokers)
+	return c
+}
+
+func (c *Cluster) connect(brokers []string) {
+	c.Brokers = brokers
+	c.Client = c.NewClient()
+	c.Admin = kadm.NewClient(c.Client)
+}
+
+// ConnectionOptions are what a franz-go client needs to reach brokers.
+func ConnectionOptions(brokers []string, s *Security) []kgo.Opt {
+	opts := []kgo.Opt{kgo.SeedBrokers(brokers...), kgo.MetadataMinAge(50 * time.Millisecond), kgo.DisableClientMetrics()}
+	if s != nil {
+		opts = append(opts, kgo.DialTLSConfig(s.Certificate.Client), kgo.SASL(scram.Auth{User: s.User, Pass: s.Password}.AsSha256Mechanism()))
+	}
+	return opts
+}
+
+// NewClient returns a plain client that lasts for the test.
+func (c *Cluster) NewClient(opts ...kgo.Opt) *kgo.Client {
+	opts = append(ConnectionOptions(c.Brokers, c.Security), append(opts, kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
+	client := testkit.Must(kgo.NewClient(opts...))(c.t)
+	c.t.Cleanup(client.Close)
+	return client
+}
+
+// Context returns a context that ends when a test has run out of patience.
+func (c *Cluster) Context() context.Context {
+	ctx, cancel := context.WithTimeout(c.t.Context(), testkit.Patience)
+	c.t.Cleanup(cancel)
+	return ctx
+}
+
+// UniqueName returns a name for a topic or group that no other test uses.
+func UniqueName() string { return "t" + strings.ToLower(rand.Text()[:10]) }
+
+// Log creates a topic with one partition that holds that many records.
+func (c *Cluster) Log(records int) fetch.TopicPartition {
+	return c.CreateTopic(UniqueName(), nil, records)[0]
+}
+
+// CreateTopic creates a topic whose partition i holds records[i] records.
+func (c *Cluster) CreateTopic(name string, configs map[string]string, records ...int) []fetch.TopicPartition {
+	values := map[string]*string{}
+	for key, value := range configs {
+		values[key] = &value
+	}
+	testkit.Must(c.Admin.CreateTopic(c.Context(), int32(len(records)), -1, values, name))(c.t)
+	testkit.Eventually(c.t, func(t *assert.CollectT) {
+		ends, err := c.Admin.ListEndOffsets(c.Context(), name)
+		require.NoError(t, err)
+		require.NoError(t, ends.Error())
+		assert.Len(t, ends[name], len(records))
+	})
+	partitions := make([]fetch.TopicPartition, len(records))
+	for i, n := range records {
+		partitions[i] = fetch.TopicPartition{Topic: name, Partition: int32(i)}
+		c.Produce(partitions[i], n)
+	}
+	return partitions
+}
+
+// Records returns n records for tp, each with a key of 1 byte and a value of 9.
+func Records(tp fetch.TopicPartition, n int) []*kgo.Record {
+	records := make([]*kgo.Record, n)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: tp.Topic, Partition: tp.Partition, Key: []byte{byte(i % 10)}, Value: []byte("123456789")}
+	}
+	return records
+}
+
+// Produce appends n records.
+func (c *Cluster) Produce(tp fetch.TopicPartition, n int) { c.Send(c.Client, Records(tp, n)) }
+
+// Send produces records through client.
+func (c *Cluster) Send(client *kgo.Client, records []*kgo.Record) {
+	require.NoError(c.t, client.ProduceSync(c.Context(), records...).FirstErr())
+}
+
+// Transaction appends n records in a transaction, and returns what ends it.
+func (c *Cluster) Transaction(tp fetch.TopicPartition, n int) (end func(kgo.TransactionEndTry)) {
+	producer := c.NewClient(kgo.TransactionalID(UniqueName()))
+	require.NoError(c.t, producer.BeginTransaction())
+	c.Send(producer, Records(tp, n))
+	return func(how kgo.TransactionEndTry) {
+		before := c.End(tp)
+		require.NoError(c.t, producer.EndTransaction(c.Context(), how))
+		testkit.Eventually(c.t, func(t *assert.CollectT) { assert.Equal(t, before+1, c.End(tp), "the marker") })
+	}
+}
+
+// End returns a partition's high watermark.
+func (c *Cluster) End(tp fetch.TopicPartition) int64 {
+	end, _ := testkit.Must(c.Admin.ListEndOffsets(c.Context(), tp.Topic))(c.t).Lookup(tp.Topic, tp.Partition)
+	return end.Offset
+}
+
+func offsetsAt(tp fetch.TopicPartition, offset int64) kadm.Offsets {
+	return kadm.OffsetsList{{Topic: tp.Topic, Partition: tp.Partition, At: offset, LeaderEpoch: -1}}.Offsets()
+}
+
+// DeleteRecords moves a partition's log start offset.
+func (c *Cluster) DeleteRecords(tp fetch.TopicPartition, start int64) {
+	require.NoError(c.t, testkit.Must(c.Admin.DeleteRecords(c.Context(), offsetsAt(tp, start)))(c.t).Error())
+}
+
+// Commit sets the committed offset of a group that has no members.
+func (c *Cluster) Commit(group string, tp fetch.TopicPartition, offset int64) {
+	testkit.Eventually(c.t, func(t *assert.CollectT) {
+		assert.NoError(t, c.Admin.CommitAllOffsets(c.Context(), group, offsetsAt(tp, offset)))
+	})
+}
+
+// Committed returns a group's committed offset, or -1.
+func (c *Cluster) Committed(group string, tp fetch.TopicPartition) int64 {
+	if commit, ok := testkit.Must(c.Admin.FetchOffsets(c.Context(), group))(c.t).Lookup(tp.Topic, tp.Partition); ok {
+		return commit.At
+	}
+	return -1
+}
+
+// Evict removes a group's members behind their backs.
+func (c *Cluster) Evict(group string, protocol Protocol) {
+	if protocol == KIP848 {
+		for _, m := range testkit.Must(c.Admin.DescribeConsumerGroups(c.Context(), group))(c.t)[group].Members {
+			req := kmsg.NewPtrConsumerGroupHeartbeatRequest()
+			req.Group, req.MemberID, req.MemberEpoch = group, m.MemberID, -1
+			require.NoError(c.t, kerr.ErrorForCode(testkit.Must(req.RequestWith(c.Context(), c.Client))(c.t).ErrorCode))
+		}
+		return
+	}
+	req := kmsg.NewPtrLeaveGroupRequest()
+	req.Group = group
+	for _, m := range testkit.Must(c.Admin.DescribeGroups(c.Context(), group))(c.t)[group].Members {
+		req.Members = append(req.Members, kmsg.LeaveGroupRequestMember{MemberID: m.MemberID})
+	}
+	require.NoError(c.t, kerr.ErrorForCode(testkit.Must(req.RequestWith(c.Context(), c.Client))(c.t).ErrorCode))
+}

@@ -1,0 +1,175 @@
+// Package suite is the one set of cases that every Kafka adapter must pass,
+// on kfake and on a real broker. An adapter plugs in as an [Adapter].
+package suite
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
+)
+
+// SessionTimeout is how long a member that has vanished may hold up its group.
+const SessionTimeout = 5 * time.Second
+
+// Protocol is a way to rebalance.
+type Protocol string
+
+// The protocols.
+const (
+	Eager       Protocol = "eager"
+	Cooperative Protocol = "cooperative"
+	KIP848      Protocol = "KIP-848"
+)
+
+// Feature is something that not every client has.
+type Feature string
+
+// The features.
+const (
+	Pause     Feature = "pause"
+	Seek      Feature = "seek"
+	Callbacks Feature = "callbacks"
+)
+
+// Config describes a group consumer that starts at the earliest offset.
+type Config struct {
+	Brokers       []string
+	Security      *Security
+	Group         string
+	Topics        []string
+	Protocol      Protocol
+	ReadCommitted bool
+
+	// Token, if set, gives the OAuth token that is valid now.
+	Token func() string
+
+	// AutoCommit turns automatic commits on, at an interval that no test reaches.
+	AutoCommit bool
+
+	// OnCallback, if set, is called from each of the client's rebalance
+	// callbacks, with "assigned", "revoked" or "lost".
+	OnCallback func(kind string, partitions int)
+
+	// Attentive says that the application never stalls, so the group need not
+	// wait for a member longer than [SessionTimeout].
+	Attentive bool
+
+	// Plain asks for the client without the adapter.
+	Plain   bool
+	Options []otelkafka.Option
+}
+
+// Security is TLS, and SCRAM-SHA-256 credentials.
+type Security struct {
+	Certificate    testkit.Certificate
+	User, Password string
+}
+
+// Record is a record that the application was handed.
+type Record struct {
+	fetch.TopicPartition
+	Offset int64
+}
+
+// Consumer is an application that does only what it is told.
+type Consumer interface {
+	// Poll hands over up to limit records. It may return none.
+	Poll(ctx context.Context, limit int) []Record
+
+	// Attend lets the client take part in a rebalance without handing over records.
+	Attend()
+
+	// Commit commits what was handed over since the last Commit.
+	Commit(ctx context.Context) error
+
+	Pause(tp fetch.TopicPartition)
+	Seek(tp fetch.TopicPartition, offset int64)
+
+	// Close may be called more than once.
+	Close()
+}
+
+// Adapter is a client library with its adapter.
+type Adapter struct {
+	Name      string
+	ClientID  string // the client's default
+	Protocols []Protocol
+
+	// Lacks lists what the client itself cannot do.
+	Lacks []Feature
+
+	// DeliversMarkers says that the client hands transaction markers and
+	// aborted records to the application.
+	DeliversMarkers bool
+
+	Open func(cfg Config) (Consumer, error)
+
+	// RunCallback has a wrapped client run body as its assigned callback, on
+	// the calling goroutine, and returns the error that the client then gives.
+	// If callbacks cannot fail, it returns that of body.
+	RunCallback func(cfg Config, body func() error) error
+}
+
+// Case is one situation with known right values.
+type Case struct {
+	Name  string
+	Needs Feature
+	Run   func(s *Scene)
+
+	// Real says that the case also runs on a real broker.
+	Real bool
+
+	// Alone says that the case must not run beside others.
+	Alone bool
+
+	// Setup changes the cluster that the case gets.
+	Setup Setup
+}
+
+func cases(a Adapter) []Case {
+	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
+		securityCases(), totalsCases(), capabilityCases(a), warningCases())
+	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
+}
+
+// Run runs every case on an in-process cluster of its own.
+func Run(t *testing.T, a Adapter) {
+	run(t, a, cases(a), func(t *testing.T, c Case) *Cluster { return StartFake(t, c.Setup) })
+}
+
+// RunReal runs the cases that need no fault injection on a real cluster.
+func RunReal(t *testing.T, a Adapter, brokers []string) {
+	possible := slices.DeleteFunc(cases(a), func(c Case) bool { return !c.Real })
+	run(t, a, possible, func(t *testing.T, _ Case) *Cluster { return Connect(t, brokers) })
+}
+
+func run(t *testing.T, a Adapter, cases []Case, cluster func(*testing.T, Case) *Cluster) {
+	testkit.HandleErrors()
+	runCase := func(c Case) {
+		t.Run(c.Name, func(t *testing.T) { c.Run(NewScene(t, a, cluster(t, c))) })
+	}
+	// The cases mostly wait, so more run at once than t.Parallel would allow.
+	slots := make(chan struct{}, 8)
+	var together sync.WaitGroup
+	for _, c := range cases {
+		if !c.Alone {
+			slots <- struct{}{}
+			together.Go(func() {
+				defer func() { <-slots }()
+				runCase(c)
+			})
+		}
+	}
+	together.Wait()
+	for _, c := range cases {
+		if c.Alone {
+			runCase(c)
+		}
+	}
+}
