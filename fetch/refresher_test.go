@@ -129,7 +129,7 @@ func TestRefresh(t *testing.T) {
 	})
 }
 
-func TestL17ReplacedTopic(t *testing.T) {
+func TestReplacedTopic(t *testing.T) {
 	bubble(t, "is absent until the position moves", func(t *testing.T) {
 		m := newModel(&log{end: 10})
 		c := track(t, m.source())

@@ -50,7 +50,7 @@ func TestEverySeriesOfAPartition(t *testing.T) {
 	})
 }
 
-func TestL10UnknownOffsetsAreAbsent(t *testing.T) {
+func TestUnknownOffsetsAreAbsent(t *testing.T) {
 	for _, unknown := range []int64{-1, -2, -1001, math.MinInt64, math.MaxInt64} {
 		c := track(t, fetch.Source{})
 		c.Polled(progress(0, unknown, 50, 100), progress(1, 20, 50, unknown), progress(2, 20, unknown, 100))

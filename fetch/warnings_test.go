@@ -33,7 +33,7 @@ func (c tracked) took(first, position, end int64, stamp time.Time) {
 }
 
 func TestLagTime(t *testing.T) {
-	bubble(t, "T1 a quiet spell is no wait", func(t *testing.T) {
+	bubble(t, "a quiet spell is no wait", func(t *testing.T) {
 		m := newModel(&log{end: 10})
 		c := track(t, m.source(), otelkafka.WithRecordLookups(false))
 		c.assignAt(0)
@@ -48,7 +48,7 @@ func TestLagTime(t *testing.T) {
 		c.expect(semconv.PartitionStalledTime, 0)
 	})
 
-	bubble(t, "T2 an old backlog", func(t *testing.T) {
+	bubble(t, "an old backlog", func(t *testing.T) {
 		written := time.Now().Add(-3 * time.Hour)
 		c := track(t, newModel(&log{end: 10, stamp: written}).source())
 		c.assignAt(0)
@@ -60,7 +60,7 @@ func TestLagTime(t *testing.T) {
 		c.expect(semconv.RecordsLagTime, 7205) // While it moves, the last record stands for the next.
 	})
 
-	bubble(t, "T3 stamps in the future and none at all", func(t *testing.T) {
+	bubble(t, "stamps in the future and none at all", func(t *testing.T) {
 		m := newModel(&log{end: 1, stamp: time.Now().Add(30 * time.Second)}, &log{stamp: time.UnixMilli(-1)}, &log{end: 1, stamp: time.UnixMilli(-1)})
 		c := track(t, m.source())
 		c.assignAt(0, 0, 0)
@@ -99,7 +99,7 @@ func TestLagTime(t *testing.T) {
 	})
 }
 
-func TestT4StalledTime(t *testing.T) {
+func TestStalledTime(t *testing.T) {
 	bubble(t, "only the frozen partition", func(t *testing.T) {
 		c := track(t, newModel(&log{end: 1000}, &log{end: 10}, &log{end: 10}, &log{end: 10}).source())
 		c.assignAt(0, 5, 10, 5)
@@ -117,7 +117,7 @@ func TestT4StalledTime(t *testing.T) {
 }
 
 func TestLeadTime(t *testing.T) {
-	bubble(t, "T5 runs down to 0", func(t *testing.T) {
+	bubble(t, "runs down to 0", func(t *testing.T) {
 		m := newModel(&log{end: 10, stamp: time.Now().Add(interval - 45*time.Minute)})
 		c := track(t, m.retaining(time.Hour))
 		c.assignAt(0)
@@ -133,7 +133,7 @@ func TestLeadTime(t *testing.T) {
 		c.expect(semconv.RecordsLeadTime, 0)
 	})
 
-	bubble(t, "T8 does not follow the log start", func(t *testing.T) {
+	bubble(t, "does not follow the log start", func(t *testing.T) {
 		m := newModel(&log{end: 1000})
 		c := track(t, m.retaining(7*24*time.Hour))
 		c.assignAt(1000)
@@ -180,11 +180,11 @@ func TestExpiry(t *testing.T) {
 		startBefore, startAfter, first int64
 		want                           float64
 	}{
-		"T6 a reset to the earliest":           {900, 900, 900, 800},
+		"a reset to the earliest":              {900, 900, 900, 800},
 		"a reset before any look-up saw it":    {0, 900, 900, 800},
 		"a start that moved on between them":   {500, 900, 900, 800},
 		"a reset to the latest":                {900, 900, 1000, 800},
-		"T7 compaction or markers":             {0, 0, 990, 0},
+		"compaction or markers":                {0, 0, 990, 0},
 		"a marker that is deleted afterwards":  {0, 500, 101, 0},
 		"deleted records that were prefetched": {900, 900, 100, 0},
 	} {

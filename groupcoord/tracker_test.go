@@ -39,7 +39,7 @@ func nonZero(points otelkafkatest.Points) map[string]float64 {
 	return values
 }
 
-func TestG1ClassicGroups(t *testing.T) {
+func TestClassicGroups(t *testing.T) {
 	tracker, reader := newTracker(t)
 	for id, state := range map[string]semconv.GroupState{"a": "Stable", "b": "STABLE", "c": "Empty", "d": "PreparingRebalance"} {
 		tracker.Updated(groupcoord.Group{ID: id, State: state})
@@ -52,7 +52,7 @@ func TestG1ClassicGroups(t *testing.T) {
 	}
 }
 
-func TestG2ProtocolsCountApart(t *testing.T) {
+func TestProtocolsCountApart(t *testing.T) {
 	tracker, reader := newTracker(t)
 	for i, g := range []groupcoord.Group{
 		{Protocol: "classic", State: "Stable"}, {Protocol: "Consumer", State: "Stable"}, {Protocol: "share", State: "Reconciling"},

@@ -71,7 +71,7 @@ func (w *watched) byBroker(name string) map[string]float64 {
 	return values
 }
 
-func TestG4OneBrokerFails(t *testing.T) {
+func TestOneBrokerFails(t *testing.T) {
 	for name, failure := range map[string]answer{
 		"error":  func() (groupcoord.Listing, error) { return groupcoord.Listing{}, errors.New("loading") },
 		"panic":  func() (groupcoord.Listing, error) { panic("a bug") },

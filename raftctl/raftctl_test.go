@@ -39,7 +39,7 @@ func (m measured) work(d time.Duration) {
 	time.Sleep(d)
 }
 
-func TestC1ShortEventsThenAWait(t *testing.T) {
+func TestShortEventsThenAWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		loop := newLoop(t)
 		for range 9 {
@@ -53,7 +53,7 @@ event-active-time{client-id=node-1,thread-id=node-1} 0`, loop.readers[0].Collect
 	})
 }
 
-func TestC2StuckEvent(t *testing.T) {
+func TestStuckEvent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		loop := newLoop(t)
 		time.Sleep(7 * time.Second)
@@ -64,7 +64,7 @@ func TestC2StuckEvent(t *testing.T) {
 	})
 }
 
-func TestC3NoEventEver(t *testing.T) {
+func TestNoEventEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		loop := newLoop(t)
 		assert.Equal(t, []float64{1}, loop.values(semconv.AvgIdleRatio))
@@ -73,7 +73,7 @@ func TestC3NoEventEver(t *testing.T) {
 	})
 }
 
-func TestC4ReadersAgree(t *testing.T) {
+func TestReadersAgree(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		loop := newLoop(t)
 		for second := range 100 {
@@ -87,7 +87,7 @@ func TestC4ReadersAgree(t *testing.T) {
 	})
 }
 
-func TestC6QueueTime(t *testing.T) {
+func TestQueueTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		loop := newLoop(t)
 		for _, enqueued := range []time.Time{{}, time.Now().Add(time.Second), time.Now().Add(-250 * time.Microsecond)} {

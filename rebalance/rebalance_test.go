@@ -38,7 +38,7 @@ func wrap(t *testing.T, opts ...otelkafka.Option) (*rebalance.Wrapper[work], *ot
 	return w, reader
 }
 
-func TestW2CallbackIsTimed(t *testing.T) {
+func TestCallbackIsTimed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, reader := wrap(t, otelkafka.WithClientID("app"), otelkafka.WithThreadID("t1"), otelkafka.WithGroupID("g"))
 		require.NoError(t, w.OnTasksAssigned(t.Context(), taking(200*time.Millisecond, nil)))
@@ -54,7 +54,7 @@ tasks-assigned-latency-max{client-id=app,group-id=g,thread-id=t1} 200`, reader.C
 	})
 }
 
-func TestW3FailuresPassThroughAndAreTimed(t *testing.T) {
+func TestFailuresPassThroughAndAreTimed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, reader := wrap(t)
 		failure := errors.New("flush failed")
@@ -71,7 +71,7 @@ func TestW3FailuresPassThroughAndAreTimed(t *testing.T) {
 	})
 }
 
-func TestW4HungCallbackShows(t *testing.T) {
+func TestHungCallbackShows(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, reader := wrap(t, otelkafka.WithClientID("app"))
 		go func() { assert.NoError(t, w.OnTasksRevoked(t.Context(), taking(time.Minute, nil))) }()

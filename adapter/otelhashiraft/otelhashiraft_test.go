@@ -106,7 +106,7 @@ func wrap(t *testing.T, m raft.FSM, opts ...otelkafka.Option) otelhashiraft.FSM 
 	return wrapped
 }
 
-func TestC5RaftMakesTheSameCalls(t *testing.T) {
+func TestRaftMakesTheSameCalls(t *testing.T) {
 	type withBatches struct {
 		*machine
 		batching
@@ -155,7 +155,7 @@ func optional(m raft.FSM) [2]bool {
 	return [2]bool{batches, stores}
 }
 
-func TestC6NoQueueTimeForReplayedOrFutureEntries(t *testing.T) {
+func TestNoQueueTimeForReplayedOrFutureEntries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stores := []*raft.InmemStore{raft.NewInmemStore()}
 		before := cluster(t, stores, &machine{})

@@ -149,7 +149,7 @@ func TestRebalancesCountInAnyOrderOfTheLines(t *testing.T) {
 	s.Now(suite.Of(semconv.RebalanceTotal, 3))
 }
 
-func TestL13OnePartition(t *testing.T) {
+func TestOnePartition(t *testing.T) {
 	s := newScene(t)
 	var log logbook
 	tp := s.CreateTopic("t", nil, 0, 100)[1]

@@ -37,7 +37,7 @@ func join848(s *suite.Scene) {
 	s.NewClient(kgo.ConsumerGroup("next"), kgo.ConsumeTopics(s.Log(0).Topic), kgo.ServerSideBalancer())
 }
 
-func TestG1G3ClassicGroupsOfAnyProtocolType(t *testing.T) {
+func TestClassicGroupsOfAnyProtocolType(t *testing.T) {
 	s := watchGroups(t, suite.Setup{Secure: true})
 	s.StableGroup("workers", "connect")
 	s.StableGroup("registry", "sr")
@@ -50,7 +50,7 @@ func TestG1G3ClassicGroupsOfAnyProtocolType(t *testing.T) {
 		suite.Of(semconv.NumGroupsCompletingRebalance, 0), suite.Of(semconv.NumGroupsDead, 0))
 }
 
-func TestG2ConsumerAndShareGroupsCountApart(t *testing.T) {
+func TestConsumerAndShareGroupsCountApart(t *testing.T) {
 	s := watchGroups(t, suite.Setup{})
 	s.StableGroup("old", "consumer")
 	join848(s)
@@ -61,7 +61,7 @@ func TestG2ConsumerAndShareGroupsCountApart(t *testing.T) {
 		suite.Of(semconv.GroupCount, 1, 1, 1, 0))
 }
 
-func TestG4G5BrokersFailAndChange(t *testing.T) {
+func TestBrokersFailAndChange(t *testing.T) {
 	s := watchGroups(t, suite.Setup{Brokers: 3})
 	reported := testkit.WatchErrors(t)
 	s.Soon(suite.Of(semconv.NumGroups, 0, 0, 0))
@@ -97,7 +97,7 @@ func TestG4G5BrokersFailAndChange(t *testing.T) {
 	})
 }
 
-func TestG6OldBrokers(t *testing.T) {
+func TestOldBrokers(t *testing.T) {
 	for version, wants := range map[int16][]suite.Want{
 		3: {suite.Of(semconv.NumGroupsStable), suite.Of(semconv.NumGroupsEmpty), suite.Of(semconv.ClassicGroupCount)},
 		4: {suite.Of(semconv.NumGroupsStable, 2), suite.Of(semconv.NumGroupsEmpty, 0)},

@@ -33,7 +33,7 @@ func newClient(s *suite.Scene, kopts ...kgo.Opt) *otelkgo.Client {
 	return cl
 }
 
-func TestW1CommitOnRevokeIsKept(t *testing.T) {
+func TestCommitOnRevokeIsKept(t *testing.T) {
 	s := newScene(t)
 	tp := s.Log(10)
 	c := kgodriver.Drive(newClient(s, kgo.ConsumerGroup(s.Group), kgo.ConsumeTopics(tp.Topic), otelkgo.OnPartitionsRevoked(nil)))

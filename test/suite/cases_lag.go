@@ -10,31 +10,31 @@ import (
 
 func lagCases() []Case {
 	return []Case{
-		{Name: "L1 all handed over", Real: true, Run: func(s *Scene) {
+		{Name: "all handed over", Real: true, Run: func(s *Scene) {
 			s.Consume(s.Log(10), 10)
 			s.Soon(Lag(0), Lead(10), Assigned(1))
 		}},
-		{Name: "L2 prefetched records are lag", Real: true, Run: func(s *Scene) {
+		{Name: "prefetched records are lag", Real: true, Run: func(s *Scene) {
 			tp := s.Log(100)
 			s.DeleteRecords(tp, 20)
 			s.Consume(tp, 30)
 			s.Soon(Lag(50), Lead(30))
 		}},
-		{Name: "L3 polls stop", Real: true, Run: pollsStop},
-		{Name: "L4 paused", Real: true, Needs: Pause, Run: func(s *Scene) {
+		{Name: "polls stop", Real: true, Run: pollsStop},
+		{Name: "a paused partition", Real: true, Needs: Pause, Run: func(s *Scene) {
 			tp := s.Log(100)
 			s.Consume(tp, 100).Pause(tp)
 			s.Produce(tp, 500)
 			s.Soon(Lag(500), Lead(100))
 		}},
-		{Name: "L5 retention passes the consumer", Real: true, Run: func(s *Scene) {
+		{Name: "retention passes the consumer", Real: true, Run: func(s *Scene) {
 			tp := s.Log(100)
 			s.Consume(tp, 30)
 			s.DeleteRecords(tp, 50)
 			s.Soon(Lag(70), Lead(-20), Of(semconv.RecordsLeadMin, -20, -20))
 		}},
-		{Name: "L6 markers and aborted records", Real: true, Run: markersAreNotLag},
-		{Name: "L7 open transaction", Real: true, Run: func(s *Scene) {
+		{Name: "markers and aborted records", Real: true, Run: markersAreNotLag},
+		{Name: "open transaction", Real: true, Run: func(s *Scene) {
 			tp := s.Log(50)
 			s.Transaction(tp, 400)
 			committed, all := s.Config(tp), s.Config(tp)
@@ -44,7 +44,7 @@ func lagCases() []Case {
 			s.Refreshed()
 			s.Soon(Lag(0).With(semconv.GroupID(committed.Group)), Lag(400).With(semconv.GroupID(all.Group)))
 		}},
-		{Name: "L8 committed and nothing handed over", Real: true, Run: func(s *Scene) {
+		{Name: "committed and nothing handed over", Real: true, Run: func(s *Scene) {
 			tp := s.Log(7)
 			s.Commit(s.Group, tp, 3)
 			s.Attending = []Consumer{s.Open(s.Config(tp))}
@@ -53,17 +53,17 @@ func lagCases() []Case {
 				Check(t, points, Lag(4), Lead(3), Of(semconv.RecordsLagAvg, 4))
 			})
 		}},
-		{Name: "L9 new group and an empty partition", Real: true, Run: func(s *Scene) {
+		{Name: "new group and an empty partition", Real: true, Run: func(s *Scene) {
 			s.Attending = []Consumer{s.Open(s.Config(s.CreateTopic(UniqueName(), nil, 7, 0)...))}
 			s.Soon(Lag(7, 0), Lead(0, 0), Assigned(2))
 		}},
-		{Name: "L11 several topics", Run: func(s *Scene) {
+		{Name: "several topics", Run: func(s *Scene) {
 			dotted, plain := s.CreateTopic("a.b", nil, 0, 900), s.CreateTopic("c", nil, 5)
 			s.Attending = []Consumer{s.Open(s.Config(dotted[0], plain[0]))}
 			s.Soon(Lag(0).At(dotted[0]), Lag(900).At(dotted[1]), Lag(5).At(plain[0]), Lag(0, 5, 900),
 				Of(semconv.RecordsLagMax, 900).OfClient())
 		}},
-		{Name: "L13 seek", Real: true, Needs: Seek, Run: func(s *Scene) {
+		{Name: "a seek back", Real: true, Needs: Seek, Run: func(s *Scene) {
 			tp := s.Log(100)
 			c := s.Consume(tp, 80)
 			s.Soon(Lag(20))

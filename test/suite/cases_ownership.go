@@ -17,8 +17,8 @@ import (
 
 func ownershipCases(a Adapter) []Case {
 	cases := []Case{
-		{Name: "L14 default ids in two groups", Run: twoGroups},
-		{Name: "L14 default ids in one group", Run: func(s *Scene) {
+		{Name: "default ids in two groups", Run: twoGroups},
+		{Name: "default ids in one group", Run: func(s *Scene) {
 			cfg := s.Config(s.CreateTopic(UniqueName(), nil, 10, 10)...)
 			s.Attending = []Consumer{s.Open(cfg), s.Open(cfg)}
 			id := s.Adapter.ClientID
@@ -29,8 +29,8 @@ func ownershipCases(a Adapter) []Case {
 		for _, committed := range []bool{true, false} {
 			name := string(protocol) + map[bool]string{true: " with commits", false: " new group"}[committed]
 			cases = append(cases,
-				Case{Name: "L12 move " + name, Real: true, Run: func(s *Scene) { move(s, protocol, committed) }},
-				Case{Name: "L12 loss " + name, Real: true, Run: func(s *Scene) { loss(s, protocol, committed) }})
+				Case{Name: "a partition moves, " + name, Real: true, Run: func(s *Scene) { move(s, protocol, committed) }},
+				Case{Name: "partitions are lost, " + name, Real: true, Run: func(s *Scene) { loss(s, protocol, committed) }})
 		}
 	}
 	return cases

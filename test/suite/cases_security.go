@@ -11,7 +11,7 @@ import (
 
 func securityCases() []Case {
 	return []Case{
-		{Name: "L3 with TLS and SCRAM", Setup: Setup{Secure: true}, Run: pollsStop},
+		{Name: "polls stop, with TLS and SCRAM", Setup: Setup{Secure: true}, Run: pollsStop},
 		{Name: "look-ups follow the OAuth token", Run: tokenRotates},
 	}
 }

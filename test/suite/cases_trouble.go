@@ -20,12 +20,12 @@ import (
 
 func troubleCases() []Case {
 	return []Case{
-		{Name: "L10 the broker gives -1", Run: unknownStart},
-		{Name: "L15 a broker hangs", Setup: Setup{Brokers: 3}, Run: brokerHangs},
+		{Name: "the broker gives -1", Run: unknownStart},
+		{Name: "a broker hangs", Setup: Setup{Brokers: 3}, Run: brokerHangs},
 		{Name: "a broker that is down is not flooded", Setup: Setup{Brokers: 3}, Run: brokerDown},
 		{Name: "a broker comes back at another address", Setup: Setup{Brokers: 3}, Run: brokerMoves},
-		{Name: "L16 no broker at start-up", Run: noBroker},
-		{Name: "L17 the topic is made again", Run: topicReplaced},
+		{Name: "no broker at start-up", Run: noBroker},
+		{Name: "the topic is made again", Run: topicReplaced},
 		{Name: "a deleted topic stays deleted", Real: true, Setup: Setup{CreateTopics: true}, Run: topicDeleted},
 	}
 }

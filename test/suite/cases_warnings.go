@@ -19,27 +19,27 @@ import (
 // These cases run on the real clock. Package fetch has them on a fake one, at full length.
 func warningCases() []Case {
 	return []Case{
-		{Name: "T1 T8 caught up on a quiet topic", Run: func(s *Scene) {
+		{Name: "caught up on a quiet topic", Run: func(s *Scene) {
 			tp := s.quietTopic()
 			s.Consume(tp, 10)
 			s.staysCaughtUp(tp)
 		}},
-		{Name: "T1 T8 a caught-up consumer causes no fetch", Run: caughtUpForFree},
-		{Name: "T2 an old backlog", Real: true, Run: func(s *Scene) {
+		{Name: "a caught-up consumer causes no fetch", Run: caughtUpForFree},
+		{Name: "an old backlog", Real: true, Run: func(s *Scene) {
 			tp, written := s.aged(map[string]string{"retention.ms": "-1"}, 10, 3*time.Hour)
 			s.Attending = []Consumer{s.Open(s.Config(tp))}
 			s.soonAge(semconv.RecordsLagTime, written)
 			s.Now(Of(semconv.RecordsLeadTime))
 		}},
-		{Name: "T3 stamped in the future", Real: true, Run: func(s *Scene) {
+		{Name: "a record stamped in the future", Real: true, Run: func(s *Scene) {
 			tp, _ := s.aged(nil, 1, -10*time.Minute)
 			s.Attending = []Consumer{s.Open(s.Config(tp))}
 			s.Soon(Lag(1), Of(semconv.RecordsLagTime, 0))
 		}},
-		{Name: "T3 without a timestamp", Run: unstamped},
-		{Name: "T4 stalled", Run: stalled},
-		{Name: "T4 one partition stalls while another advances", Run: stalledAlone},
-		{Name: "T5 time until loss", Real: true, Run: func(s *Scene) {
+		{Name: "a record without a timestamp", Run: unstamped},
+		{Name: "a consumer that stops is stalled", Run: stalled},
+		{Name: "one partition stalls while another advances", Run: stalledAlone},
+		{Name: "time until loss", Real: true, Run: func(s *Scene) {
 			tp, written := s.aged(map[string]string{"retention.ms": "3600000"}, 10, 45*time.Minute)
 			s.Consume(tp, 1)
 			s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
@@ -48,9 +48,9 @@ func warningCases() []Case {
 				assert.InDelta(t, 3600, left+Value(t, points.Find(semconv.RecordsLagTime)), 1e-6)
 			})
 		}},
-		{Name: "T5 no right to the topic's configuration", Run: configurationRefused},
-		{Name: "T6 expired before the consumer came", Real: true, Run: expiredBeforehand},
-		{Name: "T7 compaction is not expiry", Run: func(s *Scene) {
+		{Name: "no right to the topic's configuration", Run: configurationRefused},
+		{Name: "expired before the consumer came", Real: true, Run: expiredBeforehand},
+		{Name: "compaction is not expiry", Run: func(s *Scene) {
 			tp := s.CreateTopic(UniqueName(), map[string]string{"cleanup.policy": "compact"}, 1000)[0]
 			s.Produce(tp, 1) // The last batch is never compacted, and one record cannot be split into two.
 			s.Fake.Compact()

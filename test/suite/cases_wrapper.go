@@ -26,16 +26,16 @@ import (
 
 func wrapperCases() []Case {
 	cases := []Case{
-		{Name: "W2 a callback is timed", Real: true, Needs: Callbacks, Run: callbackIsTimed},
-		{Name: "W3 a callback fails", Needs: Callbacks, Run: callbackFails},
-		{Name: "W4 a callback hangs", Needs: Callbacks, Run: callbackHangs},
-		{Name: "W5 nothing is left behind", Alone: true, Run: nothingLeft},
-		{Name: "W6 two readers", Run: twoReaders},
-		{Name: "W7 odd ids", Run: oddIDs},
+		{Name: "a callback is timed", Real: true, Needs: Callbacks, Run: callbackIsTimed},
+		{Name: "a callback fails", Needs: Callbacks, Run: callbackFails},
+		{Name: "a callback hangs", Needs: Callbacks, Run: callbackHangs},
+		{Name: "nothing is left behind", Alone: true, Run: nothingLeft},
+		{Name: "two readers", Run: twoReaders},
+		{Name: "odd ids", Run: oddIDs},
 	}
 	for _, needs := range []Feature{"", Callbacks} {
 		for _, auto := range []bool{true, false} {
-			name := fmt.Sprintf("W1 same behaviour, callbacks %v, automatic commits %v", needs != "", auto)
+			name := fmt.Sprintf("same behaviour, callbacks %v, automatic commits %v", needs != "", auto)
 			cases = append(cases, Case{Name: name, Real: true, Needs: needs, Run: func(s *Scene) {
 				plain, wrapped := play(s, true, needs != "", auto), play(s, false, needs != "", auto)
 				assert.Len(s.T, plain.offsets, 10)
