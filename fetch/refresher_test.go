@@ -61,7 +61,7 @@ func TestRefresh(t *testing.T) {
 	})
 
 	bubble(t, "a broker that hangs costs only its own partitions", func(t *testing.T) {
-		reported := testkit.WatchErrors(t)
+		reported := testkit.ExpectErrors(t, "broker 1")
 		m := newModel(&log{end: 10}, &log{end: 10, leader: 1})
 		c := track(t, m.source(), otelkafka.WithRefreshInterval(time.Second))
 		c.assignAt(0, 0)
@@ -120,7 +120,7 @@ func TestRefresh(t *testing.T) {
 	})
 
 	bubble(t, "a cause is reported once a minute", func(t *testing.T) {
-		reported := testkit.WatchErrors(t)
+		reported := testkit.ExpectErrors(t, "refused")
 		track(t, fetch.Source{Offsets: func(context.Context, int32, []fetch.TopicPartition) ([]fetch.Bounds, error) {
 			return nil, errors.New("refused")
 		}}).assignAt(0)
@@ -232,6 +232,7 @@ func TestPeek(t *testing.T) {
 	})
 
 	bubble(t, "one that hangs does not hold lag up", func(t *testing.T) {
+		testkit.ExpectErrors(t, "read records", "deadline")
 		m := newModel(&log{end: 10})
 		source := m.source()
 		source.Peek = func(ctx context.Context, _ int32, _ []fetch.Read) ([]fetch.Peek, error) {

@@ -41,7 +41,7 @@ func TestPerTopic(t *testing.T) {
 }
 
 func TestClientValuesSurviveTheSeriesLimit(t *testing.T) {
-	reported := testkit.WatchErrors(t)
+	reported := testkit.ExpectErrors(t, "WithCardinalityLimit(0)")
 	collector := testkit.NewCollector(sdkmetric.WithCardinalityLimit(2000))
 	for client := range int64(3) {
 		c := track(t, fetch.Source{}, collector.Option(), otelkafka.WithClientID(strconv.FormatInt(client, 10)))
@@ -166,7 +166,7 @@ func TestABadSourceCostsOnlyItsOwnMetrics(t *testing.T) {
 		}},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			reported := testkit.WatchErrors(t)
+			reported := testkit.ExpectErrors(t, `client "bad"`, c.report)
 			m := newModel(&log{end: 10})
 			source := m.source()
 			c.spoil(t, &source)

@@ -116,7 +116,7 @@ func (*scripted) Progress(result, into []fetch.Progress) []fetch.Progress {
 }
 
 func TestWrapPassesResultsAndErrorsThrough(t *testing.T) {
-	reported := testkit.WatchErrors(t)
+	reported := testkit.ExpectErrors(t, "progress", "panic")
 	reader := otelkafkatest.NewReader()
 	fetcher := &scripted{[]fetch.Progress{progress(0, 0, 4, 10)}, errors.New("one partition failed")}
 	w := testkit.Must(fetch.Wrap(fetcher, fetch.Source{}, reader.Option()))(t)

@@ -150,7 +150,7 @@ func TestLeadTime(t *testing.T) {
 	})
 
 	bubble(t, "retention is cached, and a refusal costs only this metric", func(t *testing.T) {
-		reported := testkit.WatchErrors(t)
+		reported := testkit.ExpectErrors(t, "not authorized")
 		var asked atomic.Int32
 		source := newModel(&log{}).source()
 		source.Retention = func(context.Context, []string) (map[string]time.Duration, error) {

@@ -48,7 +48,12 @@ func watch(t *testing.T, brokers map[int32]answer) *watched {
 	}
 	watcher := testkit.Must(groupcoord.NewWatcher(groupcoord.Source{
 		Brokers: func(context.Context) ([]int32, error) { return slices.Collect(maps.Keys(current())), nil },
-		List:    func(_ context.Context, id int32) (groupcoord.Listing, error) { return current()[id]() },
+		List: func(_ context.Context, id int32) (groupcoord.Listing, error) {
+			if answer, ok := current()[id]; ok {
+				return answer()
+			}
+			return stable()() // It has just left the cluster.
+		},
 	}, w.Option()))(t)
 	t.Cleanup(func() { assert.NoError(t, watcher.Close()) })
 	synctest.Wait()
@@ -72,14 +77,14 @@ func (w *watched) byBroker(name string) map[string]float64 {
 }
 
 func TestOneBrokerFails(t *testing.T) {
-	for name, failure := range map[string]answer{
-		"error":  func() (groupcoord.Listing, error) { return groupcoord.Listing{}, errors.New("loading") },
-		"panic":  func() (groupcoord.Listing, error) { panic("a bug") },
-		"blocks": func() (groupcoord.Listing, error) { time.Sleep(16 * time.Second); return stable("late")() },
+	for cause, failure := range map[string]answer{
+		"loading":  func() (groupcoord.Listing, error) { return groupcoord.Listing{}, errors.New("loading") },
+		"panic":    func() (groupcoord.Listing, error) { panic("a bug") },
+		"deadline": func() (groupcoord.Listing, error) { time.Sleep(16 * time.Second); return stable("late")() },
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(cause, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				reported := testkit.WatchErrors(t)
+				reported := testkit.ExpectErrors(t, "broker 1", cause)
 				healthy := map[int32]answer{0: stable("a"), 1: stable("b", "c"), 2: stable()}
 				w := watch(t, healthy)
 				assert.Equal(t, map[string]float64{"0": 1, "1": 2, "2": 0}, w.byBroker(semconv.NumGroupsStable))

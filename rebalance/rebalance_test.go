@@ -18,6 +18,8 @@ import (
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 // work is a "set of tasks" that tells the listener what to do.
 type work = func() error
 

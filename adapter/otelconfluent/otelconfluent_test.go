@@ -98,7 +98,7 @@ func TestAConsumerStuckPastItsPollIntervalLosesItsPartitions(t *testing.T) {
 
 func TestTheEventsChannelKeepsItsRebalanceEvents(t *testing.T) {
 	s := newScene(t)
-	reported := testkit.WatchErrors(t)
+	reported := s.Faulty()
 	c, _ := newConsumer(s, kafka.ConfigMap{"go.events.channel.enable": true, "go.application.rebalance.enable": true})
 	require.NoError(t, c.Subscribe(s.Log(10).Topic, nil))
 	events := c.Events() //nolint:staticcheck // Applications still use it.

@@ -22,7 +22,7 @@ import (
 func TestTheCoordinatorIsFoundJustAfterALookUpHasTimedOut(t *testing.T) {
 	s := newScene(t)
 	s.Commit(s.Group, s.CreateTopic("t", nil, 7)[0], 3)
-	errs := testkit.WatchErrors(t)
+	errs := s.Faulty()
 	timedOut := make(chan struct{})
 	release := sync.OnceFunc(func() { close(timedOut) })
 	defer release()
@@ -63,7 +63,7 @@ func TestTheControllerMovesBeforeItsFirstAnswer(t *testing.T) {
 		metadata, _ := req.(*kmsg.MetadataRequest)
 		return metadata.AllowAutoTopicCreation
 	}})
-	errs := testkit.WatchErrors(t)
+	errs := s.Faulty()
 	require.NoError(t, s.Gates[suite.Controller].Close())
 	c, _ := newConsumer(s, kafka.ConfigMap{"client.id": s.Group})
 	require.NoError(t, c.Assign([]kafka.TopicPartition{at("t", 0, 3)}))

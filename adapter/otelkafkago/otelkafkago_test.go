@@ -84,7 +84,7 @@ func TestUnknownWordingGivesAnErrorAndNoSeries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
-			reported := testkit.WatchErrors(t)
+			reported := s.Faulty()
 			cfg := kafkagodriver.Config(s.Config(s.Log(10)))
 			cfg.Dialer = &kafka.Dialer{ClientID: name}
 			r := newReader(s, cfg)

@@ -57,7 +57,7 @@ func TestDirectRegex(t *testing.T) {
 
 func TestDirectPollsAroundTheWrapperGiveNoWrongLag(t *testing.T) {
 	s := newScene(t)
-	reported := testkit.WatchErrors(t)
+	reported := testkit.ExpectErrors(t, "poll the otelkgo.Client")
 	cl := newClient(s, kgo.ConsumeTopics(s.Log(10).Topic))
 	s.Soon(suite.Lag(10))
 	s.Take(kgodriver.Drive(cl.Client), 3)

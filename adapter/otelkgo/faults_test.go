@@ -37,7 +37,6 @@ func TestThrottleTime(t *testing.T) {
 
 func TestTenThousandPartitions(t *testing.T) {
 	const partitions, brokers = 10_000, 3
-	reported := testkit.WatchErrors(t)
 	cluster := suite.StartFake(t, suite.Setup{Brokers: brokers, Options: []kfake.Opt{kfake.SeedTopics(partitions, "wide")}})
 	sink := testkit.Must(otlpsink.Start())(t)
 	defer sink.Close()
@@ -61,7 +60,6 @@ func TestTenThousandPartitions(t *testing.T) {
 			assert.Len(t, points.Find(semconv.RecordsLagMax), partitions+1)
 		}
 	}
-	assert.Empty(t, reported.Containing("WithCardinalityLimit"))
 
 	count := func(key kmsg.Key) *kfake.FaultHandle {
 		return cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{key}, Count: -1, Observe: true})

@@ -63,7 +63,7 @@ func TestConsumerAndShareGroupsCountApart(t *testing.T) {
 
 func TestBrokersFailAndChange(t *testing.T) {
 	s := watchGroups(t, suite.Setup{Brokers: 3})
-	reported := testkit.WatchErrors(t)
+	reported := testkit.ExpectErrors(t, "list groups at broker")
 	s.Soon(suite.Of(semconv.NumGroups, 0, 0, 0))
 	counts := make([]float64, 3)
 	for i := range 9 {

@@ -50,7 +50,7 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 	clientID, groupID := option[string](cl, kgo.ClientID), option[string](cl, kgo.ConsumerGroup)
 	o.cluster = newCluster(cl)
 	if option[string](cl, kgo.ShareGroup) != "" {
-		report.New(clientID).Error("instrument", errShareGroup)
+		report.New(clientID, groupID).Error("instrument", errShareGroup)
 		return nil
 	}
 

@@ -204,7 +204,7 @@ func TestAClientBuiltFromOurOptsDoesNotDisturbUs(t *testing.T) {
 
 func TestShareGroupsWorkAndSayWhyTheyHaveNoMetrics(t *testing.T) {
 	s := newScene(t)
-	reported := testkit.WatchErrors(t)
+	reported := testkit.ExpectErrors(t, "share group")
 	s.Fake.SetGroupConfigs(s.Group, map[string]string{"share.auto.offset.reset": "earliest"})
 	s.Take(kgodriver.Drive(newClient(s, kgo.ShareGroup(s.Group), kgo.ConsumeTopics(s.Log(3).Topic))), 1)
 	assert.Empty(t, s.Reader.Collect())

@@ -96,7 +96,7 @@ func TestPositionWhenSaramaOffersAMessageTwice(t *testing.T) {
 			cfg := saramadriver.Config(s.Config())
 			cfg.ChannelBufferSize, cfg.Consumer.MaxProcessingTime = buffer, time.Millisecond
 			serve(t, newGroup(s, cfg), s.Log(100).Topic, taking(30))
-			s.Soon(suite.Lag(70))
+			s.Soon(suite.Lag(70).Via(100))
 			s.Refreshed()
 			s.Refreshed()
 			s.Now(suite.Lag(70), suite.Lead(30))
@@ -179,7 +179,7 @@ func TestHandlersAlone(t *testing.T) {
 		s.CreateTopic(topic, nil, records)
 		serve(t, testkit.Must(sarama.NewConsumerGroup(s.Brokers, topic, cfg))(t), topic, monitor.WrapHandler(taking(10)))
 	}
-	s.Soon(suite.Lag(990, 10), suite.Lead(10, 10), suite.Assigned(2))
+	s.Soon(suite.Lag(990, 10).Via(1000), suite.Lead(10, 10).Via(0), suite.Assigned(2))
 	require.NoError(t, monitor.Close())
 	s.Now(suite.Lag())
 }
@@ -209,7 +209,7 @@ func TestWithoutAddressesLagComesFromSarama(t *testing.T) {
 	s := newScene(t)
 	inner := testkit.Must(sarama.NewConsumerGroup(s.Brokers, s.Group, saramadriver.Config(s.Config())))(t)
 	serve(t, testkit.Must(otelsarama.WrapConsumerGroup(inner, nil, s.Group, nil, s.Options()...))(t), s.Log(30).Topic, taking(10))
-	s.Soon(suite.Lag(20), suite.Lead())
+	s.Soon(suite.Lag(20).Via(30), suite.Lead())
 }
 
 func TestTheApplicationsClientStaysOpen(t *testing.T) {
@@ -220,7 +220,7 @@ func TestTheApplicationsClientStaysOpen(t *testing.T) {
 	client := testkit.Must(sarama.NewClient(s.Brokers, cfg))(t)
 	t.Cleanup(func() { assert.NoError(t, client.Close(), "it was still open") })
 	serve(t, testkit.Must(otelsarama.NewConsumerGroupFromClient(s.Group, client, s.Options()...))(t), tp.Topic, taking(10))
-	s.Soon(suite.Lag(20), suite.Lead(10))
+	s.Soon(suite.Lag(20).Via(30), suite.Lead(10).Via(0))
 }
 
 func TestPartitionConsumers(t *testing.T) {

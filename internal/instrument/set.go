@@ -73,7 +73,7 @@ func NewSharedSet(scope identity.Scope, provider metric.MeterProvider) *Set {
 func newSet(scope identity.Scope, cfg config.Config, release func()) *Set {
 	return &Set{
 		Config:  cfg,
-		Report:  report.New(cfg.Client()),
+		Report:  report.New(cfg.Client(), cfg.GroupID),
 		origin:  time.Now(),
 		meter:   cfg.Provider.Meter(ScopePrefix+string(scope), metric.WithInstrumentationVersion(Version)),
 		release: release,

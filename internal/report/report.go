@@ -20,22 +20,27 @@ const (
 
 // Reporter reports each cause at most once a minute.
 type Reporter struct {
-	client string
+	subject string
 
 	mu       sync.Mutex
 	reported map[string]time.Time
 }
 
-// New returns a Reporter whose errors name client.
-func New(client string) *Reporter {
-	return &Reporter{client: client, reported: map[string]time.Time{}}
+// New returns a Reporter whose errors name client, and its group if it has one:
+// clients of different groups may have the same id.
+func New(client, group string) *Reporter {
+	subject := fmt.Sprintf("client %q", client)
+	if group != "" {
+		subject += fmt.Sprintf(" of group %q", group)
+	}
+	return &Reporter{subject: subject, reported: map[string]time.Time{}}
 }
 
 // Error reports that task failed with err. It runs the application's error
 // handler, so the caller must hold no lock.
 func (r *Reporter) Error(task string, err error) {
 	if r.due(task + ": " + cause(err)) {
-		otel.Handle(fmt.Errorf("kafka-otel: client %q: %s: %w", r.client, task, err))
+		otel.Handle(fmt.Errorf("kafka-otel: %s: %s: %w", r.subject, task, err))
 	}
 }
 

@@ -77,6 +77,7 @@ func TestPrecedenceOfEndpoints(t *testing.T) {
 }
 
 func TestStandardVariables(t *testing.T) {
+	testkit.ExpectErrors(t, "context canceled") // Shutdown ends an export that is under way.
 	certificate := testkit.NewCertificate(t)
 	sink := startSink(t, grpc.Creds(credentials.NewTLS(certificate.Server)))
 	t.Setenv(endpointVariable, sink.Address())

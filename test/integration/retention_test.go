@@ -3,11 +3,11 @@
 package integration
 
 import (
+	"cmp"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -23,22 +23,23 @@ func TestLeadTimeRunsOutBeforeLeadGoesNegative(t *testing.T) {
 			s.Produce(tp, 10)
 			s.Take(c, 5)
 
-			var left []float64
+			var first float64
+			var promised time.Time // when the last value above 0 said that the loss would come
 			produced := time.Now()
 			s.Until(func(soon *assert.CollectT, points otelkafkatest.Points) {
+				collected := time.Now()
 				if time.Since(produced) > 100*time.Millisecond {
 					s.Produce(tp, 1)
 					produced = time.Now()
 				}
 				seconds, lead := suite.Value(soon, points.Find(semconv.RecordsLeadTime)), suite.Value(soon, points.Find(semconv.RecordsLead))
-				if lead >= 0 {
-					left = append(left, seconds)
+				if first = cmp.Or(first, seconds); seconds > 0 {
+					promised = collected.Add(time.Duration(seconds * float64(time.Second)))
 				}
 				assert.Negative(soon, lead)
 			})
-			require.NotEmpty(t, left)
-			assert.Greater(t, left[0], 1.0)
-			assert.Zero(t, left[len(left)-1], "the time had run out while the lead was still not negative")
+			assert.Greater(t, first, 1.0)
+			assert.Less(t, time.Until(promised), 50*time.Millisecond, "the time had run out when the lead went negative")
 			s.Now(suite.Of(semconv.RecordsLeadTime, 0))
 		})
 	}

@@ -30,6 +30,7 @@ func churnCases(a Adapter) []Case {
 
 // churn lets members come, read, commit and go while the cluster changes under them.
 func churn(s *Scene, protocol Protocol, random *rand.Rand) {
+	s.Faulty()
 	readers := otelkafkatest.NewReaders(2)
 	s.Reader = readers[0]
 	stop := readAllAlong(s, readers)

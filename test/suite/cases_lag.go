@@ -97,11 +97,11 @@ func markersAreNotLag(s *Scene) {
 	}
 	s.Take(c, 5)
 	takeMarkers(1)
-	s.Soon(Lag(0), Lead(6))
+	s.Soon(Lag(0).Via(1), Lead(6).Via(5)) // Markers count until a look-up has read them.
 
 	s.Transaction(tp, 5)(kgo.TryAbort)
 	takeMarkers(6)
-	s.Soon(Lag(0), Lead(12))
+	s.Soon(Lag(0).Via(6), Lead(12))
 
 	s.Produce(tp, 1)
 	s.Soon(Lag(1), Lead(12))

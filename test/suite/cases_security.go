@@ -33,6 +33,7 @@ func (s *Scene) requireToken(valid func() string) {
 }
 
 func tokenRotates(s *Scene) {
+	s.Faulty()
 	tp := s.Log(10)
 	s.Commit(s.Group, tp, 4)
 	var rotated atomic.Bool

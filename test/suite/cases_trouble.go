@@ -32,6 +32,7 @@ func troubleCases() []Case {
 
 // refuseFetches keeps a client where it is, and from learning any watermark.
 func (s *Scene) refuseFetches() *kfake.FaultHandle {
+	s.Faulty()
 	return s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Count: -1, Err: kerr.KafkaStorageError})
 }
 
@@ -57,6 +58,7 @@ func unknownStart(s *Scene) {
 }
 
 func brokerHangs(s *Scene) {
+	s.Faulty()
 	partitions := s.CreateTopic(UniqueName(), nil, 0, 0, 0)
 	for _, tp := range partitions {
 		require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, tp.Partition))
@@ -106,6 +108,7 @@ func (s *Scene) StuckAtController() fetch.TopicPartition {
 	for s.Fake.CoordinatorFor(s.Group) == Controller {
 		s.Group = UniqueName()
 	}
+	s.Faulty()
 	tp := s.Log(10)
 	require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, Controller))
 	s.Commit(s.Group, tp, 5)
@@ -143,6 +146,7 @@ func brokerMoves(s *Scene) {
 }
 
 func noBroker(s *Scene) {
+	s.Faulty()
 	cfg := s.Config(s.Log(7))
 	s.Gates[0].Drop()
 	plain := cfg
@@ -193,6 +197,7 @@ func topicReplaced(s *Scene) {
 }
 
 func topicDeleted(s *Scene) {
+	s.Faulty()
 	// The client is left with a full buffer, so that only we ask about the
 	// topic. kafka-go would create it again by itself.
 	deleted, other := s.Log(0), s.Log(0)

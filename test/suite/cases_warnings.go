@@ -72,9 +72,6 @@ func warningCases() []Case {
 	}
 }
 
-// Expired expects records-expired-total.
-func Expired(values ...float64) Want { return Of(semconv.RecordsExpiredTotal, values...) }
-
 func (s *Scene) produceAt(tp fetch.TopicPartition, n int, stamp time.Time) {
 	records := Records(tp, n)
 	for _, r := range records {
@@ -183,6 +180,7 @@ func stalled(s *Scene) {
 }
 
 func stalledAlone(s *Scene) {
+	s.Faulty()
 	partitions := s.CreateTopic(UniqueName(), nil, 0, 10)
 	advancing, frozen := partitions[0], partitions[1]
 	s.Fake.Fault(kfake.Fault{
@@ -204,7 +202,7 @@ func stalledAlone(s *Scene) {
 }
 
 func configurationRefused(s *Scene) {
-	reported := testkit.WatchErrors(s.T)
+	reported := s.Faulty()
 	tp, written := s.aged(map[string]string{"retention.ms": "3600000"}, 10, 45*time.Minute)
 	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Count: -1, Err: kerr.TopicAuthorizationFailed})
 	s.Consume(tp, 1)

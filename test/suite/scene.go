@@ -5,14 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
-	"github.com/kafkaotel/kafka-otel/otelkafka"
-	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
-	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
@@ -41,6 +36,10 @@ func Scenes(a Adapter) func(t *testing.T) *Scene {
 		return NewScene(t, a, StartFake(t, Setup{}))
 	}
 }
+
+// Faulty says that the case breaks the cluster, so that the look-ups of the
+// scene's group may fail in any way short of a panic. It returns their errors.
+func (s *Scene) Faulty() *testkit.Errors { return testkit.AllowErrors(s.Group) }
 
 // Config returns the usual configuration for reading the topics of partitions.
 func (s *Scene) Config(partitions ...fetch.TopicPartition) Config {
@@ -96,122 +95,4 @@ func (s *Scene) CatchUp(c Consumer, tp fetch.TopicPartition) {
 			delete(unread, r.TopicPartition)
 		}
 	}
-}
-
-// Watch waits for the metrics that reach one reader.
-type Watch struct {
-	Reader *otelkafkatest.Reader
-
-	// Attending are the consumers that take part in rebalances during a wait.
-	Attending []Consumer
-
-	tb testing.TB
-}
-
-// NewWatch returns a Watch with a reader of its own.
-func NewWatch(t testing.TB) *Watch { return &Watch{Reader: otelkafkatest.NewReader(), tb: t} }
-
-// Options make a wrapper report to the reader, and refresh often.
-func (w *Watch) Options(more ...otelkafka.Option) []otelkafka.Option {
-	return slices.Clip(append([]otelkafka.Option{w.Reader.Option(), otelkafka.WithRefreshInterval(Refresh)}, more...))
-}
-
-// Want is the values of the series of a metric that have some tags.
-type Want struct {
-	name   string
-	tags   []attribute.KeyValue
-	client bool
-	values []float64
-}
-
-// Of expects a metric to have these series, in the order of their tags. With
-// no values it expects the metric to be absent.
-func Of(name string, values ...float64) Want { return Want{name: name, values: values} }
-
-// Lag expects records-lag.
-func Lag(values ...float64) Want { return Of(semconv.RecordsLag, values...) }
-
-// Lead expects records-lead.
-func Lead(values ...float64) Want { return Of(semconv.RecordsLead, values...) }
-
-// Assigned expects assigned-partitions.
-func Assigned(values ...float64) Want { return Of(semconv.AssignedPartitions, values...) }
-
-// With narrows w to the series that have tags.
-func (w Want) With(tags ...attribute.KeyValue) Want {
-	w.tags = slices.Concat(w.tags, tags)
-	return w
-}
-
-// At narrows w to one partition.
-func (w Want) At(tp fetch.TopicPartition) Want {
-	return w.With(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
-}
-
-// OfClient narrows w to the series without a partition.
-func (w Want) OfClient() Want {
-	w.client = true
-	return w
-}
-
-// Check asserts wants on one collection.
-func Check(t assert.TestingT, points otelkafkatest.Points, wants ...Want) {
-	for _, w := range wants {
-		found := points.Find(w.name, w.tags...)
-		if w.client {
-			found = found.Without(semconv.PartitionKey)
-		}
-		if !slices.Equal(w.values, found.Values()) {
-			t.Errorf("%s: want %v, got %v, among:\n%v", w.name, w.values, found.Values(), points.Find(w.name))
-		}
-	}
-}
-
-// Now asserts wants on the next collection.
-func (w *Watch) Now(wants ...Want) {
-	w.tb.Helper()
-	Check(w.tb, w.Reader.Collect(), wants...)
-}
-
-// Soon waits for a collection in which all wants hold.
-func (w *Watch) Soon(wants ...Want) {
-	w.tb.Helper()
-	w.Until(func(t *assert.CollectT, points otelkafkatest.Points) { Check(t, points, wants...) })
-}
-
-// Until waits for a collection that passes check.
-func (w *Watch) Until(check func(t *assert.CollectT, points otelkafkatest.Points)) {
-	w.tb.Helper()
-	testkit.Eventually(w.tb, func(t *assert.CollectT) {
-		for _, c := range w.Attending {
-			c.Attend()
-		}
-		check(t, w.Reader.Collect())
-	})
-}
-
-// Refreshed waits until every end offset has been looked up anew.
-func (w *Watch) Refreshed() {
-	w.tb.Helper()
-	began := time.Now()
-	w.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
-		waited := time.Since(began)
-		ages := w.Reader.Collect().Find(semconv.OffsetsAge).Values()
-		require.NotEmpty(t, ages)
-		assert.Less(t, slices.Max(ages), waited.Seconds())
-	})
-}
-
-// Stale waits until an end offset has not been looked up for some time.
-func (w *Watch) Stale(age time.Duration) {
-	w.tb.Helper()
-	w.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		assert.Greater(t, Value(t, points.Find(semconv.OffsetsAge)), age.Seconds())
-	})
-}
-
-// Value returns the one value among points.
-func Value(t require.TestingT, points otelkafkatest.Points) float64 {
-	require.Len(t, points, 1)
-	return points[0].Value
 }

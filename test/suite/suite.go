@@ -150,7 +150,6 @@ func RunReal(t *testing.T, a Adapter, brokers []string) {
 }
 
 func run(t *testing.T, a Adapter, cases []Case, cluster func(*testing.T, Case) *Cluster) {
-	testkit.HandleErrors()
 	runCase := func(c Case) {
 		t.Run(c.Name, func(t *testing.T) { c.Run(NewScene(t, a, cluster(t, c))) })
 	}

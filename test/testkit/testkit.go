@@ -2,9 +2,9 @@
 package testkit
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/otel"
 	"go.uber.org/goleak"
 )
 
@@ -46,50 +45,6 @@ func Must[T any](value T, err error) func(t testing.TB) T {
 	}
 }
 
-// Errors is what reached [otel.Handle] during a test.
-type Errors struct {
-	mu    sync.Mutex
-	texts []string
-}
-
-var (
-	watchers   sync.Map // of *Errors
-	handleOnce sync.Once
-)
-
-// HandleErrors keeps background errors out of the tests' output.
-func HandleErrors() {
-	handleOnce.Do(func() {
-		otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
-			for key := range watchers.Range {
-				if e, ok := key.(*Errors); ok {
-					e.mu.Lock()
-					e.texts = append(e.texts, err.Error())
-					e.mu.Unlock()
-				}
-			}
-		}))
-	})
-}
-
-// WatchErrors collects background errors, also those of parallel tests.
-func WatchErrors(t testing.TB) *Errors {
-	HandleErrors()
-	e := new(Errors)
-	watchers.Store(e, true)
-	t.Cleanup(func() { watchers.Delete(e) })
-	return e
-}
-
-// Containing returns the errors that contain every one of parts.
-func (e *Errors) Containing(parts ...string) []string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(e.texts), func(text string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
-	})
-}
-
 // clearOTelEnvironment keeps the developer's own settings out of the tests.
 func clearOTelEnvironment() {
 	for _, entry := range os.Environ() {
@@ -100,19 +55,22 @@ func clearOTelEnvironment() {
 }
 
 // Main runs a package's tests in a clean environment, and then the cleanups.
-// It fails if a goroutine is left behind.
+// It fails if a goroutine is left behind, or on a background error that no test
+// has expected.
 func Main(m *testing.M, cleanups ...func()) {
 	clearOTelEnvironment()
-	HandleErrors()
+	handleErrors()
 	status := m.Run()
 	for _, cleanup := range cleanups {
 		cleanup()
 	}
-	if status == 0 {
-		if err := Leaks(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			status = 1
-		}
+	var leaks error
+	if status == 0 { // A failed test may leave goroutines, which would only add noise.
+		leaks = Leaks()
+	}
+	if err := errors.Join(leaks, takeUnexpected()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		status = 1
 	}
 	os.Exit(status)
 }

@@ -36,7 +36,7 @@ func Open(cfg config.Config, clientID, groupID string, source fetch.Source) (*In
 		defer release()
 		return nil, errors.Join(err, recorder.Close())
 	}
-	return &Instruments{tracker, recorder, report.New(cfg.ClientID), release}, nil
+	return &Instruments{tracker, recorder, report.New(cfg.ClientID, cfg.GroupID), release}, nil
 }
 
 // Close ends the metrics. It is idempotent and waits for no broker.
