@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
@@ -11,14 +12,78 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-// activity is what a consumer's polls and fetches add up to.
+// mostOpenPolls bounds the memory that polls without an End can hold.
+const mostOpenPolls = 1024
+
+// activity is what a consumer's polls and fetches add up to. The application's
+// calls change it, under the consumer's lock.
 type activity struct {
-	polled          bool
-	inPoll          int
-	began, ended    time.Duration // the last poll
+	polled       bool
+	lastID       uint64
+	open         []uint64      // the polls in progress, oldest first
+	dropped      uint64        // the latest poll that open had no room to keep
+	began, ended time.Duration // the last poll
+	deliveredAt  time.Duration // when records were last handed over
+
+	// pollingSince is when open last ceased to be empty, and pollingBefore the time in polls until then.
+	pollingSince, pollingBefore time.Duration
+
 	polling         window.Ratio
 	pollGap         window.Stat[float64]
 	fetch, throttle window.Stat[float64]
+}
+
+func (a *activity) beginPoll(now, width time.Duration) (id uint64) {
+	if a.polled {
+		a.pollGap.Record(instrument.Milliseconds(max(now-a.began, 0)), now, width)
+	}
+	switch len(a.open) {
+	case 0:
+		a.pollingSince = now
+	case mostOpenPolls:
+		a.dropped, a.open = a.open[0], slices.Delete(a.open, 0, 1)
+	}
+	a.lastID++
+	a.polled, a.began, a.open = true, now, append(a.open, a.lastID)
+	a.polling.Set(true, now, width)
+	return a.lastID
+}
+
+// endPoll reports whether this is the poll's first end, as far as can be told.
+func (a *activity) endPoll(id uint64, now, width time.Duration) (first bool) {
+	last := len(a.open) - 1
+	if last >= 0 && a.open[last] == id {
+		a.open = a.open[:last]
+	} else if i := slices.Index(a.open, id); i >= 0 {
+		a.open = slices.Delete(a.open, i, i+1)
+	} else {
+		return id <= a.dropped
+	}
+	a.ended = now
+	if len(a.open) == 0 {
+		a.pollingBefore += now - a.pollingSince
+		a.polling.Set(false, now, width)
+	}
+	return true
+}
+
+// waited is the time spent in polls so far.
+func (a *activity) waited(now time.Duration) time.Duration {
+	if len(a.open) > 0 {
+		return a.pollingBefore + now - a.pollingSince
+	}
+	return a.pollingBefore
+}
+
+// idle reports whether the application has taken all that its client had, in a
+// time during which it has waited that long, and when it last asked. It has, if
+// its polls gave nothing at all, or if it spent most of the time inside them.
+func (a *activity) idle(since, waited, now time.Duration) (idle bool, at time.Duration) {
+	idle = a.ended > since && a.deliveredAt <= since || waited > (now-since)/2
+	if len(a.open) > 0 {
+		return idle, now
+	}
+	return idle, a.ended
 }
 
 type activityGauges struct {
@@ -40,37 +105,39 @@ func newActivityGauges(set *instrument.Set) activityGauges {
 
 // Fetched records the round trip of a Fetch request, with its long poll.
 func (t *Tracker) Fetched(ctx context.Context, latency time.Duration) {
-	if ms, ok := t.sample(&t.activity.fetch, latency); ok {
+	if ms, ok := t.sample(&t.consumer.activity.fetch, latency); ok {
 		t.activityGauges.fetchLatency.Record(ctx, ms, t.recording...)
 	}
 }
 
 // Throttled records the throttle time of a response, also when it is 0.
-func (t *Tracker) Throttled(throttle time.Duration) { t.sample(&t.activity.throttle, throttle) }
+func (t *Tracker) Throttled(throttle time.Duration) {
+	t.sample(&t.consumer.activity.throttle, throttle)
+}
 
 func (t *Tracker) sample(stat *window.Stat[float64], d time.Duration) (ms float64, ok bool) {
-	if d < 0 || t.set.Closed() {
+	if d < 0 || t.consumer.set.Closed() {
 		return 0, false
 	}
 	ms = instrument.Milliseconds(d)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	stat.Record(ms, t.set.Now(), t.set.Config.Window)
+	t.consumer.mu.Lock()
+	defer t.consumer.mu.Unlock()
+	stat.Record(ms, t.consumer.set.Now(), t.consumer.set.Config.Window)
 	return ms, true
 }
 
 func (t *Tracker) collectActivity(o metric.Observer) {
-	t.mu.Lock()
-	a, now := t.activity, t.set.Now()
-	t.mu.Unlock()
+	t.consumer.mu.Lock()
+	a, now := t.consumer.activity, t.consumer.set.Now()
+	t.consumer.mu.Unlock()
 
-	g, client, width := &t.activityGauges, series{o, t.observing}, t.set.Config.Window
+	g, client, width := &t.activityGauges, series{o, t.consumer.tags}, t.consumer.set.Config.Window
 	g.pollGap.Observe(o, a.pollGap.Read(now, width), client.tags)
 	g.fetch.Observe(o, a.fetch.Read(now, width), client.tags)
 	g.throttle.Observe(o, a.throttle.Read(now, width), client.tags)
 	client.float(g.pollIdle, some(a.polling.Busy(now, width), a.polled))
 	sincePoll := max(now-a.ended, 0)
-	if a.inPoll > 0 {
+	if len(a.open) > 0 {
 		sincePoll = 0 // A Go poll can block for as long as a topic is quiet.
 	}
 	client.seconds(g.lastPoll, some(sincePoll, a.polled))

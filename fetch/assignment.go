@@ -2,18 +2,21 @@ package fetch
 
 import (
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-// assignment is the set of owned partitions, guarded by the Tracker's lock.
+// assignment is the set of owned partitions, guarded by the consumer's lock.
 type assignment struct {
-	config *config.Config
-	all    []*partition
+	config   *config.Config
+	settings *partition.Settings
+	all      []*ownedPartition
 
 	// Topics stay when their partitions go, for the sake of their totals.
 	byName map[string]*topic
@@ -27,43 +30,45 @@ type topic struct {
 	tags  []metric.ObserveOption
 
 	// Partitions have small numbers, and a slice is several times faster.
-	low  []*partition
-	high map[int32]*partition
+	low  []*ownedPartition
+	high map[int32]*ownedPartition
 
-	expiredTo map[int32]Offset // how far the expired total reaches in each partition
+	// memories are what revoked partitions have left to their next assignment.
+	memories map[int32]partition.Memory
 
 	totals
-	retentionState
+	topicConfig
 }
 
 const lowPartitions = 256
 
-type totals struct{ records, bytes, expired int64 }
+type totals struct{ records, bytes, expired, skipped int64 }
 
 // topic returns the state of a topic, adding it if need be.
 func (a *assignment) topic(name string) *topic {
 	if a.recent != nil && a.recent.name == name {
 		return a.recent
 	}
-	if a.recent = a.byName[name]; a.recent == nil {
+	a.recent = a.byName[name]
+	if a.recent == nil {
 		tags := instrument.Observing(a.config.ClientTags(semconv.Topic(name)))
-		a.recent = &topic{name: name, index: len(a.topics), tags: tags, high: map[int32]*partition{}, expiredTo: map[int32]Offset{}}
+		a.recent = &topic{name: name, index: len(a.topics), tags: tags, high: map[int32]*ownedPartition{}, memories: map[int32]partition.Memory{}}
 		a.byName[name], a.topics = a.recent, append(a.topics, a.recent)
 	}
 	return a.recent
 }
 
-func (t *topic) partition(number int32) *partition {
+func (t *topic) partition(number int32) *ownedPartition {
 	if uint(number) < uint(len(t.low)) {
 		return t.low[number]
 	}
 	return t.high[number]
 }
 
-func (t *topic) put(number int32, p *partition) {
+func (t *topic) put(number int32, p *ownedPartition) {
 	switch {
 	case number < lowPartitions:
-		t.low = append(t.low, slices.Repeat([]*partition{nil}, max(int(number)+1-len(t.low), 0))...)
+		t.low = append(t.low, slices.Repeat([]*ownedPartition{nil}, max(int(number)+1-len(t.low), 0))...)
 		t.low[number] = p
 	case p == nil:
 		delete(t.high, number)
@@ -73,17 +78,24 @@ func (t *topic) put(number int32, p *partition) {
 }
 
 // find changes nothing that a collection could see.
-func (a *assignment) find(tp TopicPartition) *partition {
+func (a *assignment) find(tp TopicPartition) *ownedPartition {
 	if a.recent == nil || a.recent.name != tp.Topic {
-		if a.recent = a.byName[tp.Topic]; a.recent == nil {
+		a.recent = a.byName[tp.Topic]
+		if a.recent == nil {
 			return nil
 		}
 	}
 	return a.recent.partition(tp.Partition)
 }
 
-func (a *assignment) add(tp TopicPartition) *partition {
-	p := &partition{TopicPartition: tp, topic: a.topic(tp.Topic), index: len(a.all)}
+func (a *assignment) add(tp TopicPartition, now time.Duration) *ownedPartition {
+	t := a.topic(tp.Topic)
+	p := &ownedPartition{
+		state:          partition.New(a.settings, t.memories[tp.Partition], now),
+		TopicPartition: tp, topic: t, index: len(a.all), schedule: schedule{due: true},
+	}
+	p.state.Configured(t.config)
+	delete(t.memories, tp.Partition)
 	if a.config.PartitionTag {
 		p.tags = instrument.Observing(a.config.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition)))
 	}
@@ -93,10 +105,11 @@ func (a *assignment) add(tp TopicPartition) *partition {
 }
 
 // remove moves the last partition of all into the place of p.
-func (a *assignment) remove(p *partition) {
+func (a *assignment) remove(p *ownedPartition) {
 	last := len(a.all) - 1
 	a.all[p.index] = a.all[last]
 	a.all[p.index].index = p.index
 	a.all[last], a.all, p.index = nil, a.all[:last], -1
 	p.topic.put(p.Partition, nil)
+	p.topic.memories[p.Partition] = p.state.Memory()
 }

@@ -1,93 +1,82 @@
 package fetch
 
 import (
-	"runtime"
 	"slices"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
-// stride is how many partitions a long pass handles before it lets polls in.
-const stride = 512
-
+// claimList is one reading of [Source.Claims].
 type claimList struct {
 	claims   []Claim
 	complete bool
 }
 
-// readClaims may reuse the memory of buffer, which is lost to the caller if ok is false.
-func (t *Tracker) readClaims(buffer []Claim) (list claimList, ok bool) {
-	return t.patiently.Call(func() claimList {
-		claims, complete := t.claims(buffer[:0])
+// readClaims may reuse the memory of buffer, which is lost to the caller if the call gives no result.
+func (c *consumer) readClaims(buffer []Claim) report.Call[claimList] {
+	return c.claimsCaller.Start(func() claimList {
+		claims, complete := c.claims(buffer[:0])
 		return claimList{slices.DeleteFunc(claims, func(c Claim) bool { return !c.wellFormed() }), complete}
 	})
 }
 
-// sync makes the owned partitions those of the source's claims. It runs in the
+// syncClaims makes the owned partitions those of the source's claims. It runs in the
 // background only, since Claims may want a lock that the application holds.
-func (t *Tracker) sync() {
-	if t.claims == nil {
+func (c *consumer) syncClaims() {
+	if c.claims == nil {
 		return
 	}
-	t.syncing.Lock()
-	defer t.syncing.Unlock()
-	t.mu.Lock()
-	polls, size := t.polls, len(t.owned.all)
-	clear(t.revoked)
-	t.mu.Unlock()
+	c.syncing.Lock()
+	defer c.syncing.Unlock()
+	c.mu.Lock()
+	serial, size := c.serial, len(c.assignment.all)
+	clear(c.revokedSinceClaims)
+	c.mu.Unlock()
 
-	list, ok := t.readClaims(make([]Claim, 0, size))
+	list, ok := c.readClaims(make([]Claim, 0, size)).Wait()
 	if !ok {
 		return
 	}
-	t.syncs++
-	now := t.set.Now()
-	t.inStrides(len(list.claims), func(i int) {
+	c.syncs++
+	now := c.set.Now()
+	c.inStrides(len(list.claims), func(i int) {
 		claim := &list.claims[i]
-		if !t.revoked[claim.TopicPartition] {
-			p := t.own(claim.TopicPartition)
-			p.adopt(claim, p.poll > polls, now)
-			p.claimed = t.syncs
+		if c.revokedSinceClaims[claim.TopicPartition] {
+			return
+		}
+		if p := c.own(claim.TopicPartition); p.claimed != c.syncs { // Of two claims, the first counts.
+			p.claimed = c.syncs
+			c.applyClaim(p, claim, serial, now)
 		}
 	})
-	t.eachPartition(func(p *partition) {
-		if newer := t.unconfirmed(p) && p.poll > polls; p.claimed != t.syncs && !newer {
-			t.owned.remove(p)
+	c.eachPartition(func(p *ownedPartition) {
+		tooNew := c.unconfirmed(p) && p.touched > serial
+		if p.claimed != c.syncs && !tooNew {
+			c.assignment.remove(p)
 		}
 	})
 }
 
-// unconfirmed reports whether only a poll or a seek has told of p. It has no
+// unconfirmed reports whether only the application's calls have told of p. It has no
 // series or look-ups until a claim lists it, and the next sync drops it if none does.
-func (t *Tracker) unconfirmed(p *partition) bool { return t.claims != nil && p.claimed == 0 }
+func (c *consumer) unconfirmed(p *ownedPartition) bool { return c.claims != nil && p.claimed == 0 }
 
-// inStrides calls step for 0 to n-1 under the lock, releasing it now and then.
-func (t *Tracker) inStrides(n int, step func(i int)) {
-	for from := 0; from < n; from += stride {
-		if from > 0 {
-			runtime.Gosched()
-		}
-		func() {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			for i := from; i < min(from+stride, n); i++ {
-				step(i)
-			}
-		}()
-	}
+// applyClaim takes a claim that was read at serial. The caller holds the lock.
+func (c *consumer) applyClaim(p *ownedPartition, claim *Claim, serial uint64, now time.Duration) {
+	p.inDoubt = claim.InDoubt
+	c.carryOut(p, c.claimEvents(&p.state, p.paused, claim, serial, now), now)
 }
 
-// eachPartition calls step under the lock for each owned partition.
-func (t *Tracker) eachPartition(step func(p *partition)) { t.eachPartitionWith(nil, step) }
-
-// eachPartitionWith is eachPartition with a buffer, which it returns for reuse.
-func (t *Tracker) eachPartitionWith(buffer []*partition, step func(p *partition)) []*partition {
-	t.mu.Lock()
-	buffer = append(buffer[:0], t.owned.all...)
-	t.mu.Unlock()
-	t.inStrides(len(buffer), func(i int) {
-		if !buffer[i].revoked() {
-			step(buffer[i])
-		}
-	})
-	clear(buffer)
-	return buffer
+// claimEvents tells a state, which a collection may have copied, of a claim.
+func (c *consumer) claimEvents(state *partition.State, paused bool, claim *Claim, serial uint64, now time.Duration) partition.Effects {
+	state.Paused(paused || claim.Paused)
+	return state.Claimed(&partition.Claim{
+		Origin: claim.Origin.offset, Position: claim.Position.offset, End: claim.End.offset,
+		Timestamp: partition.TimestampOf(claim.Timestamp),
+		Commit:    claim.LastCommit.offset, Abandoned: claim.Committed.offset,
+		Reset: claim.Reset.offset, ResetWhileReading: claim.ResetWhileReading.offset,
+		Drained: claim.Drained, PollsRecorded: c.activity.polled,
+	}, serial, now)
 }

@@ -9,30 +9,33 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-// gauges are those of a board.
+// gauges are those of a collector.
 type gauges struct {
-	lag, lagMax, lead, leadMin, assigned metric.Int64ObservableGauge
-	lagAvg, leadAvg, offsetsAge          metric.Float64ObservableGauge
-	lagTime, leadTime, stalled           metric.Float64ObservableGauge
-	records, bytes, expired              metric.Int64ObservableCounter
+	lag, lagMax, lead, leadMin, assigned               metric.Int64ObservableGauge
+	lagAvg, leadAvg, offsetsAge                        metric.Float64ObservableGauge
+	lagTime, leadTime, stalled, transaction, sizeRatio metric.Float64ObservableGauge
+	records, bytes, expired, skipped                   metric.Int64ObservableCounter
 }
 
 func newGauges(set *instrument.Set) gauges {
 	return gauges{
-		lag:        set.Int64Gauge(semconv.RecordsLag),
-		lagAvg:     set.Float64Gauge(semconv.RecordsLagAvg),
-		lagMax:     set.Int64Gauge(semconv.RecordsLagMax),
-		lead:       set.Int64Gauge(semconv.RecordsLead),
-		leadAvg:    set.Float64Gauge(semconv.RecordsLeadAvg),
-		leadMin:    set.Int64Gauge(semconv.RecordsLeadMin),
-		assigned:   set.Int64Gauge(semconv.AssignedPartitions),
-		offsetsAge: set.Float64Gauge(semconv.OffsetsAge),
-		lagTime:    set.Float64Gauge(semconv.RecordsLagTime),
-		leadTime:   set.Float64Gauge(semconv.RecordsLeadTime),
-		stalled:    set.Float64Gauge(semconv.PartitionStalledTime),
-		records:    set.Counter(semconv.RecordsConsumedTotal),
-		bytes:      set.Counter(semconv.BytesConsumedTotal),
-		expired:    set.Counter(semconv.RecordsExpiredTotal),
+		lag:         set.Int64Gauge(semconv.RecordsLag),
+		lagAvg:      set.Float64Gauge(semconv.RecordsLagAvg),
+		lagMax:      set.Int64Gauge(semconv.RecordsLagMax),
+		lead:        set.Int64Gauge(semconv.RecordsLead),
+		leadAvg:     set.Float64Gauge(semconv.RecordsLeadAvg),
+		leadMin:     set.Int64Gauge(semconv.RecordsLeadMin),
+		assigned:    set.Int64Gauge(semconv.AssignedPartitions),
+		offsetsAge:  set.Float64Gauge(semconv.OffsetsAge),
+		lagTime:     set.Float64Gauge(semconv.RecordsLagTime),
+		leadTime:    set.Float64Gauge(semconv.RecordsLeadTime),
+		stalled:     set.Float64Gauge(semconv.PartitionStalledTime),
+		transaction: set.Float64Gauge(semconv.TransactionStalledTime),
+		sizeRatio:   set.Float64Gauge(semconv.RetentionSizeRatio),
+		skipped:     set.Counter(semconv.RecordsSkippedTotal),
+		records:     set.Counter(semconv.RecordsConsumedTotal),
+		bytes:       set.Counter(semconv.BytesConsumedTotal),
+		expired:     set.Counter(semconv.RecordsExpiredTotal),
 	}
 }
 
@@ -42,46 +45,51 @@ type series struct {
 	tags []metric.ObserveOption
 }
 
-func (s series) int(to metric.Int64Observable, n maybe[int64]) {
-	if n.ok {
-		s.ObserveInt64(to, n.value, s.tags...)
+func (s series) int(to metric.Int64Observable, n optional[int64]) {
+	if n.OK {
+		s.ObserveInt64(to, n.Value, s.tags...)
 	}
 }
 
-func (s series) float(to metric.Float64Observable, n maybe[float64]) {
-	if n.ok {
-		s.ObserveFloat64(to, n.value, s.tags...)
+func (s series) float(to metric.Float64Observable, n optional[float64]) {
+	if n.OK {
+		s.ObserveFloat64(to, n.Value, s.tags...)
 	}
 }
 
-func (s series) seconds(to metric.Float64Observable, d maybe[time.Duration]) {
-	s.float(to, some(d.value.Seconds(), d.ok))
+func (s series) seconds(to metric.Float64Observable, d optional[time.Duration]) {
+	s.float(to, some(d.Value.Seconds(), d.OK))
 }
 
 func (g *gauges) observeClient(o metric.Observer, s *snapshot) {
-	client := series{o, s.client.tags}
-	client.int(g.assigned, s.assigned)
+	client := series{o, s.consumer.tags}
+	client.int(g.assigned, s.client.assigned)
 	client.int(g.lagMax, s.client.lagMax)
 	client.int(g.leadMin, s.client.leadMin)
-	client.seconds(g.offsetsAge, s.client.endAge)
+	client.seconds(g.offsetsAge, s.client.age)
 
 	for _, t := range s.topics {
 		topic := series{o, t.tags}
 		topic.int(g.records, some(t.records, t.records > 0))
 		topic.int(g.bytes, some(t.bytes, t.bytes > 0))
-		topic.int(g.expired, some(t.expired, t.expired > 0 || t.records > 0 && s.tracker.refresher.interval > 0))
+		// Without look-ups, a loss can go unseen, so 0 would not be known.
+		lossKnown := t.expired > 0 || t.skipped > 0 || t.records > 0 && s.consumer.settings.LookUps
+		topic.int(g.expired, some(t.expired, lossKnown))
+		topic.int(g.skipped, some(t.skipped, lossKnown))
 	}
 }
 
 func (g *gauges) observeReading(o metric.Observer, r *reading) {
 	s := series{o, r.tags}
-	s.int(g.lag, r.lag)
+	s.int(g.lag, r.Lag)
 	s.float(g.lagAvg, r.lagAvg)
 	s.int(g.lagMax, r.lagMax)
-	s.int(g.lead, r.lead)
+	s.int(g.lead, r.Lead)
 	s.float(g.leadAvg, r.leadAvg)
 	s.int(g.leadMin, r.leadMin)
-	s.seconds(g.lagTime, r.lagTime)
-	s.seconds(g.leadTime, r.leadTime)
-	s.seconds(g.stalled, r.stalled)
+	s.seconds(g.lagTime, r.LagTime)
+	s.seconds(g.leadTime, r.LeadTime)
+	s.seconds(g.stalled, r.StalledTime)
+	s.seconds(g.transaction, r.TransactionTime)
+	s.float(g.sizeRatio, r.SizeRatio)
 }

@@ -3,143 +3,135 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
 // Peeks count toward the user's fetch quota, so they are rationed.
 const (
-	peekBudget   = 1 << 20 // bytes per broker per refresh
+	peekBudget   = partition.LargestPeek // bytes per broker per refresh
 	smallestPeek = 4 << 10
-	usualPeek    = 64 << 10
 
-	// peekPatience is how long the new end offset of a partition that was
+	// holdTimeout is how long the new end offset of a partition that was
 	// caught up waits for a peek to say whether it is only markers.
-	peekPatience = 100 * time.Millisecond
+	holdTimeout = 100 * time.Millisecond
 )
 
-// peekState is what is known of the records at a partition's position.
-type peekState struct {
-	found     bool  // a real record is next, so there is nothing more to learn
-	nextStamp stamp // of that record
-	peekSize  int32
-	peekedAt  time.Duration
+var errNothingRead = errors.New("the answer has none of the partitions")
+
+// peekLookUp is one partition's share of a peek.
+type peekLookUp struct {
+	partition *ownedPartition
+	request   partition.PeekRequest
+	lastAt    time.Duration // when the partition was last read from
 }
 
-// settle applies a broker's answers, then peeks where a position has stopped.
-func (r *refresher) settle(broker int32, answers []answer) {
-	task := fmt.Sprintf("read records at broker %d", broker)
-	now, width := r.set.Now(), r.set.Config.Window
-	canPeek := r.source.Peek != nil && !r.lanes.Busy(task, nil)
+// applyAndPeek applies a broker's answers, and reads records where a partition wants that.
+func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
+	c, task := r.consumer, fmt.Sprintf("read records at broker %d", broker)
+	now, busy := c.set.Now(), r.runner.Busy(task, nil)
 
-	var stopped []candidate
-	var held []*answer
-	r.inStrides(len(answers), func(i int) {
+	var peeks []peekLookUp
+	var held []*offsetsLookUp
+	c.inStrides(len(answers), func(i int) {
 		a := &answers[i]
 		p := a.partition
-		resting := func() bool { return canPeek && !p.found && !p.ahead.known() && now-p.movedAt >= r.interval/2 }
-		if lag, ok := p.lag(); resting() && ok && lag == 0 && a.bounds.End.after(p.position) {
+		request, wanted := p.state.WantedPeek(a.bounds.End, now)
+		if wanted && !busy && !request.Uncommitted && p.state.CaughtUp() {
 			held = append(held, a)
 		} else {
-			a.apply(now, width)
+			r.applyOffsets(a, now)
+			request, wanted = p.state.WantedPeek(a.bounds.End, now)
 		}
-		if from := higher(p.position, p.start); resting() && p.position.known() && p.valid() && a.bounds.End.after(from) {
-			stopped = append(stopped, candidate{p, p.log, p.position, from, a.bounds.End, p.peekState})
+		if wanted && !busy && !p.revoked() {
+			peeks = append(peeks, peekLookUp{p, request, p.peekedAt})
 		}
 	})
 
-	if len(stopped) > 0 && r.mayPeek(broker) {
+	if len(peeks) > 0 && r.mayPeek(broker) {
 		done := make(chan struct{})
-		r.lanes.Go(task, func(ctx context.Context) error {
+		r.runner.Go(task, func(ctx context.Context) error {
 			defer close(done)
-			return r.peek(ctx, broker, stopped)
+			return r.peek(ctx, broker, ration(peeks))
 		})
 		if len(held) > 0 {
 			select {
 			case <-done:
-			case <-time.After(min(peekPatience, r.interval/2)):
+			case <-time.After(min(holdTimeout, r.interval/2)):
 			}
 		}
 	}
-	now = r.set.Now()
-	r.inStrides(len(held), func(i int) { held[i].apply(now, width) })
+	now = c.set.Now()
+	c.inStrides(len(held), func(i int) { r.applyOffsets(held[i], now) })
 }
 
 // mayPeek grants each broker one peek per refresh.
-func (r *refresher) mayPeek(broker int32) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	granted := !r.peeked[broker]
-	r.peeked[broker] = true
+func (r *refresher) mayPeek(broker int32) (granted bool) {
+	r.consumer.locked(func() {
+		granted = !r.peeked[broker]
+		r.peeked[broker] = true
+	})
 	return granted
 }
 
-// candidate is a lagging partition whose position has stopped.
-type candidate struct {
-	partition *partition
-	log       uint32
-	position  Offset
-	from, end Offset // the range to look at
-	peekState
-}
-
-// ration shares the budget among the candidates that have waited longest.
-func ration(candidates []candidate) []Read {
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.peekedAt, b.peekedAt) })
-	share := int32(min(max(peekBudget/len(candidates), smallestPeek), usualPeek))
-	var reads []Read
+// ration shares the budget among the partitions that have waited longest.
+func ration(peeks []peekLookUp) []peekLookUp {
+	slices.SortStableFunc(peeks, func(a, b peekLookUp) int { return cmp.Compare(a.lastAt, b.lastAt) })
+	share := int32(min(max(peekBudget/len(peeks), smallestPeek), partition.UsualPeek))
 	left := int32(peekBudget)
-	for _, c := range candidates {
-		size := max(c.peekSize, share)
-		if left -= size; left < 0 {
-			break
+	for i := range peeks {
+		size := &peeks[i].request.MaxBytes
+		*size = max(*size, share)
+		left -= *size
+		if left < 0 {
+			return peeks[:i]
 		}
-		offset, _ := c.from.Value()
-		reads = append(reads, Read{c.partition.TopicPartition, offset, size})
 	}
-	return reads
+	return peeks
 }
 
-func (r *refresher) peek(ctx context.Context, broker int32, candidates []candidate) error {
-	reads := ration(candidates)
-	peeks, err := r.source.Peek(ctx, broker, slices.Clone(reads))
-	results := make(map[TopicPartition]Peek, len(peeks))
-	for _, peek := range peeks {
-		results[peek.TopicPartition] = peek
+// peek makes a request for each isolation level that is wanted.
+func (r *refresher) peek(ctx context.Context, broker int32, peeks []peekLookUp) (err error) {
+	for _, uncommitted := range [...]bool{false, true} {
+		level := slices.DeleteFunc(slices.Clone(peeks), func(l peekLookUp) bool { return l.request.Uncommitted != uncommitted })
+		if len(level) > 0 {
+			err = cmp.Or(err, r.read(ctx, broker, level))
+		}
 	}
-	now := r.set.Now()
-	r.inStrides(len(reads), func(i int) {
-		c := candidates[i]
-		p := c.partition
-		if p.log != c.log || p.position != c.position {
-			return
-		}
-		p.peekedAt = now
-		result, answered := results[p.TopicPartition]
-		switch {
-		case !answered:
-		case result.Found || c.from != c.position:
-			p.found, p.nextStamp = true, stampOf(result.Timestamp)
-		default:
-			// What was read held only markers, or less than one batch.
-			p.skipTo(result.Next, c.end)
-			p.peekSize = min(4*reads[i].MaxBytes, peekBudget)
-			if p.position == c.end {
-				p.peekSize = 0
-			}
-		}
-	})
 	return err
 }
 
-// skipTo moves the position over offsets that hold nothing for the
-// application, but not past end, the end offset that the peek was made for.
-func (p *partition) skipTo(next, end Offset) {
-	if next.after(end) {
-		next = end
+func (r *refresher) read(ctx context.Context, broker int32, peeks []peekLookUp) error {
+	reads := make([]Read, len(peeks))
+	for i, l := range peeks {
+		reads[i] = Read{
+			TopicPartition: l.partition.TopicPartition, Offset: l.request.From.Value(), MaxBytes: l.request.MaxBytes,
+			Uncommitted: l.request.Uncommitted, Measure: l.request.Measure,
+		}
 	}
-	if next.after(p.position) {
-		p.position, p.end = next, higher(p.end, next)
+	answers, err := r.source.Peek(ctx, broker, reads)
+	results := make(map[TopicPartition]partition.Peek, len(answers))
+	for _, a := range answers {
+		results[a.TopicPartition] = partition.Peek{
+			Found: a.Found, Timestamp: partition.TimestampOf(a.Timestamp), Timestamps: timestampType(a.AppendTime),
+			Next: a.Next.offset, Bytes: a.Bytes, Offsets: a.Offsets,
+		}
 	}
+	now := r.consumer.set.Now()
+	r.consumer.inStrides(len(peeks), func(i int) {
+		p := peeks[i].partition
+		p.peekedAt = now
+		if result, answered := results[p.TopicPartition]; answered {
+			p.state.Peeked(&peeks[i].request, &result, now)
+		}
+	})
+	if len(answers) == 0 {
+		return cmp.Or(err, tasks.Routine(errNothingRead))
+	}
+	return err
 }

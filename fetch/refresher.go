@@ -3,56 +3,36 @@ package fetch
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/kafkaotel/kafka-otel/internal/lanes"
+	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
-// refresher decides what to look up and when. It never waits for an answer.
+// refresher decides what to look up and when. Its one goroutine never waits for
+// an answer: each look-up has a goroutine of its own, which applies the answer.
 type refresher struct {
-	*Tracker
+	consumer *consumer
 	source   Source
-	interval time.Duration // 0 when there are no look-ups
-	lanes    *lanes.Lanes
-	woken    chan struct{}
+	runner   *tasks.Runner
+	interval time.Duration // 0 when nothing is asked of the cluster
 
-	peeked map[int32]bool // the brokers read from in this refresh; guarded by mu
+	refreshedAt time.Duration // when the last refresh began; only the refresher's goroutine uses these two
+	waited      time.Duration // the application's time in polls until then
+
+	peeked map[int32]bool // the brokers read from in this refresh; guarded by the consumer's lock
 }
 
-// lookUpState is the refresher's part of a partition.
-type lookUpState struct {
-	due       bool // wants a look-up that has not begun
-	unsampled bool // has had no sample in this refresh
-	answered  bool // start and end come from a look-up
-
-	located   bool // its topic has been asked about
-	hasLeader bool
-	leader    int32
-	topicID   [16]byte
-	locatedAt time.Duration
-	log       uint32 // counts the logs that have had this partition's name
-}
-
-func newRefresher(ctx context.Context, t *Tracker, source Source) *refresher {
-	r := &refresher{
-		Tracker: t, source: source, lanes: lanes.New(ctx, t.set.Report),
-		woken: make(chan struct{}, 1), peeked: map[int32]bool{},
-	}
-	if source.Offsets != nil {
-		r.interval = t.set.Config.RefreshInterval
-	}
-	if !t.set.Config.RecordLookups {
-		r.source.Peek = nil
+func newRefresher(ctx context.Context, c *consumer, source Source) *refresher {
+	r := &refresher{consumer: c, source: source, runner: tasks.NewRunner(ctx, c.set.Report), peeked: map[int32]bool{}}
+	if source.Offsets != nil || source.Discover != nil {
+		r.interval = c.set.Config.RefreshInterval
 	}
 	return r
 }
 
-func (r *refresher) wake() {
-	select {
-	case r.woken <- struct{}{}:
-	default:
+func (r *refresher) start(ctx context.Context) {
+	if r.source.Claims != nil || r.interval > 0 {
+		go r.run(ctx)
 	}
 }
 
@@ -68,130 +48,98 @@ func (r *refresher) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			r.mu.Lock()
-			clear(r.peeked)
-			r.mu.Unlock()
 			r.round(true)
-		case <-r.woken:
+		case <-r.consumer.woken:
 			r.round(false)
 		}
 	}
 }
 
-// round looks up every partition, or only those that are due.
-func (r *refresher) round(every bool) {
-	r.sync()
-	if r.interval == 0 {
+// round looks up every partition if it is a refresh, and else only those that are due.
+func (r *refresher) round(refresh bool) {
+	c := r.consumer
+	c.syncClaims()
+	if r.interval > 0 && r.source.Discover != nil {
+		r.discover(r.wakeUnless(refresh))
+	}
+	if !c.settings.LookUps {
 		return
 	}
-	if r.source.Discover != nil {
-		r.discover(r.wakeUnless(every))
+	if refresh {
+		r.beginRefresh()
+		r.askCommits()
 	}
 
-	now := r.set.Now()
-	unlocated := false
-	asking := r.lanes.Busy(retentionTask, nil) // Its answer may come while the topics are gathered.
-	dueAt, unsure := map[int32][]*partition{}, map[string]*topic{}
-	r.eachPartition(func(p *partition) {
-		if r.unconfirmed(p) {
+	now, unlocated := c.set.Now(), false
+	askingConfigs := r.runner.Busy(configsTask, nil) // Its answer may come while the topics are gathered.
+	dueAt, unconfigured := map[int32][]*ownedPartition{}, map[string]*topic{}
+	c.eachPartition(func(p *ownedPartition) {
+		if c.unconfirmed(p) {
 			return
 		}
-		if every {
-			if p.unsampled {
-				p.sample(now, r.set.Config.Window) // The last look-up failed or hangs.
-			}
-			p.due, p.unsampled = true, true
-		}
 		unlocated = unlocated || !p.located
-		if p.due && (p.hasLeader || r.source.Topics == nil) {
-			if dueAt[p.leader] = append(dueAt[p.leader], p); !asking && now >= p.topic.askAt {
-				unsure[p.Topic] = p.topic
-			}
+		if !p.due || !p.hasLeader && r.source.Topics != nil {
+			return
+		}
+		dueAt[p.leader] = append(dueAt[p.leader], p)
+		if !askingConfigs && now >= p.topic.configDue {
+			unconfigured[p.Topic] = p.topic
 		}
 	})
-	r.askRetention(unsure)
-	if r.source.Topics != nil && (every || unlocated) {
-		r.locate(r.wakeUnless(!unlocated))
+	r.askConfigs(unconfigured)
+	if r.source.Topics != nil && (refresh || unlocated) {
+		r.askLeaders(r.wakeUnless(!unlocated))
 	}
 	for broker, partitions := range dueAt {
 		task := fmt.Sprintf("list offsets at broker %d", broker)
-		if !r.lanes.Busy(task, r.wake) {
-			r.lanes.Go(task, r.askBounds(broker, partitions))
+		if !r.runner.Busy(task, c.wake) {
+			r.runner.Go(task, r.askOffsets(broker, partitions))
 		}
 	}
 }
 
-// wakeUnless returns what to do when a busy lane comes free: nothing, if the
-// work can wait for the next refresh.
+// beginRefresh makes every partition due, and tells it what the application has been doing.
+func (r *refresher) beginRefresh() {
+	c := r.consumer
+	c.mu.Lock()
+	now := c.set.Now()
+	waited := c.activity.waited(now)
+	idle, idleAt := c.activity.idle(r.refreshedAt, waited-r.waited, now)
+	r.refreshedAt, r.waited = now, waited
+	clear(r.peeked)
+	c.mu.Unlock()
+
+	c.eachPartition(func(p *ownedPartition) {
+		if c.unconfirmed(p) {
+			return
+		}
+		p.state.Refreshed(idle, idleAt, now)
+		if p.unanswered {
+			p.sample(now, c.set.Config.Window) // The last look-up failed or hangs, and the windows must not empty.
+		}
+		p.due, p.unanswered = true, true
+	})
+}
+
+// wakeUnless returns what to do when a busy task ends: nothing, if the work
+// can wait for the next refresh.
 func (r *refresher) wakeUnless(canWait bool) func() {
 	if canWait {
 		return nil
 	}
-	return r.wake
+	return r.consumer.wake
 }
 
 func (r *refresher) discover(retry func()) {
 	const task = "find the assignment"
-	if r.lanes.Busy(task, retry) {
+	if r.runner.Busy(task, retry) {
 		return
 	}
-	r.lanes.Go(task, func(ctx context.Context) error {
+	r.runner.Go(task, func(ctx context.Context) error {
 		changed, err := r.source.Discover(ctx)
 		if changed {
-			r.wake()
+			r.consumer.wake()
 		}
 		return err
 	})
-}
-
-// locate looks up the leaders. The ones last known are used meanwhile.
-func (r *refresher) locate(retry func()) {
-	const task = "find partition leaders"
-	if r.lanes.Busy(task, retry) {
-		return
-	}
-	asked := map[string][]*partition{}
-	r.eachPartition(func(p *partition) {
-		p.located = true
-		asked[p.Topic] = append(asked[p.Topic], p)
-	})
-	if len(asked) == 0 {
-		return
-	}
-	r.lanes.Go(task, func(ctx context.Context) error {
-		began := r.set.Now()
-		topics, err := r.source.Topics(ctx, slices.Sorted(maps.Keys(asked)))
-		changed := false
-		for _, answer := range topics {
-			partitions := asked[answer.Name]
-			r.inStrides(len(partitions), func(i int) { changed = partitions[i].locate(answer, began) || changed })
-		}
-		if changed {
-			r.wake()
-		}
-		return err
-	})
-}
-
-// locate applies the answer about p's topic, and reports whether that makes p due.
-func (p *partition) locate(answer Topic, began time.Duration) (due bool) {
-	if answer.Missing {
-		p.forgetLog()
-		p.hasLeader = false
-		return false
-	}
-	if answer.ID != [16]byte{} {
-		if p.topicID != [16]byte{} && p.topicID != answer.ID {
-			p.forgetLog()
-			// Offset 0 is in any log, and a position that has moved lately may be in the new one.
-			p.foreign, due = p.movedAt <= p.locatedAt && p.handed.after(At(0)), true
-		}
-		p.topicID = answer.ID
-	}
-	p.locatedAt = began
-	if leader, ok := answer.Leaders[p.Partition]; ok && leader >= 0 && (!p.hasLeader || leader != p.leader) {
-		p.leader, p.hasLeader, due = leader, true, true
-	}
-	p.due = p.due || due
-	return due
 }

@@ -5,67 +5,6 @@ import (
 	"time"
 )
 
-// TopicPartition names a partition.
-type TopicPartition struct {
-	Topic     string
-	Partition int32
-}
-
-func (tp TopicPartition) wellFormed() bool { return tp.Topic != "" && tp.Partition >= 0 }
-
-// Progress is what one poll showed of one partition. Leave out what it did not show.
-type Progress struct {
-	TopicPartition
-
-	// Position is the offset after the last record handed to the application.
-	Position Offset
-
-	// Start and End are as in [Bounds]. Without End, the position takes effect
-	// at the next look-up, since an older end offset would give too low a lag.
-	Start, End Offset
-
-	// First is the offset of the first record handed over, which shows what the
-	// position has jumped over.
-	First Offset
-
-	// Timestamp is that of the last record handed over.
-	Timestamp time.Time
-
-	// Records and Bytes count what was handed over. Bytes are those of keys,
-	// values and headers.
-	Records, Bytes int
-}
-
-// Claim says that the consumer owns a partition.
-type Claim struct {
-	TopicPartition
-
-	// Origin is where the consumer begins to read: its committed offset, else
-	// [Earliest] or [Latest]. It stands for the position until one is known.
-	Origin Offset
-
-	// Position is the next offset that the application will be handed. It can
-	// be left out if polls are recorded.
-	Position Offset
-
-	// End is the end offset in the client's latest fetch. It is for clients
-	// that have no poll: with it, each collection uses the Position given here.
-	End Offset
-
-	// Timestamp is that of the record before Position, if polls do not give it.
-	Timestamp time.Time
-
-	// Committed is the group's committed offset, for a client that found it out
-	// of range and has no polls to show what it jumped over.
-	Committed Offset
-
-	// Paused says that the application has paused the partition.
-	Paused bool
-
-	// InDoubt hides the partition's series until its owner is certain again.
-	InDoubt bool
-}
-
 // Source is how a [Tracker] learns what polls do not show. Every field is
 // optional, but without Offsets lag and lead move only when the application polls.
 //
@@ -86,7 +25,7 @@ type Source struct {
 	// claims have changed. It runs at each refresh, and at each [Tracker.Refresh].
 	Discover func(ctx context.Context) (changed bool, err error)
 
-	// Topics finds the leaders of the named topics, and must not create them.
+	// Topics finds the leaders of topics, whose names are sorted, and must not create them.
 	// Without it, every partition is looked up at broker 0.
 	Topics func(ctx context.Context, names []string) ([]Topic, error)
 
@@ -94,11 +33,43 @@ type Source struct {
 	Offsets func(ctx context.Context, broker int32, partitions []TopicPartition) ([]Bounds, error)
 
 	// Peek reads from a broker in one request, at the consumer's isolation level.
+	// Either all of the reads are Uncommitted, or none is.
 	Peek func(ctx context.Context, broker int32, reads []Read) ([]Peek, error)
 
 	// Retention returns for how long topics keep their records: negative for
 	// those that delete none by age, and no entry for those it cannot tell.
 	Retention func(ctx context.Context, topics []string) (map[string]time.Duration, error)
+
+	// Configs replaces Retention, and also lets retention by size be predicted.
+	// It has no entry for a topic that it cannot tell.
+	Configs func(ctx context.Context, topics []string) (map[string]TopicConfig, error)
+
+	// Commits returns the group's commits, for a client whose Claims have no
+	// LastCommit. It is asked only about partitions that seem to be stalled.
+	Commits func(ctx context.Context, partitions []TopicPartition) (map[TopicPartition]Offset, error)
+
+	// ProducerTimestamps says that polls give the producer's timestamp even on
+	// a LogAppendTime topic. They then count only for topics that Configs or
+	// Peek has shown to be of the other kind.
+	ProducerTimestamps bool
+
+	// PassesMarkers says that the Position in Claims moves over markers and
+	// aborted records while the application polls, so Peek can wait for that.
+	PassesMarkers bool
+}
+
+// TopicConfig is the settings that decide when a topic deletes records.
+type TopicConfig struct {
+	// RetentionTime and RetentionBytes are retention.ms and retention.bytes.
+	// They are 0 or less if there is no such limit, or cleanup.policy lacks delete.
+	RetentionTime  time.Duration
+	RetentionBytes int64
+
+	// Compacted says that cleanup.policy has compact.
+	Compacted bool
+
+	// AppendTime says that message.timestamp.type is LogAppendTime.
+	AppendTime bool
 }
 
 // Topic is the cluster's answer about a topic.
@@ -111,7 +82,7 @@ type Topic struct {
 	// ID tells a topic from an earlier one of the same name. Zero is unknown.
 	ID [16]byte
 
-	// Leaders maps each partition that has a leader to that broker.
+	// Leaders maps each partition to its leader, which is negative if it has none.
 	Leaders map[int32]int32
 }
 
@@ -124,6 +95,10 @@ type Bounds struct {
 
 	// End is the high watermark, or the last stable offset under read_committed.
 	End Offset
+
+	// HighWatermark is for read_committed only, where it shows open
+	// transactions. Ask for it after End, so that it cannot be the lower.
+	HighWatermark Offset
 }
 
 // Read asks for up to MaxBytes of a partition, from Offset on.
@@ -131,6 +106,13 @@ type Read struct {
 	TopicPartition
 	Offset   int64
 	MaxBytes int32
+
+	// Uncommitted asks to read under read_uncommitted, for the age of the
+	// records behind an open transaction. It needs [Bounds.HighWatermark].
+	Uncommitted bool
+
+	// Measure says that [Peek.Bytes] is wanted.
+	Measure bool
 }
 
 // Peek is the result of a [Read].
@@ -146,4 +128,11 @@ type Peek struct {
 
 	// Next is the offset after the data, when no record was found in it.
 	Next Offset
+
+	// AppendTime says that the broker has set Timestamp, not the producer.
+	AppendTime bool
+
+	// Bytes is the room that the data's whole batches take in the log, and
+	// Offsets is how many they span. Leave both out if that is not known.
+	Bytes, Offsets int64
 }

@@ -11,15 +11,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
-	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
+
+// ScopeName is the instrumentation scope of this package's metrics.
+const ScopeName = instrument.ScopePrefix + "fetch"
 
 // Tracker follows one consumer's partitions. It is safe for concurrent use.
 //
@@ -27,28 +28,12 @@ import (
 // [Tracker.Assigned] and [Tracker.Revoked]. Until one of those two is called, any
 // partition in a poll counts as owned, and assigned-partitions is absent.
 type Tracker struct {
-	set            *instrument.Set
-	board          *board
-	observing      []metric.ObserveOption
+	consumer       *consumer
 	recording      []metric.RecordOption
 	activityGauges activityGauges
 
-	claims    func(into []Claim) ([]Claim, bool)
-	patiently report.Patient[claimList]
-	refresher *refresher
-	stop      context.CancelFunc
-
-	// syncing keeps an older reading of the claims from undoing a newer one.
-	// It is taken before mu.
-	syncing sync.Mutex
-	syncs   uint64
-
-	mu       sync.Mutex
-	owned    assignment
-	explicit bool                    // ownership is told, not inferred from polls
-	revoked  map[TopicPartition]bool // since the claims were last asked for
-	polls    uint64
-	activity activity
+	stop  context.CancelFunc // ends the refresher and its look-ups
+	leave func() error       // takes the consumer out of its provider's callback
 }
 
 // NewTracker returns a Tracker that reports until it is closed.
@@ -59,53 +44,47 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Tracker{
-		set:            set,
-		observing:      instrument.Observing(set.Config.ClientTags()),
+		consumer:       newConsumer(set, source),
 		recording:      instrument.Recording(set.Config.ClientTags()),
 		activityGauges: newActivityGauges(set),
-		claims:         source.Claims,
-		patiently:      report.Patient[claimList]{Report: set.Report, Task: "read the assignment"},
 		stop:           stop,
-		owned:          assignment{config: &set.Config, byName: map[string]*topic{}},
-		explicit:       source.Claims != nil,
-		revoked:        map[TopicPartition]bool{},
 	}
-	t.refresher = newRefresher(ctx, t, source)
-	t.board, err = join(t)
+	t.leave, err = consumers.Join(set.Config.Provider, t.consumer)
 	if err := errors.Join(err, set.Register(t.collectActivity)); err != nil {
 		return nil, errors.Join(fmt.Errorf("fetch: %w", err), t.Close())
 	}
-	if t.claims != nil || t.refresher.interval > 0 {
-		go t.refresher.run(ctx)
-	}
+	newRefresher(ctx, t.consumer, source).start(ctx)
 	return t, nil
 }
 
 // Assigned adds partitions to those that the consumer owns, or updates them.
 func (t *Tracker) Assigned(claims ...Claim) {
 	defer t.Refresh()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.explicit = true
-	now := t.set.Now()
+	c := t.consumer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.explicit = true
+	now := c.set.Now()
 	for i := range claims {
-		if p := t.own(claims[i].TopicPartition); p != nil {
-			p.adopt(&claims[i], false, now)
+		if p := c.own(claims[i].TopicPartition); p != nil {
+			p.paused = false // The claim says whether it is.
+			c.applyClaim(p, &claims[i], c.serial, now)
 		}
 	}
 }
 
 // Revoked ends the series of partitions that were revoked or lost.
 func (t *Tracker) Revoked(partitions ...TopicPartition) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.explicit = true
+	c := t.consumer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.explicit = true
 	for _, tp := range partitions {
-		if t.claims != nil {
-			t.revoked[tp] = true
+		if c.claims != nil {
+			c.revokedSinceClaims[tp] = true
 		}
-		if p := t.owned.find(tp); p != nil {
-			t.owned.remove(p)
+		if p := c.assignment.find(tp); p != nil {
+			c.assignment.remove(p)
 		}
 	}
 }
@@ -114,37 +93,45 @@ func (t *Tracker) Revoked(partitions ...TopicPartition) {
 // If position is unknown, lag and lead are absent until the next poll.
 func (t *Tracker) Moved(tp TopicPartition, position Offset) {
 	defer t.Refresh()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	p := t.owned.find(tp)
-	if p == nil && t.claims != nil {
-		p = t.own(tp)
+	c := t.consumer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.findOrExpect(tp); p != nil {
+		c.serial++
+		now := c.set.Now()
+		p.touched = c.serial
+		c.carryOut(p, p.state.Sought(position.offset, c.serial, now), now)
 	}
-	if p != nil {
-		t.polls++
-		p.moveTo(position, t.set.Now())
-		p.poll, p.due, p.expected, p.lastStamp = t.polls, true, position, 0
-		p.opened = true
+}
+
+// Paused records that the application has paused owned partitions, which are
+// then not stalled however long their records wait. A pause lasts until
+// [Tracker.Resumed], or until the partition is revoked or assigned again.
+func (t *Tracker) Paused(partitions ...TopicPartition) { t.setPaused(partitions, true) }
+
+// Resumed undoes [Tracker.Paused].
+func (t *Tracker) Resumed(partitions ...TopicPartition) { t.setPaused(partitions, false) }
+
+func (t *Tracker) setPaused(partitions []TopicPartition, paused bool) {
+	c := t.consumer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.serial++
+	for _, tp := range partitions {
+		if p := c.findOrExpect(tp); p != nil {
+			p.paused, p.touched = paused, c.serial
+			p.state.Paused(paused)
+		}
 	}
 }
 
 // Refresh has the claims read again and new partitions looked up, without
 // waiting for either. Call it when the assignment may have changed.
-func (t *Tracker) Refresh() { t.refresher.wake() }
+func (t *Tracker) Refresh() { t.consumer.wake() }
 
 // Close ends the gauges and cancels the look-ups, without waiting for them. It
 // may be called more than once, from any goroutine.
 func (t *Tracker) Close() error {
 	t.stop()
-	return errors.Join(t.board.leave(t), t.set.Close())
-}
-
-// own returns the state of tp, adding it if need be, or nil if tp names no partition.
-func (t *Tracker) own(tp TopicPartition) *partition {
-	p := t.owned.find(tp)
-	if p == nil && tp.wellFormed() {
-		p = t.owned.add(tp)
-		p.movedAt, p.due = t.set.Now(), true
-	}
-	return p
+	return errors.Join(t.leave(), t.consumer.set.Close())
 }

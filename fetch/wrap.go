@@ -51,7 +51,7 @@ func (w *Wrapper[T]) Fetch(ctx context.Context) (T, error) {
 		return result, err
 	}
 	if failure := report.Guard(func() error { w.recordResult(result); return nil }); failure != nil {
-		w.set.Report.Error("read a poll's progress", failure)
+		w.consumer.set.Report.Error("read a poll's progress", failure)
 	}
 	return result, err
 }

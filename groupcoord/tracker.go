@@ -18,6 +18,9 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
+// ScopeName is the instrumentation scope of this package's metrics.
+const ScopeName = instrument.ScopePrefix + "groupcoord"
+
 // Tracker counts the groups of a coordinator that reports each change. Counts
 // are exact at every collection. It is safe for concurrent use.
 type Tracker struct {

@@ -13,9 +13,10 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
-	"github.com/kafkaotel/kafka-otel/internal/lanes"
+	"github.com/kafkaotel/kafka-otel/internal/tasks"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -49,7 +50,7 @@ type Watcher struct {
 	source Source
 	gauges gauges
 	age    metric.Float64ObservableGauge
-	lanes  *lanes.Lanes
+	runner *tasks.Runner
 	stop   context.CancelFunc
 
 	// Collection reads published, so it never waits while a listing is counted.
@@ -72,7 +73,8 @@ func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 	if source.Brokers == nil || source.List == nil {
 		return nil, errors.New("groupcoord: the source needs both Brokers and List")
 	}
-	set, err := instrument.NewSet(identity.Groups, opts)
+	everyBroker := config.OptionFunc(func(c *config.Config) { c.EveryBroker = true })
+	set, err := instrument.NewSet(identity.Groups, append(slices.Clip(opts), everyBroker))
 	if err != nil {
 		return nil, fmt.Errorf("groupcoord: %w", err)
 	}
@@ -82,7 +84,7 @@ func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	w := &Watcher{
 		set: set, source: source, gauges: newGauges(set), age: set.Float64Gauge(semconv.GroupsAge),
-		lanes: lanes.New(ctx, set.Report), stop: stop, ledger: newLedger(), brokers: map[int32]*broker{},
+		runner: tasks.NewRunner(ctx, set.Report), stop: stop, ledger: newLedger(), brokers: map[int32]*broker{},
 	}
 	w.publish()
 	if err := set.Register(w.collect); err != nil {
@@ -104,7 +106,7 @@ func (w *Watcher) run(ctx context.Context) {
 		for id, b := range known {
 			w.ask(id, b)
 		}
-		w.lanes.Go("list brokers", w.followBrokers)
+		w.runner.Go("list brokers", w.followBrokers)
 		select {
 		case <-ctx.Done():
 			return
@@ -137,7 +139,7 @@ func (w *Watcher) followBrokers(ctx context.Context) error {
 }
 
 func (w *Watcher) ask(id int32, b *broker) {
-	w.lanes.Go(fmt.Sprintf("list groups at broker %d", id), func(ctx context.Context) error {
+	w.runner.Go(fmt.Sprintf("list groups at broker %d", id), func(ctx context.Context) error {
 		// The counts go at the deadline, even if the source overruns it or panics.
 		inTime := context.AfterFunc(ctx, func() { w.count(id, b, nil) })
 		listing, err := w.source.List(ctx, id)

@@ -6,21 +6,26 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-type gauges struct {
-	tags []metric.ObserveOption
+// loops reports all the Loops of a provider together, so that they wait for their statuses side by side.
+var loops = instrument.Shared[*Loop]{
+	Scope:       identity.Raft,
+	Instruments: func(set *instrument.Set) func(metric.Observer, []*Loop) { return newGauges(set).collect },
+}
 
+type gauges struct {
 	idleRatio, activeTime             metric.Float64ObservableGauge
 	active, epoch, committed, applied metric.Int64ObservableGauge
 	started, newLeaders               metric.Int64ObservableCounter
 }
 
-func newGauges(set *instrument.Set) gauges {
-	return gauges{
-		tags:       instrument.Observing(set.Config.ThreadTags()),
+func newGauges(set *instrument.Set) *gauges {
+	return &gauges{
 		idleRatio:  set.Float64Gauge(semconv.AvgIdleRatio),
 		activeTime: set.Float64Gauge(semconv.EventActiveTime),
 		started:    set.Counter(semconv.EventQueueOperationsStartedCount),
@@ -32,7 +37,20 @@ func newGauges(set *instrument.Set) gauges {
 	}
 }
 
-func (l *Loop) collect(o metric.Observer) {
+func (g *gauges) collect(o metric.Observer, all []*Loop) {
+	statuses := make([]report.Call[Status], len(all))
+	for i, l := range all {
+		statuses[i] = g.observeLoop(o, l)
+	}
+	for i, l := range all {
+		if status, ok := statuses[i].Wait(); ok {
+			g.observeStatus(o, status, l.observing)
+		}
+	}
+}
+
+// observeLoop also starts to read the node's status.
+func (g *gauges) observeLoop(o metric.Observer, l *Loop) report.Call[Status] {
 	l.mu.Lock()
 	now := l.set.Now()
 	var age time.Duration
@@ -42,30 +60,27 @@ func (l *Loop) collect(o metric.Observer) {
 	ratio, started, newLeaders, readStatus := l.ratio, l.started, l.newLeaders, l.status
 	l.mu.Unlock()
 
-	g := &l.gauges
-	o.ObserveFloat64(g.idleRatio, ratio.Idle(now, l.set.Config.Window), g.tags...)
-	o.ObserveFloat64(g.activeTime, instrument.Milliseconds(age), g.tags...)
-	o.ObserveInt64(g.started, started, g.tags...)
+	o.ObserveFloat64(g.idleRatio, ratio.Idle(now, l.set.Config.Window), l.observing...)
+	o.ObserveFloat64(g.activeTime, instrument.Milliseconds(age), l.observing...)
+	o.ObserveInt64(g.started, started, l.observing...)
 	if newLeaders > 0 {
-		o.ObserveInt64(g.newLeaders, newLeaders, g.tags...)
+		o.ObserveInt64(g.newLeaders, newLeaders, l.observing...)
 	}
 	if readStatus == nil {
-		return
+		return report.Call[Status]{}
 	}
-	if status, ok := l.patiently.Call(readStatus); ok {
-		g.observeStatus(o, status)
-	}
+	return l.statusCaller.Start(readStatus)
 }
 
-func (g *gauges) observeStatus(o metric.Observer, status Status) {
+func (g *gauges) observeStatus(o metric.Observer, status Status, tags []metric.ObserveOption) {
 	var active int64
 	if status.Active {
 		active = 1
 	}
-	o.ObserveInt64(g.active, active, g.tags...)
+	o.ObserveInt64(g.active, active, tags...)
 	ifKnown := func(gauge metric.Int64Observable, n uint64) {
 		if n > 0 && n <= math.MaxInt64 {
-			o.ObserveInt64(gauge, int64(n), g.tags...)
+			o.ObserveInt64(gauge, int64(n), tags...)
 		}
 	}
 	ifKnown(g.epoch, status.Epoch)

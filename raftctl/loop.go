@@ -7,6 +7,7 @@ package raftctl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -22,6 +23,9 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
+// ScopeName is the instrumentation scope of this package's metrics.
+const ScopeName = instrument.ScopePrefix + "raftctl"
+
 // maxOpen bounds the memory that events without an End can hold.
 const maxOpen = 64
 
@@ -29,10 +33,11 @@ const maxOpen = 64
 // are safe for concurrent use.
 type Loop struct {
 	set                       *instrument.Set
-	gauges                    gauges
+	observing                 []metric.ObserveOption
 	recording                 []metric.RecordOption
 	queueTime, processingTime metric.Float64Histogram
-	patiently                 report.Patient[Status]
+	statusCaller              report.Caller[Status]
+	leave                     func() error // takes the loop out of its provider's callback
 
 	mu         sync.Mutex
 	ratio      window.Ratio
@@ -51,14 +56,15 @@ func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
 	}
 	l := &Loop{
 		set:            set,
-		gauges:         newGauges(set),
+		observing:      instrument.Observing(set.Config.ThreadTags()),
 		recording:      instrument.Recording(set.Config.ThreadTags()),
 		queueTime:      set.Histogram(semconv.EventQueueTimeMs),
 		processingTime: set.Histogram(semconv.EventQueueProcessingTimeMs),
-		patiently:      report.Patient[Status]{Report: set.Report, Task: "read the node's status"},
+		statusCaller:   report.Caller[Status]{Report: set.Report, Task: "read the node's status"},
 	}
-	if err := set.Register(l.collect); err != nil {
-		return nil, fmt.Errorf("raftctl: %w", err)
+	l.leave, err = loops.Join(set.Config.Provider, l)
+	if err := errors.Join(err, set.Check()); err != nil {
+		return nil, errors.Join(fmt.Errorf("raftctl: %w", err), l.Close())
 	}
 	return l, nil
 }
@@ -138,4 +144,4 @@ func (l *Loop) running() bool { return len(l.open) > 0 && l.open[len(l.open)-1] 
 
 // Close ends the gauges. Events that begin later are not timed. It may be
 // called more than once, from any goroutine.
-func (l *Loop) Close() error { return l.set.Close() }
+func (l *Loop) Close() error { return errors.Join(l.leave(), l.set.Close()) }

@@ -13,11 +13,11 @@ import (
 
 // groupInstruments are those of whole rebalances and commits.
 type groupInstruments struct {
-	observing         []metric.ObserveOption
-	recording         []metric.RecordOption
-	rebalance, commit latency
-	total, failed     metric.Int64ObservableCounter
-	lastRebalance     metric.Float64ObservableGauge
+	observing                 []metric.ObserveOption
+	recording                 []metric.RecordOption
+	rebalance, commit         latency
+	total, failed             metric.Int64ObservableCounter
+	lastRebalance, activeTime metric.Float64ObservableGauge
 }
 
 // groupState is guarded by the Tracker's lock.
@@ -42,6 +42,7 @@ func newGroupInstruments(set *instrument.Set) groupInstruments {
 		total:         set.Counter(semconv.RebalanceTotal),
 		failed:        set.Counter(semconv.FailedRebalanceTotal),
 		lastRebalance: set.Float64Gauge(semconv.LastRebalanceSecondsAgo),
+		activeTime:    set.Float64Gauge(semconv.RebalanceActiveTime),
 	}
 }
 
@@ -56,7 +57,7 @@ func (r *Tracker) RebalanceBegan() {
 }
 
 // RebalanceFailed counts a failed attempt of the rebalance in progress, which
-// goes on until it succeeds.
+// goes on until it succeeds or is abandoned.
 func (r *Tracker) RebalanceFailed() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -81,6 +82,14 @@ func (r *Tracker) RebalanceEnded(ctx context.Context) {
 	}
 }
 
+// RebalanceAbandoned ends the rebalance in progress without counting or timing
+// it, for a member that stops trying to join.
+func (r *Tracker) RebalanceAbandoned() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.group.inProgress = false
+}
+
 // Committed records the round trip of a commit that got a response.
 func (r *Tracker) Committed(ctx context.Context, latency time.Duration) {
 	if latency < 0 || r.set.Closed() {
@@ -102,6 +111,9 @@ func (r *Tracker) observeGroup(o metric.Observer, g *groupState, now time.Durati
 	}
 	if g.seen && !r.set.Config.FailuresUnseen {
 		o.ObserveInt64(in.failed, g.failed, in.observing...)
+	}
+	if g.inProgress {
+		o.ObserveFloat64(in.activeTime, instrument.Milliseconds(now-g.began), in.observing...)
 	}
 	if g.total > 0 {
 		o.ObserveFloat64(in.lastRebalance, (now - g.ended).Seconds(), in.observing...)

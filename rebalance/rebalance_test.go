@@ -154,7 +154,7 @@ func TestWholeRebalancesAndCommits(t *testing.T) {
 		assert.Empty(t, reader.Collect())
 
 		w.RebalanceBegan()
-		assert.Equal(t, "failed-rebalance-total{client-id=app} 0\nrebalance-total{client-id=app} 0", reader.Collect().String())
+		assert.Equal(t, "failed-rebalance-total{client-id=app} 0\nrebalance-active-time{client-id=app} 0\nrebalance-total{client-id=app} 0", reader.Collect().String())
 		time.Sleep(time.Second)
 		w.RebalanceFailed()
 		w.RebalanceBegan() // A retry is part of the same rebalance.

@@ -16,6 +16,9 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
+// ScopeName is the instrumentation scope of this package's metrics.
+const ScopeName = instrument.ScopePrefix + "rebalance"
+
 // Callback is one of a listener's three callbacks.
 type Callback uint8
 

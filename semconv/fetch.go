@@ -13,10 +13,13 @@ const (
 	AssignedPartitions = "assigned-partitions"
 	OffsetsAge         = "offsets-age"
 
-	RecordsLagTime       = "records-lag-time"
-	RecordsLeadTime      = "records-lead-time"
-	PartitionStalledTime = "partition-stalled-time"
-	RecordsExpiredTotal  = "records-expired-total"
+	RecordsLagTime         = "records-lag-time"
+	RecordsLeadTime        = "records-lead-time"
+	PartitionStalledTime   = "partition-stalled-time"
+	RecordsExpiredTotal    = "records-expired-total"
+	RecordsSkippedTotal    = "records-skipped-total"
+	RetentionSizeRatio     = "retention-size-ratio"
+	TransactionStalledTime = "transaction-stalled-time"
 
 	RecordsConsumedTotal = "records-consumed-total"
 	BytesConsumedTotal   = "bytes-consumed-total"
@@ -57,15 +60,21 @@ func fetchMetrics() []Metric {
 		coordinator.gauge(AssignedPartitions, "{partition}", perClient(),
 			"Number of partitions that the consumer owns."),
 		ours.gauge(OffsetsAge, unitSeconds, perClient(),
-			"Age of the stalest end offset behind records-lag."),
+			"Time since the stalest owned partition had its offsets looked up, or else was assigned."),
 		ours.gauge(RecordsLagTime, unitSeconds, perPartition(),
 			"How long the oldest unread record has waited. 0 when caught up."),
 		ours.gauge(RecordsLeadTime, unitSeconds, perPartition(),
-			"Time until retention may delete the oldest unread record. 0 once it has."),
+			"The earliest that retention, by age or by size, may delete the oldest unread record. 0 once it has."),
+		ours.gauge(RetentionSizeRatio, unitRatio, perPartition(),
+			"Unread bytes over retention.bytes. Below 1, size deletes nothing unread."),
 		ours.gauge(PartitionStalledTime, unitSeconds, perPartition(),
-			"How long records have waited without the position moving. 0 when caught up or paused."),
+			"Time without progress while records wait or are retried. 0 when caught up or paused."),
+		ours.gauge(TransactionStalledTime, unitSeconds, perPartition(),
+			"Under read_committed, how long the last stable offset has rested below the high watermark."),
 		ours.counter(RecordsExpiredTotal, unitRecords, perClient(TopicKey),
 			"Offsets below the log start that the position jumped over."),
+		ours.counter(RecordsSkippedTotal, unitRecords, perClient(TopicKey),
+			"Offsets still in the log that an automatic reset jumped over."),
 		fetcher.counter(RecordsConsumedTotal, unitRecords, perClient(TopicKey), "Records handed to the application."),
 		fetcher.counter(BytesConsumedTotal, "{byte}", perClient(TopicKey), "Bytes in the keys, values and headers of those records."),
 		consumer.gauge(LastPollSecondsAgo, unitSeconds, perClient(), "Time since the application was last in a poll. 0 during one."),

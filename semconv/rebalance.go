@@ -21,6 +21,7 @@ const (
 	RebalanceLatencyAvg     = "rebalance-latency-avg"
 	RebalanceLatencyMax     = "rebalance-latency-max"
 	LastRebalanceSecondsAgo = "last-rebalance-seconds-ago"
+	RebalanceActiveTime     = "rebalance-active-time"
 	CommitLatency           = "commit-latency"
 	CommitLatencyAvg        = "commit-latency-avg"
 	CommitLatencyMax        = "commit-latency-max"
@@ -43,6 +44,8 @@ func rebalanceMetrics() []Metric {
 			coordinator.counter(RebalanceTotal, unit, perClient(), "Rebalances that succeeded."),
 			coordinator.counter(FailedRebalanceTotal, unit, perClient(), "Attempts to rebalance that failed."),
 			coordinator.gauge(LastRebalanceSecondsAgo, unitSeconds, perClient(), "Time since the last rebalance succeeded."),
+			origin{pkg: pkg}.gauge(RebalanceActiveTime, unitMilliseconds, perClient(),
+				"Age of the rebalance in progress, failed attempts included. Absent when none is."),
 		},
 		coordinator.latency(RebalanceLatency, perClient(), "time from starting to join the group until getting an assignment"),
 		coordinator.latency(CommitLatency, perClient(), "round trip of a commit"),

@@ -69,7 +69,7 @@ func (a *assignment) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		for i, p := range owned {
-			claim := fetch.Claim{TopicPartition: nameOf(p), Paused: a.paused[nameOf(p)]}
+			claim := fetch.Claim{TopicPartition: nameOf(p), Paused: a.paused[nameOf(p)], Reset: a.reset}
 			if err == nil && !a.eventsChannel {
 				a.describe(&claim, handle, p, positions[i].Offset)
 			}
@@ -80,7 +80,8 @@ func (a *assignment) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 }
 
 func (a *assignment) describe(claim *fetch.Claim, handle *kafka.Consumer, assigned kafka.TopicPartition, position kafka.Offset) {
-	if claim.Origin = a.position(assigned.Offset); startsAtCommit(assigned) {
+	claim.Origin = a.position(assigned.Offset)
+	if startsAtCommit(assigned) {
 		claim.Origin = a.origins[claim.TopicPartition]
 	}
 	// The client shows a seek only once it has handed over a record.
@@ -116,7 +117,8 @@ func (a *assignment) setPaused(partitions []kafka.TopicPartition, paused bool, e
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, p := range partitions {
-		if delete(a.paused, nameOf(p)); paused {
+		delete(a.paused, nameOf(p))
+		if paused {
 			a.paused[nameOf(p)] = true
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
 )
 
 // Commit is [kafka.Consumer.Commit], and times the request.
@@ -24,6 +26,7 @@ func (c *Consumer) CommitOffsets(offsets []kafka.TopicPartition) ([]kafka.TopicP
 }
 
 func (c *Consumer) timeCommit(commit func() ([]kafka.TopicPartition, error)) ([]kafka.TopicPartition, error) {
+	c.hasCommitted.Store(true)
 	began := time.Now()
 	committed, err := commit()
 	// The client's own errors, such as having nothing to commit, have negative codes.
@@ -31,4 +34,16 @@ func (c *Consumer) timeCommit(commit func() ([]kafka.TopicPartition, error)) ([]
 		c.instruments.Rebalance.Committed(context.Background(), time.Since(began))
 	}
 	return committed, err
+}
+
+// commits looks up the group's commits, unless the consumer has no use for its group.
+func (c *Consumer) commits(ctx context.Context, partitions []fetch.TopicPartition) (map[fetch.TopicPartition]fetch.Offset, error) {
+	if !c.subscribed.Load() && !c.hasCommitted.Load() {
+		return nil, nil
+	}
+	wanted := make([]kafka.TopicPartition, len(partitions))
+	for i, tp := range partitions {
+		wanted[i] = kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition}
+	}
+	return c.cluster.committed(ctx, wanted)
 }

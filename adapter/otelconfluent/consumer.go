@@ -5,6 +5,7 @@ package otelconfluent
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -25,6 +26,9 @@ type Consumer struct {
 	instruments *consumer.Instruments
 	cluster     *cluster
 	assignment  *assignment
+
+	// A consumer must name a group even if it never uses one. These say that it does.
+	subscribed, hasCommitted atomic.Bool
 }
 
 // NewConsumer is [kafka.NewConsumer] with metrics. It does not change cfg.
@@ -46,7 +50,8 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 	c.assignment = newAssignment(inner, s, c.cluster)
 	c.instruments, err = consumer.Open(options, s.clientID, s.groupID, fetch.Source{
 		Claims: c.assignment.claims, Discover: c.assignment.discover,
-		Topics: c.cluster.topics, Offsets: c.cluster.offsets, Peek: c.cluster.peek, Retention: c.cluster.retention,
+		Topics: c.cluster.topics, Offsets: c.cluster.offsets, Peek: c.cluster.peek, Configs: c.cluster.configs,
+		Commits: c.commits, PassesMarkers: s.readCommitted,
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("otelconfluent: %w", err), inner.Close())
@@ -79,14 +84,19 @@ func endPoll(poll fetch.Poll, m *kafka.Message) {
 		poll.End()
 		return
 	}
-	offset, bytes := int64(m.TopicPartition.Offset), len(m.Key)+len(m.Value)
+	offset := int64(m.TopicPartition.Offset)
+	poll.End(fetch.Progress{
+		TopicPartition: nameOf(m.TopicPartition), First: fetch.At(offset), Position: fetch.At(offset + 1),
+		Timestamp: m.Timestamp, Records: 1, Bytes: sizeOf(m),
+	})
+}
+
+func sizeOf(m *kafka.Message) int {
+	bytes := len(m.Key) + len(m.Value)
 	for i := range m.Headers {
 		bytes += len(m.Headers[i].Key) + len(m.Headers[i].Value)
 	}
-	poll.End(fetch.Progress{
-		TopicPartition: nameOf(m.TopicPartition), First: fetch.At(offset), Position: fetch.At(offset + 1),
-		Timestamp: m.Timestamp, Records: 1, Bytes: bytes,
-	})
+	return bytes
 }
 
 // Pause is [kafka.Consumer.Pause].

@@ -4,6 +4,7 @@ package otelconfluent
 
 import (
 	"errors"
+	"maps"
 	"sync"
 	"sync/atomic"
 
@@ -23,29 +24,34 @@ type cluster struct {
 	credentials atomic.Pointer[credentials]
 
 	mu     sync.Mutex
-	shared *handle // for everything but peeks; made on first use
-	spare  *handle // left by the last peek
+	shared *handle          // for everything but peeks; made on first use
+	spare  map[bool]*handle // left by the last peek, by whether it reads uncommitted records
 	closed bool
 	users  sync.WaitGroup // of shared
 }
 
 type handle struct {
 	*kafka.Consumer
-	admin *kafka.AdminClient
-	has   *credentials
+	admin       *kafka.AdminClient
+	has         *credentials
+	uncommitted bool // it reads behind open transactions, whatever the application does
 
-	patience sync.Map // by id, how long to wait for each broker that has answered since the last trouble
+	timeouts sync.Map // by id, how long to wait for each broker that has answered since the last trouble
 }
 
 func newCluster(cfg kafka.ConfigMap, s settings) *cluster {
-	return &cluster{settings: s, cfg: lookUpConfig(cfg)}
+	return &cluster{settings: s, cfg: lookUpConfig(cfg), spare: map[bool]*handle{}}
 }
 
 // prepare makes a handle if h is nil, and brings its credentials up to date.
-func (c *cluster) prepare(h *handle) (_ *handle, err error) {
+func (c *cluster) prepare(h *handle, uncommitted bool) (_ *handle, err error) {
 	if h == nil {
-		h = new(handle)
-		if h.Consumer, err = kafka.NewConsumer(&c.cfg); err != nil {
+		h = &handle{uncommitted: uncommitted}
+		cfg := maps.Clone(c.cfg)
+		if uncommitted {
+			cfg["isolation.level"] = "read_uncommitted"
+		}
+		if h.Consumer, err = kafka.NewConsumer(&cfg); err != nil {
 			return nil, err
 		}
 		if h.admin, err = kafka.NewAdminClientFromConsumer(h.Consumer); err != nil {
@@ -66,7 +72,7 @@ func (c *cluster) borrowShared() (_ *handle, err error) {
 	if c.closed {
 		return nil, errClosed
 	}
-	if c.shared, err = c.prepare(c.shared); err != nil {
+	if c.shared, err = c.prepare(c.shared, false); err != nil {
 		return nil, err
 	}
 	c.users.Add(1)
@@ -74,15 +80,15 @@ func (c *cluster) borrowShared() (_ *handle, err error) {
 }
 
 // borrowAlone returns a handle that nobody else uses until it is given back.
-func (c *cluster) borrowAlone() (*handle, error) {
+func (c *cluster) borrowAlone(uncommitted bool) (*handle, error) {
 	c.mu.Lock()
-	spare, closed := c.spare, c.closed
-	c.spare = nil
+	spare, closed := c.spare[uncommitted], c.closed
+	delete(c.spare, uncommitted)
 	c.mu.Unlock()
 	if closed {
 		return nil, errClosed
 	}
-	h, err := c.prepare(spare)
+	h, err := c.prepare(spare, uncommitted)
 	if err != nil {
 		c.giveBack(h)
 		return nil, err
@@ -93,8 +99,8 @@ func (c *cluster) borrowAlone() (*handle, error) {
 func (c *cluster) giveBack(h *handle) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.spare == nil && !c.closed {
-		c.spare = h
+	if h != nil && c.spare[h.uncommitted] == nil && !c.closed {
+		c.spare[h.uncommitted] = h
 		return
 	}
 	go h.close()
@@ -115,6 +121,8 @@ func (c *cluster) close() {
 		c.mu.Unlock()
 		c.users.Wait()
 		shared.close()
-		spare.close()
+		for _, h := range spare {
+			h.close()
+		}
 	}()
 }

@@ -14,12 +14,12 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/kafkaotel/kafka-otel/internal/lanes"
+	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
 const (
-	// leastPatience is how long a broker that has been quick may take before it is checked.
-	leastPatience = 300 * time.Millisecond
+	// shortestTimeout is how long a broker that has been quick may take before it is checked.
+	shortestTimeout = 300 * time.Millisecond
 
 	// controller stands for the broker that the cluster's metadata names as such.
 	controller int32 = -1
@@ -55,32 +55,32 @@ func askBroker[R any](ctx context.Context, c *cluster, broker int32, topic strin
 			began := time.Now()
 			response, err := request(h.admin, kafka.SetAdminRequestTimeout(limit))
 			if err != nil {
-				h.patience.Delete(id)
+				h.timeouts.Delete(id)
 				return response, err
 			}
-			h.patience.Store(id, min(max(2*time.Since(began), leastPatience), lanes.Deadline))
+			h.timeouts.Store(id, min(max(2*time.Since(began), shortestTimeout), tasks.Deadline))
 			return response, nil
 		}
 		id, err := h.resolve(ctx, broker)
 		if err != nil {
 			return response, err
 		}
-		if patience, ok := h.patienceWith(id); ok {
-			if response, err = try(id, patience); err == nil || ctx.Err() != nil {
+		if limit, ok := h.timeoutFor(id); ok {
+			if response, err = try(id, limit); err == nil || ctx.Err() != nil {
 				return response, err
 			}
 		}
 		if id, err = h.reach(ctx, broker, topic); err != nil {
 			return response, err
 		}
-		return try(id, lanes.Deadline)
+		return try(id, tasks.Deadline)
 	})
 }
 
-func (h *handle) patienceWith(broker int32) (time.Duration, bool) {
-	stored, _ := h.patience.Load(broker)
-	patience, ok := stored.(time.Duration)
-	return patience, ok
+func (h *handle) timeoutFor(broker int32) (time.Duration, bool) {
+	stored, _ := h.timeouts.Load(broker)
+	limit, ok := stored.(time.Duration)
+	return limit, ok
 }
 
 func (h *handle) resolve(ctx context.Context, broker int32) (int32, error) {
@@ -121,7 +121,8 @@ func millisLeft(ctx context.Context) int {
 func (h *handle) drain() (cause error) {
 	for event := h.Poll(0); event != nil; event = h.Poll(0) {
 		if failure, ok := event.(kafka.Error); ok {
-			if h.patience.Clear(); failure.Code() != kafka.ErrAllBrokersDown {
+			h.timeouts.Clear()
+			if failure.Code() != kafka.ErrAllBrokersDown {
 				cause = eventError{failure}
 			}
 		}

@@ -33,7 +33,8 @@ type settings struct {
 func readSettings(cfg kafka.ConfigMap) settings {
 	text := func(key string) string {
 		topicDefaults, _ := cfg["default.topic.config"].(kafka.ConfigMap)
-		for _, value := range []kafka.ConfigValue{topicDefaults[key], cfg[key]} {
+		// librdkafka takes a topic's setting with the prefix "topic." too.
+		for _, value := range []kafka.ConfigValue{topicDefaults[key], topicDefaults["topic."+key], cfg[key], cfg["topic."+key]} {
 			if value != nil {
 				return fmt.Sprint(value)
 			}
@@ -70,7 +71,8 @@ func lookUpConfig(cfg kafka.ConfigMap) kafka.ConfigMap {
 	for key, value := range cfg {
 		switch key {
 		case "group.instance.id", "debug", "plugin.library.paths", "default.topic.config", "auto.commit.enable",
-			"fetch.message.max.bytes", "receive.message.max.bytes", "client.rack":
+			"fetch.message.max.bytes", "receive.message.max.bytes", "client.rack",
+			"topic.auto.offset.reset", "topic.enable.auto.commit", "topic.auto.commit.enable":
 		default:
 			if !strings.HasPrefix(key, "go.") {
 				own[key] = value

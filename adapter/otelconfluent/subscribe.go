@@ -28,8 +28,26 @@ func (c *Consumer) SubscribeTopics(topics []string, callback kafka.RebalanceCb) 
 	if callback == nil && c.assignment.eventsChannel {
 		return c.Consumer.SubscribeTopics(topics, nil)
 	}
+	if err := c.Consumer.SubscribeTopics(topics, c.timed(callback)); err != nil {
+		return err
+	}
+	c.subscribed.Store(true)
 	c.rebalanceBegan()
-	return c.Consumer.SubscribeTopics(topics, func(handle *kafka.Consumer, event kafka.Event) error {
+	return nil
+}
+
+// Unsubscribe is [kafka.Consumer.Unsubscribe].
+func (c *Consumer) Unsubscribe() error {
+	err := c.Consumer.Unsubscribe()
+	if err == nil {
+		c.subscribed.Store(false)
+		c.instruments.Rebalance.RebalanceAbandoned()
+	}
+	return err
+}
+
+func (c *Consumer) timed(callback kafka.RebalanceCb) kafka.RebalanceCb {
+	return func(handle *kafka.Consumer, event kafka.Event) error {
 		kind := c.rebalancing(handle, event)
 		defer func() { time.AfterFunc(assignDelay, c.instruments.Fetch.Refresh) }()
 		if kind != rebalance.Assigned {
@@ -40,13 +58,13 @@ func (c *Consumer) SubscribeTopics(topics []string, callback kafka.RebalanceCb) 
 		}
 		defer c.instruments.Rebalance.Begin(context.Background(), kind).End()
 		return callback(handle, event)
-	})
+	}
 }
 
 // rebalanceBegan is for the eager protocol, the only one in which a revoke
-// marks the start of every rebalance.
+// marks the start of every rebalance. The revoke that follows Unsubscribe marks none.
 func (c *Consumer) rebalanceBegan() {
-	if c.assignment.eager {
+	if c.assignment.eager && c.subscribed.Load() {
 		c.instruments.Rebalance.RebalanceBegan()
 	}
 }

@@ -22,7 +22,11 @@ type Loop struct {
 
 	mu     sync.Mutex
 	status raftctl.Status
-	leader uint64
+	leader uint64 // now, or raft.None
+
+	// counted is the last leader that was counted, with its term. A follower
+	// that loses touch has no leader for a while, and then the same one again.
+	counted struct{ leader, term uint64 }
 }
 
 // NewLoop returns a Loop that reports until it is closed. Close it when the
@@ -48,13 +52,14 @@ func (l *Loop) BeginReady(ctx context.Context, ready raft.Ready) raftctl.Event {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if soft := ready.SoftState; soft != nil {
-		if soft.Lead != raft.None && soft.Lead != l.leader {
-			l.loop.LeaderChanged()
-		}
 		l.leader, l.status.Active = soft.Lead, soft.RaftState == raft.StateLeader
 	}
 	if hard := ready.HardState; !raft.IsEmptyHardState(hard) {
 		l.status.Epoch, l.status.Committed = hard.GetTerm(), hard.GetCommit()
+	}
+	if l.leader != raft.None && (l.leader != l.counted.leader || l.status.Epoch != l.counted.term) {
+		l.counted.leader, l.counted.term = l.leader, l.status.Epoch
+		l.loop.LeaderChanged()
 	}
 	return event
 }

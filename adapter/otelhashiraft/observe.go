@@ -20,7 +20,8 @@ type watch struct {
 	deregister  func()
 
 	mu          sync.Mutex
-	leader      raft.ServerID
+	leader      raft.ServerID // the last that was counted, and its term
+	term        uint64
 	lastApplied uint64
 	busy        bool
 	idleSince   time.Time
@@ -39,15 +40,14 @@ func (f *fsm) Observe(node *raft.Raft) {
 	// With a filter and no channel, nothing is queued, so nothing blocks or is dropped.
 	observer := raft.NewObserver(nil, false, func(o *raft.Observation) bool {
 		if change, ok := o.Data.(raft.LeaderObservation); ok {
-			f.sawLeader(change.LeaderID)
+			f.sawLeader(change.LeaderID, node.CurrentTerm())
 		}
 		return false
 	})
 	node.RegisterObserver(observer)
 	f.deregister = func() { node.DeregisterObserver(observer) }
-	if _, leader := node.LeaderWithID(); leader != "" {
-		f.sawLeader(leader)
-	}
+	_, leader := node.LeaderWithID()
+	f.sawLeader(leader, node.CurrentTerm())
 	f.loop.Follow(func() raftctl.Status {
 		return raftctl.Status{
 			Active: node.State() == raft.Leader, Epoch: node.CurrentTerm(),
@@ -56,13 +56,15 @@ func (f *fsm) Observe(node *raft.Raft) {
 	})
 }
 
-func (f *fsm) sawLeader(leader raft.ServerID) {
+// sawLeader counts elections. A follower that loses touch has no leader for a
+// while, and then the same one again in the same term.
+func (f *fsm) sawLeader(leader raft.ServerID, term uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if leader != "" && leader != f.leader {
+	if leader != "" && (leader != f.leader || term != f.term) {
+		f.leader, f.term = leader, term
 		f.loop.LeaderChanged()
 	}
-	f.leader = leader
 }
 
 // applying notes that all entries before first, if it is not 0, are applied.
@@ -85,7 +87,7 @@ func (w *watch) appliedIndex(node *raft.Raft) uint64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.busy && time.Since(w.idleSince) > drained {
-		return max(w.lastApplied, node.AppliedIndex())
+		w.lastApplied = max(w.lastApplied, node.AppliedIndex()) // It is kept, or the next event would go back.
 	}
 	return w.lastApplied
 }

@@ -74,7 +74,8 @@ func (g *Generation) Start(fn func(ctx context.Context)) {
 			call := g.revoke() // A function that returns ends the generation.
 			g.mu.Lock()
 			defer g.mu.Unlock()
-			if g.running--; g.running == 0 {
+			g.running--
+			if g.running == 0 {
 				call.End()
 			}
 		}()

@@ -26,6 +26,8 @@ const (
 	lineFetching        = "initializing kafka reader for partition %d of %s starting at offset %d"
 	lineJoinFailed      = "Failed to join group %s: %v"
 	lineSyncFailed      = "Failed to sync group %s: %v"
+	lineSeeking         = "the kafka reader for partition %d of %s is seeking to offset %d"
+	lineCommitted       = "committed offsets for group %s: \n%s"
 	lineOffsetAsked     = "looking up offset of kafka reader for partition %d of %s: %s"
 )
 
@@ -34,6 +36,7 @@ var errWording = errors.New("this version of kafka-go logs its assignment in a w
 // logWatcher reads a Reader's log on its way to the application's logger.
 type logWatcher struct {
 	instruments *consumer.Instruments
+	commits     commitWatcher
 
 	assigned           atomic.Bool // origins is a generation's
 	expectSubscription sync.Once
@@ -49,6 +52,14 @@ type logWatcher struct {
 	// has the positions from in between. Before that it is nil, since what is
 	// handed over is left from the last generation and will be read again.
 	early consumer.Offsets
+
+	// starts has the first offset that each partition was sought to since the
+	// last sync or seek. It is what the Reader has found the log's end to be.
+	starts consumer.Offsets
+}
+
+func newLogWatcher() *logWatcher {
+	return &logWatcher{commits: commitWatcher{all: map[fetch.TopicPartition]*marks{}}, starts: consumer.Offsets{}}
 }
 
 func (w *logWatcher) listenTo(cfg kafka.ReaderConfig) kafka.ReaderConfig {
@@ -87,6 +98,14 @@ func (w *logWatcher) read(format string, args []any) bool {
 		w.mu.Lock()
 		w.early = nil
 		w.mu.Unlock()
+		w.forgetStarts()
+	case lineSeeking:
+		w.noteStart(args)
+	case lineCommitted:
+		if len(args) == 2 {
+			report, _ := args[1].(string)
+			w.commits.read(report)
+		}
 	case lineFetching:
 		w.mu.Lock()
 		if w.early == nil {
@@ -96,7 +115,8 @@ func (w *logWatcher) read(format string, args []any) bool {
 	case lineSubscribed:
 		w.instruments.Rebalance.RebalanceEnded(context.Background())
 		origins, ok := parseAssignment(args)
-		if w.change(1, origins, ok); !w.assigned.Load() {
+		w.change(1, origins, ok)
+		if !w.assigned.Load() {
 			w.instruments.Rebalance.RebalanceBegan() // The generation has ended already.
 		}
 	case lineGenerationEnded:
@@ -115,7 +135,8 @@ func (w *logWatcher) change(generations int, origins consumer.Offsets, understoo
 		origins[tp] = cmp.Or(w.early[tp], origins[tp])
 	}
 	w.origins, w.early, w.subscribed = nil, nil, w.subscribed || generations > 0
-	if w.open += generations; w.open == 1 {
+	w.open += generations
+	if w.open == 1 {
 		w.origins = origins
 	}
 	w.broken = w.broken || !understood || w.open > 1 || w.open < -1
@@ -130,15 +151,47 @@ func (w *logWatcher) change(generations int, origins consumer.Offsets, understoo
 	}
 }
 
-// handed reports whether a position belongs to the logged assignment, and
+// noteStart reads a partition, a topic and an offset of a type that kafka-go does not export.
+func (w *logWatcher) noteStart(args []any) {
+	if len(args) != 3 || !reflect.ValueOf(args[2]).CanInt() {
+		return
+	}
+	partition, _ := args[0].(int)
+	topic, _ := args[1].(string)
+	tp := fetch.TopicPartition{Topic: topic, Partition: int32(partition)}
+	w.mu.Lock()
+	_, known := w.starts[tp]
+	if !known {
+		w.starts[tp] = fetch.At(reflect.ValueOf(args[2]).Int())
+	}
+	w.mu.Unlock()
+	if !known {
+		w.instruments.Fetch.Refresh()
+	}
+}
+
+func (w *logWatcher) startOf(tp fetch.TopicPartition) fetch.Offset {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.starts[tp]
+}
+
+func (w *logWatcher) forgetStarts() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	clear(w.starts)
+}
+
+// delivered reports whether a position belongs to the logged assignment, and
 // keeps it if it has overtaken that line.
-func (w *logWatcher) handed(tp fetch.TopicPartition, position fetch.Offset) bool {
+func (w *logWatcher) delivered(tp fetch.TopicPartition, position int64) bool {
+	w.commits.delivered(tp, position)
 	if w.assigned.Load() {
 		return true
 	}
 	w.mu.Lock()
 	if w.early != nil {
-		w.early[tp] = position
+		w.early[tp] = fetch.At(position)
 	}
 	assigned, unexplained := w.assigned.Load(), !w.subscribed
 	w.mu.Unlock()
@@ -158,14 +211,23 @@ func (w *logWatcher) checkSubscribed() {
 	}
 }
 
-func (w *logWatcher) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
+func (w *logWatcher) claims(claims []fetch.Claim) (_ []fetch.Claim, complete bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.broken {
 		return claims, false
 	}
+	unseenReads := false
 	for tp, origin := range w.origins {
-		claims = append(claims, fetch.Claim{TopicPartition: tp, Origin: origin})
+		if origin == fetch.Latest() {
+			origin = w.starts[tp] // It is the high watermark, also under ReadCommitted.
+		}
+		claim := fetch.Claim{TopicPartition: tp, Origin: origin, Reset: fetch.Earliest()}
+		w.commits.describe(&claim)
+		claims, unseenReads = append(claims, claim), unseenReads || claim.InDoubt
+	}
+	if unseenReads {
+		go w.instruments.Report.Error("follow positions", errUnseenReads) // The handler is application code.
 	}
 	return claims, w.subscribed
 }

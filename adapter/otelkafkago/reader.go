@@ -19,8 +19,8 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
-// Reader is a kafka-go reader that reports metrics until it is closed. Read
-// and seek through it, not the embedded reader, which does not expose its positions.
+// Reader is a kafka-go reader that reports metrics until it is closed. In a
+// group, read through it, not the embedded reader, which does not expose its positions.
 type Reader struct {
 	*kafka.Reader
 	instruments *consumer.Instruments
@@ -28,8 +28,11 @@ type Reader struct {
 	log         *logWatcher
 	cfg         kafka.ReaderConfig
 
-	// offset mirrors the reader's own, without a group. Asking for that would be logged.
-	offset atomic.Int64
+	// built says that the embedded reader is there. A collection can come before it.
+	built atomic.Bool
+
+	// soughtTo is the offset of the last seek through us, without a group, until the reader moves on.
+	soughtTo atomic.Int64
 }
 
 // NewReader is [kafka.NewReader] with metrics. It returns an error where that panics.
@@ -41,10 +44,11 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 	if err := cfg.Validate(); err != nil {
 		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
 	}
-	r := &Reader{cfg: cfg, cluster: newCluster(cfg), log: &logWatcher{}}
-	r.offset.Store(kafka.FirstOffset)
+	r := &Reader{cfg: cfg, cluster: newCluster(cfg), log: newLogWatcher()}
+	r.soughtTo.Store(kafka.FirstOffset)
 	source := fetch.Source{
-		Claims: r.claims, Topics: r.cluster.topics, Offsets: r.cluster.offsets, Peek: r.cluster.peek, Retention: r.cluster.retention,
+		Claims: r.claims, Topics: r.cluster.topics, Offsets: r.cluster.offsets, Peek: r.cluster.peek, Configs: r.cluster.configs,
+		ProducerTimestamps: true,
 	}
 	if r.instruments, err = consumer.Open(options, r.cluster.clientID, cfg.GroupID, source); err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
@@ -54,19 +58,16 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 		r.closeMetrics()
 		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
 	}
+	r.built.Store(true)
 	r.instruments.Fetch.Refresh()
 	return r, nil
-}
-
-func (r *Reader) partition() fetch.TopicPartition {
-	return fetch.TopicPartition{Topic: r.cfg.Topic, Partition: int32(r.cfg.Partition)}
 }
 
 func (r *Reader) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 	if r.cfg.GroupID != "" {
 		return r.log.claims(claims)
 	}
-	return append(claims, fetch.Claim{TopicPartition: r.partition(), Origin: fetch.Earliest()}), true
+	return append(claims, r.singleClaim()), true
 }
 
 // Config is [kafka.Reader.Config], with the application's own loggers.
@@ -91,10 +92,7 @@ func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
 	for i := range message.Headers {
 		progress.Bytes += len(message.Headers[i].Key) + len(message.Headers[i].Value)
 	}
-	if r.cfg.GroupID == "" {
-		r.offset.Store(message.Offset + 1)
-	}
-	if r.cfg.GroupID == "" || r.log.handed(progress.TopicPartition, fetch.At(message.Offset+1)) {
+	if r.cfg.GroupID == "" || r.log.delivered(progress.TopicPartition, message.Offset+1) {
 		progress.First, progress.Position, progress.Timestamp = fetch.At(message.Offset), fetch.At(message.Offset+1), message.Time
 		// Under read_committed the end is the last stable offset, which kafka-go does not show.
 		if r.cfg.IsolationLevel != kafka.ReadCommitted {
@@ -132,30 +130,6 @@ func (r *Reader) ReadMessage(ctx context.Context) (kafka.Message, error) {
 		return kafka.Message{}, fmt.Errorf("committing message: %w", err)
 	}
 	return message, nil
-}
-
-// SetOffset is [kafka.Reader.SetOffset].
-func (r *Reader) SetOffset(offset int64) error {
-	err := r.Reader.SetOffset(offset)
-	if err == nil {
-		r.seek(offset)
-	}
-	return err
-}
-
-// SetOffsetAt is [kafka.Reader.SetOffsetAt].
-func (r *Reader) SetOffsetAt(ctx context.Context, t time.Time) error {
-	err := r.Reader.SetOffsetAt(ctx, t)
-	if err == nil {
-		r.seek(r.log.unlogged(r.Offset))
-	}
-	return err
-}
-
-func (r *Reader) seek(offset int64) {
-	if r.offset.Swap(offset) != offset { // The reader, too, ignores the offset that it has.
-		r.instruments.Fetch.Moved(r.partition(), consumer.Bounded(offset))
-	}
 }
 
 // Close closes the reader, and then its metrics.

@@ -92,13 +92,13 @@ func (c *Client) CloseAllowingRebalance() {
 
 // LeaveGroup is [kgo.Client.LeaveGroup].
 func (c *Client) LeaveGroup() {
-	defer c.observer.signal(left)
+	defer c.observer.signal(leaveCalled)
 	c.Client.LeaveGroup()
 }
 
 // LeaveGroupContext is [kgo.Client.LeaveGroupContext].
 func (c *Client) LeaveGroupContext(ctx context.Context) error {
-	defer c.observer.signal(left)
+	defer c.observer.signal(leaveCalled)
 	return c.Client.LeaveGroupContext(ctx)
 }
 

@@ -9,28 +9,27 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
-)
 
-const readCommitted = 1
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+)
 
 // cluster makes look-ups through a second client. On the application's own, a
 // commit would wait behind a slow look-up, and its hooks would see ours.
 type cluster struct {
-	application *kgo.Client
-	isolation   int8
+	application   *kgo.Client
+	readCommitted bool
 
-	mu       sync.Mutex
-	seeds    []string
-	client   *kgo.Client // made on first use
-	closed   bool
-	topicIDs map[string][16]byte
+	mu     sync.Mutex
+	seeds  []string
+	client *kgo.Client // made on first use
+	closed bool
 }
 
 func newCluster(application *kgo.Client) *cluster {
 	return &cluster{
-		application: application,
-		isolation:   option[int8](application, kgo.FetchIsolationLevel),
-		seeds:       option[[]string](application, kgo.SeedBrokers),
+		application:   application,
+		readCommitted: option[int8](application, kgo.FetchIsolationLevel) == consumer.Isolation(true),
+		seeds:         option[[]string](application, kgo.SeedBrokers),
 	}
 }
 

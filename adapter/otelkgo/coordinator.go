@@ -20,12 +20,6 @@ const stable = "Stable"
 
 var errOtherProtocol = errors.New("the coordinator does not know the group")
 
-// assignment is the coordinator's answer about one member.
-type assignment struct {
-	origins consumer.Offsets // nil while the group rebalances
-	settled bool
-}
-
 func (a assignment) add(topic string, partitions []int32) {
 	for _, partition := range partitions {
 		a.origins[fetch.TopicPartition{Topic: topic, Partition: partition}] = fetch.Offset{}
@@ -33,28 +27,29 @@ func (a assignment) add(topic string, partitions []int32) {
 }
 
 // ask returns a member's partitions, and where it begins to read each.
-func (m *membership) ask(ctx context.Context, memberID string) (assignment, error) {
-	cl, err := m.observer.cluster.connect()
+func (g *groupConsumer) ask(ctx context.Context, memberID string, classic bool) (assignment, error) {
+	cl, err := g.observer.cluster.connect()
 	if err != nil {
 		return assignment{}, err
 	}
 	// Either kind of member can be in either kind of group, while it migrates.
-	first, second := m.describeClassic, m.describeConsumer
-	if option[bool](m.client, kgo.ServerSideBalancer) {
+	first, second := g.describeClassic, g.describeConsumer
+	if !classic {
 		first, second = second, first
 	}
 	answer, err := first(ctx, cl, memberID)
 	if err != nil && ctx.Err() == nil {
 		var otherErr error
-		if answer, otherErr = second(ctx, cl, memberID); otherErr == nil || errors.Is(err, errOtherProtocol) {
+		answer, otherErr = second(ctx, cl, memberID)
+		if otherErr == nil || errors.Is(err, errOtherProtocol) {
 			err = otherErr
 		}
 	}
-	if err == nil && len(answer.origins) > 0 && !m.adjusted {
-		err = m.fetchOrigins(ctx, cl, answer.origins)
+	if err == nil && len(answer.origins) > 0 && !g.adjusted {
+		err = g.fetchOrigins(ctx, cl, answer.origins)
 	}
 	if err != nil {
-		return assignment{}, fmt.Errorf("group %q: %w", m.group, err)
+		return assignment{}, fmt.Errorf("group %q: %w", g.group, err)
 	}
 	return answer, nil
 }
@@ -66,9 +61,9 @@ func groupError(code int16) error {
 	return kerr.ErrorForCode(code)
 }
 
-func (m *membership) describeClassic(ctx context.Context, cl *kgo.Client, memberID string) (assignment, error) {
+func (g *groupConsumer) describeClassic(ctx context.Context, cl *kgo.Client, memberID string) (assignment, error) {
 	req := kmsg.NewPtrDescribeGroupsRequest()
-	req.Groups = []string{m.group}
+	req.Groups = []string{g.group}
 	resp, err := req.RequestWith(ctx, cl)
 	if err != nil || len(resp.Groups) == 0 || resp.Groups[0].State == "Dead" {
 		return assignment{}, cmp.Or(err, errOtherProtocol)
@@ -96,9 +91,9 @@ func (m *membership) describeClassic(ctx context.Context, cl *kgo.Client, member
 	return answer, nil
 }
 
-func (m *membership) describeConsumer(ctx context.Context, cl *kgo.Client, memberID string) (assignment, error) {
+func (g *groupConsumer) describeConsumer(ctx context.Context, cl *kgo.Client, memberID string) (assignment, error) {
 	req := kmsg.NewPtrConsumerGroupDescribeRequest()
-	req.Groups = []string{m.group}
+	req.Groups = []string{g.group}
 	resp, err := req.RequestWith(ctx, cl)
 	if err != nil || len(resp.Groups) == 0 {
 		return assignment{}, cmp.Or(err, errOtherProtocol)
@@ -113,22 +108,23 @@ func (m *membership) describeConsumer(ctx context.Context, cl *kgo.Client, membe
 			continue
 		}
 		target := assignment{origins: consumer.Offsets{}}
-		if err := cmp.Or(m.addNamed(ctx, answer, other.Assignment), m.addNamed(ctx, target, other.TargetAssignment)); err != nil {
+		if err := cmp.Or(g.addNamed(ctx, answer, other.Assignment), g.addNamed(ctx, target, other.TargetAssignment)); err != nil {
 			return assignment{}, err
 		}
 		// Until then, partitions can come and go within one member epoch.
-		answer.settled = described.State == stable && maps.Equal(answer.origins, target.origins)
+		answer.final = described.State == stable && maps.Equal(answer.origins, target.origins)
 	}
 	return answer, nil
 }
 
 // addNamed looks up the names of topics that the coordinator gave only by id.
-func (m *membership) addNamed(ctx context.Context, to assignment, from kmsg.Assignment) error {
+func (g *groupConsumer) addNamed(ctx context.Context, to assignment, from kmsg.Assignment) error {
 	var subscribed []fetch.Topic
 	for _, topic := range from.TopicPartitions {
 		if topic.Topic == "" && subscribed == nil {
 			var err error
-			if subscribed, err = m.observer.cluster.topics(ctx, m.client.GetConsumeTopics()); len(subscribed) == 0 {
+			subscribed, err = g.observer.cluster.topics(ctx, g.client.GetConsumeTopics())
+			if len(subscribed) == 0 {
 				return err
 			}
 		}
@@ -143,27 +139,27 @@ func (m *membership) addNamed(ctx context.Context, to assignment, from kmsg.Assi
 }
 
 // fetchOrigins fills origins with the committed offsets, or the start offset.
-func (m *membership) fetchOrigins(ctx context.Context, cl *kgo.Client, origins consumer.Offsets) error {
-	group := kmsg.NewOffsetFetchRequestGroup()
-	group.Group = m.group
+func (g *groupConsumer) fetchOrigins(ctx context.Context, cl *kgo.Client, origins consumer.Offsets) error {
+	asked := kmsg.NewOffsetFetchRequestGroup()
+	asked.Group = g.group
 	for topic, partitions := range consumer.ByTopic(origins.Partitions()) {
-		group.Topics = append(group.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, Partitions: partitions})
+		asked.Topics = append(asked.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, Partitions: partitions})
 	}
 	req := kmsg.NewPtrOffsetFetchRequest()
-	req.Groups = append(req.Groups, group)
+	req.Groups = append(req.Groups, asked)
 	resp, err := req.RequestWith(ctx, cl)
 	if err != nil {
 		return err
 	}
-	for _, g := range resp.Groups {
-		if err := kerr.ErrorForCode(g.ErrorCode); err != nil {
+	for _, group := range resp.Groups {
+		if err := kerr.ErrorForCode(group.ErrorCode); err != nil {
 			return err
 		}
-		for _, topic := range g.Topics {
+		for _, topic := range group.Topics {
 			for _, p := range topic.Partitions {
 				tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-				if _, asked := origins[tp]; asked && p.ErrorCode == 0 {
-					origins[tp] = cmp.Or(fetch.At(p.Offset), m.start)
+				if _, owned := origins[tp]; owned && p.ErrorCode == 0 {
+					origins[tp] = cmp.Or(fetch.At(p.Offset), g.start)
 				}
 			}
 		}

@@ -70,6 +70,7 @@ func TestTenThousandPartitions(t *testing.T) {
 }
 
 func TestACollectorInTroubleNeverHoldsUpAPoll(t *testing.T) {
+	testkit.AllowErrors("failed to upload metrics") // Only this test has an exporter fail.
 	s := newScene(t)
 	tp := s.Log(300)
 	stuck := make(chan struct{}, 1)

@@ -2,6 +2,7 @@ package otelkgo
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,9 +16,15 @@ import (
 // the hook sees first. If it is too short, the next refresh catches up.
 const epochDelay = 20 * time.Millisecond
 
-// refusalSize is above the size of a SyncGroup response with an error, and
-// below that of one with an assignment. Hooks do not show error codes.
-const refusalSize = 21
+// Hooks show neither error codes nor assignments, only the size of a SyncGroup response.
+const (
+	// refusalSize is above that of a response with an error, or an old one with
+	// no assignment, and below that of any with an assignment.
+	refusalSize = 21
+
+	// emptySize is that of a newer response with no assignment, less the name of its balancer.
+	emptySize = 27
+)
 
 // hooks watches the client's requests. None of them runs per record.
 type hooks struct {
@@ -27,9 +34,6 @@ type hooks struct {
 	// unsampled counts responses whose throttle time is yet to be recorded. The
 	// client tells of a throttle only if there is one, after the response.
 	unsampled atomic.Int64
-
-	// refused says that this attempt to join has been counted as failed.
-	refused atomic.Bool
 }
 
 var _ interface {
@@ -50,6 +54,9 @@ func (h *hooks) OnNewClient(cl *kgo.Client) {
 	// Another client was built from this one's Opts. Hooks do not say which
 	// client calls them, so they can no longer be trusted.
 	h.observer.hooked.Store(false)
+	if h.observer.started() {
+		h.observer.instruments.Rebalance.RebalanceAbandoned() // Its end would go unseen.
+	}
 }
 
 func (h *hooks) OnClientClosed(cl *kgo.Client) {
@@ -61,19 +68,19 @@ func (h *hooks) OnClientClosed(cl *kgo.Client) {
 func (h *hooks) OnPollStart(context.Context) { h.observer.polls.Add(1) }
 
 func (h *hooks) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
-	if kmsg.Key(key) != kmsg.JoinGroup {
-		return
-	}
-	if in := h.instruments(); in != nil {
-		h.refused.Store(false)
-		in.Rebalance.RebalanceBegan()
-		h.signal(joining)
+	switch kmsg.Key(key) {
+	case kmsg.JoinGroup:
+		h.signal(joinSent)
+	case kmsg.Heartbeat:
+		h.signal(sessionRuns)
+	default:
 	}
 }
 
 // instruments returns nil if what hooks see is not to be recorded.
 func (h *hooks) instruments() *consumer.Instruments {
-	if <-h.observer.ready; !h.observer.hooked.Load() {
+	<-h.observer.ready
+	if !h.observer.hooked.Load() {
 		return nil
 	}
 	return h.observer.instruments
@@ -96,22 +103,15 @@ func (h *hooks) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) 
 	case kmsg.OffsetCommit:
 		in.Rebalance.Committed(ctx, e2e.DurationE2E())
 	case kmsg.SyncGroup:
-		if e2e.BytesRead <= refusalSize {
-			h.failed()
-			return
-		}
-		in.Rebalance.RebalanceEnded(ctx)
-		h.signal(member)
+		h.signal(h.syncResult(e2e.BytesRead))
 	case kmsg.LeaveGroup:
-		h.signal(member) // It may be an admin request about another, so the coordinator is asked.
+		h.signal(leaveAnswered)
 	case kmsg.OffsetFetch:
 		o.refresh()
 	case kmsg.ConsumerGroupHeartbeat:
-		time.AfterFunc(epochDelay, func() {
-			if o.group != nil && o.group.heartbeat() {
-				o.refresh()
-			}
-		})
+		if o.group != nil {
+			time.AfterFunc(epochDelay, o.group.heartbeat)
+		}
 	default:
 	}
 }
@@ -123,20 +123,20 @@ func (h *hooks) OnBrokerThrottle(_ kgo.BrokerMetadata, throttle time.Duration, _
 	}
 }
 
-func (h *hooks) OnGroupManageError(error) {
-	h.failed()
-	h.refused.Store(false)
-	h.signal(outside)
-}
-
-func (h *hooks) failed() {
-	if in := h.instruments(); in != nil && !h.refused.Swap(true) {
-		in.Rebalance.RebalanceFailed()
+func (h *hooks) syncResult(size int) event {
+	empty := slices.ContainsFunc(option[[]kgo.GroupBalancer](h.client.Load(), kgo.Balancers), func(b kgo.GroupBalancer) bool {
+		return size == emptySize+len(b.ProtocolName())
+	})
+	if empty || size <= refusalSize {
+		return syncedEmpty
 	}
+	return synced
 }
 
-func (h *hooks) signal(now phase) {
-	if h.observer.hooked.Load() {
-		h.observer.signal(now)
+func (h *hooks) OnGroupManageError(error) { h.signal(sessionFailed) }
+
+func (h *hooks) signal(e event) {
+	if h.instruments() != nil {
+		h.observer.signal(e)
 	}
 }

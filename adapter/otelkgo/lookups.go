@@ -2,8 +2,6 @@ package otelkgo
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -11,7 +9,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
-	"github.com/kafkaotel/kafka-otel/internal/lanes"
+	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
 func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
@@ -19,7 +17,7 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 	if err != nil {
 		return nil, err
 	}
-	resp, err := lanes.Hedge(ctx, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
+	resp, err := tasks.Hedge(ctx, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
 		req := kmsg.NewPtrMetadataRequest()
 		for _, name := range names {
 			req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
@@ -31,7 +29,6 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 	}
 	var topics []fetch.Topic
 	var failure consumer.Failure
-	ids := map[string][16]byte{}
 	for _, t := range resp.Topics {
 		if t.Topic == nil {
 			continue
@@ -41,11 +38,8 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 		for _, p := range t.Partitions {
 			topic.Leaders[p.Partition] = p.Leader
 		}
-		topics, ids[topic.Name] = append(topics, topic), t.TopicID
+		topics = append(topics, topic)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.topicIDs = ids
 	return topics, failure.Err()
 }
 
@@ -54,9 +48,9 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 	if err != nil {
 		return nil, err
 	}
-	return consumer.Bounds(func(timestamp int64) (consumer.Offsets, error) {
+	return consumer.Bounds(c.readCommitted, func(timestamp int64, readCommitted bool) (consumer.Offsets, error) {
 		req := kmsg.NewPtrListOffsetsRequest()
-		req.IsolationLevel = c.isolation
+		req.IsolationLevel = consumer.Isolation(readCommitted)
 		for name, numbers := range consumer.ByTopic(partitions) {
 			topic := kmsg.ListOffsetsRequestTopic{Topic: name}
 			for _, number := range numbers {
@@ -87,82 +81,7 @@ func (r retrying) Request(ctx context.Context, req kmsg.Request) (kmsg.Response,
 	return r.RetriableRequest(ctx, req)
 }
 
-func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([]fetch.Peek, error) {
-	cl, err := c.connect()
-	if err != nil {
-		return nil, err
-	}
-	req := c.fetchRequest(reads)
-	resp, err := req.RequestWith(ctx, retrying{cl.Broker(int(broker))})
-	if err != nil {
-		return nil, err
-	}
-	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
-		return nil, fmt.Errorf("fetch: %w", err)
-	}
-
-	names := map[[16]byte]string{}
-	for _, topic := range req.Topics {
-		names[topic.TopicID] = topic.Topic
-	}
-	from := map[fetch.TopicPartition]int64{}
-	for _, read := range reads {
-		from[read.TopicPartition] = read.Offset
-	}
-	var peeks []fetch.Peek
-	var failure consumer.Failure
-	for _, topic := range resp.Topics {
-		if topic.Topic == "" {
-			topic.Topic = names[topic.TopicID]
-		}
-		for i, p := range topic.Partitions {
-			if !failure.Note(topic.Topic, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode)) {
-				tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-				peeks = append(peeks, c.firstRecord(tp, from[tp], &topic.Partitions[i]))
-			}
-		}
-	}
-	return peeks, failure.Err()
-}
-
-// fetchRequest keeps the order of reads, since only the first partition is
-// sure to get a whole batch.
-func (c *cluster) fetchRequest(reads []fetch.Read) *kmsg.FetchRequest {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	req := kmsg.NewPtrFetchRequest()
-	req.IsolationLevel, req.MaxBytes = c.isolation, 0
-	for _, read := range reads {
-		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != read.Topic {
-			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: read.Topic, TopicID: c.topicIDs[read.Topic]})
-		}
-		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = read.Partition, read.Offset, read.MaxBytes
-		topic := &req.Topics[len(req.Topics)-1]
-		topic.Partitions = append(topic.Partitions, p)
-		req.MaxBytes += read.MaxBytes
-	}
-	return req
-}
-
-// firstRecord reads a response the way that the application's client would.
-func (c *cluster) firstRecord(tp fetch.TopicPartition, from int64, data *kmsg.FetchResponseTopicPartition) fetch.Peek {
-	opts := kgo.ProcessFetchPartitionOpts{
-		Topic: tp.Topic, Partition: tp.Partition, Offset: from, IsolationLevel: kgo.ReadUncommitted(),
-		KeepControlRecords: option[bool](c.application, kgo.KeepControlRecords),
-	}
-	if c.isolation == readCommitted {
-		opts.IsolationLevel = kgo.ReadCommitted()
-	}
-	read, next := kgo.ProcessFetchPartition(opts, data, kgo.DefaultDecompressor(), nil)
-	if len(read.Records) > 0 {
-		return fetch.Peek{TopicPartition: tp, Found: true, Timestamp: read.Records[0].Timestamp}
-	}
-	// Data that we cannot decode is still something to hand over.
-	return fetch.Peek{TopicPartition: tp, Found: read.Err != nil, Next: fetch.At(next)}
-}
-
-func (c *cluster) retention(ctx context.Context, topics []string) (map[string]time.Duration, error) {
+func (c *cluster) configs(ctx context.Context, topics []string) (map[string]fetch.TopicConfig, error) {
 	cl, err := c.connect()
 	if err != nil {
 		return nil, err
@@ -170,14 +89,14 @@ func (c *cluster) retention(ctx context.Context, topics []string) (map[string]ti
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	for _, topic := range topics {
 		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: consumer.RetentionKeys(),
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: consumer.ConfigKeys(),
 		})
 	}
 	resp, err := req.RequestWith(ctx, cl)
 	if err != nil {
 		return nil, err
 	}
-	var retentions consumer.Retentions
+	var configs consumer.Configs
 	for _, topic := range resp.Resources {
 		settings := map[string]string{}
 		for _, setting := range topic.Configs {
@@ -185,7 +104,7 @@ func (c *cluster) retention(ctx context.Context, topics []string) (map[string]ti
 				settings[setting.Name] = *setting.Value
 			}
 		}
-		retentions.Add(topic.ResourceName, topic.ErrorCode, kerr.ErrorForCode(topic.ErrorCode), settings)
+		configs.Add(topic.ResourceName, topic.ErrorCode, kerr.ErrorForCode(topic.ErrorCode), settings)
 	}
-	return retentions.ByTopic, retentions.Err()
+	return configs.ByTopic, configs.Err()
 }

@@ -1,36 +1,93 @@
 package otelkgo
 
 import (
-	"context"
 	"maps"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
-	"github.com/kafkaotel/kafka-otel/rebalance"
 )
 
-// phase is where a client stands with its group, as far as hooks show.
+// phase is where a client stands with its group, as far as hooks and callbacks show.
 type phase uint8
 
 const (
-	member  phase = iota
-	joining       // a classic join is in flight
-	outside       // it has lost its partitions, and may join again
-	left          // for good
+	member     phase = iota // or nothing says otherwise, as with KIP-848 or without hooks
+	joining                 // a classic join is in flight
+	unassigned              // SyncGroup gave no assignment: a refusal, or a leader that left the member out
+	losing                  // the lost callback runs; the client's maps keep the partitions until it returns
+	outside                 // it has lost its partitions, and may join again
+	left                    // for good
 )
 
+// event is a sign of what the client's group session is doing.
+type event uint8
+
 const (
-	// askGap keeps a question that has to be repeated from being asked in a loop.
+	joinSent      event = iota
+	synced              // SyncGroup gave an assignment
+	syncedEmpty         // it gave none
+	sessionRuns         // a classic Heartbeat was sent
+	epochHeld           // a KIP-848 heartbeat has left the client with a member epoch
+	leaveAnswered       // it may have been an admin request about another member
+	lostBegan
+	lostEnded
+	sessionFailed
+	leaveCalled
+)
+
+// actions are what a transition does besides changing the phase.
+type actions uint8
+
+const (
+	doubtAnswer       actions = 1 << iota // the coordinator must be asked again
+	dropAnswer                            // and the partitions that it gave are no longer owned
+	dropAnswerIfEager                     // an eager member gives up all its partitions before it joins
+
+	// These are for the caller, who has the rebalance tracker.
+	beginRebalance
+	endRebalance
+	failRebalance
+	abandonRebalance
+)
+
+// transition is what an event does in some phases.
+type transition struct {
+	on      event
+	from    []phase
+	to      phase
+	actions actions
+}
+
+// running are the phases in which the session's goroutine can send a request.
+var running = []phase{member, joining, unassigned, outside}
+
+// transitions is the whole state machine. The first row that fits applies, and
+// an event that no row has changes nothing.
+var transitions = []transition{
+	// Hooks do not show error codes, so only what the client does next tells
+	// whether it took a SyncGroup without an assignment for a failure.
+	{joinSent, []phase{unassigned}, joining, doubtAnswer | failRebalance},
+	{sessionRuns, []phase{unassigned}, member, doubtAnswer | endRebalance},
+
+	{joinSent, running, joining, doubtAnswer | dropAnswerIfEager | beginRebalance},
+	{synced, running, member, doubtAnswer | endRebalance},
+	{syncedEmpty, []phase{joining}, unassigned, 0},
+	{epochHeld, []phase{outside}, member, 0},
+	{leaveAnswered, running, member, doubtAnswer | abandonRebalance},
+	{lostBegan, running, losing, doubtAnswer | dropAnswer},
+	{lostEnded, []phase{losing}, outside, 0},
+	{sessionFailed, running, outside, doubtAnswer | dropAnswer | failRebalance},
+	{leaveCalled, append([]phase{losing}, running...), left, doubtAnswer | dropAnswer | abandonRebalance},
+}
+
+const (
+	// askGap keeps a request that has to be repeated from being made in a loop.
 	askGap = 50 * time.Millisecond
 
-	// longestGap is the longest heartbeat interval that brokers allow by default.
-	longestGap = 15 * time.Second
+	// longestHeartbeatGap is the longest heartbeat interval that brokers allow by default.
+	longestHeartbeatGap = 15 * time.Second
 )
 
 // generation is one assignment of one member.
@@ -39,242 +96,138 @@ type generation struct {
 	number int32
 }
 
-func generationOf(cl *kgo.Client) generation {
-	id, number := cl.GroupMetadata()
-	return generation{id, number}
-}
-
 func (g generation) joined() bool { return g.member != "" && g.number > 0 }
 
-// membership finds a group consumer's partitions. The client's offset maps
-// list those that were polled or committed. Only the coordinator knows the rest.
+// view is what the client itself says at one moment.
+type view struct {
+	generation
+	closed bool
+	hooked bool // hooks have told of every event
+}
+
+// assignment is the coordinator's answer about one member.
+type assignment struct {
+	origins consumer.Offsets // nil while the group rebalances
+	final   bool             // it holds for the whole generation
+}
+
+// membership is what is known of a client's place in its group. It has no lock
+// or clock, and does not touch the client: [groupConsumer] does that.
 type membership struct {
-	client   *kgo.Client
-	observer *observer
-	group    string
-	eager    bool
-	adjusted bool         // the application picks its own offsets on assignment
-	start    fetch.Offset // where a partition with no commit begins
+	eager bool // a classic join begins by giving up every partition
 
-	// losing says that the lost callback is running. The client's maps keep
-	// the partitions until it returns.
-	losing atomic.Bool
-
-	mu        sync.Mutex
+	// Events change these.
 	phase     phase
+	classic   bool   // a JoinGroup has been seen, whatever the client was configured for
 	changes   uint64 // counts the signs that an answer in flight is outdated
 	callbacks int    // now running
 
 	// KIP-848 leaves a group with a heartbeat like any other, and then is silent.
-	heardAt      time.Time
+	heartbeatAt  time.Time
 	heartbeatGap time.Duration
 
-	// The coordinator's last answer.
-	origins  consumer.Offsets
-	mapped   map[fetch.TopicPartition]bool // since seen in the client's maps
+	// The coordinator's last answer sets these, and events take from them.
+	answer   assignment
 	answered generation                    // zero if the answer is in doubt
-	settled  bool                          // the answer holds for the whole generation
+	inMaps   map[fetch.TopicPartition]bool // those since seen in the client's maps
 	askedAt  time.Time
 }
 
-func newMembership(cl *kgo.Client, o *observer, group string) *membership {
-	type adjustFn = func(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error)
-	return &membership{
-		client: cl, observer: o, group: group,
-		eager: !option[bool](cl, kgo.ServerSideBalancer) &&
-			!slices.ContainsFunc(option[[]kgo.GroupBalancer](cl, kgo.Balancers), kgo.GroupBalancer.IsCooperative),
-		adjusted: option[adjustFn](cl, kgo.AdjustFetchOffsetsFn) != nil,
-		start:    startOf(option[kgo.Offset](cl, kgo.ConsumeStartOffset)),
-		mapped:   map[fetch.TopicPartition]bool{},
+// apply takes an event, and reports whether it fitted the phase.
+func (m *membership) apply(e event) (_ actions, changed bool) {
+	for _, t := range transitions {
+		if t.on != e || !slices.Contains(t.from, m.phase) {
+			continue
+		}
+		m.phase, m.classic = t.to, m.classic || e == joinSent
+		if t.actions&doubtAnswer != 0 {
+			m.doubt()
+		}
+		if t.actions&dropAnswer != 0 || t.actions&dropAnswerIfEager != 0 && m.eager {
+			m.answer.origins = nil
+		}
+		return t.actions, true
 	}
+	return 0, false
 }
 
-// startOf converts an offset that the client starts at. One that is relative
-// or a time is unknown until the first record.
-func startOf(offset kgo.Offset) fetch.Offset {
-	if offset != offset.Relative(0) {
-		return fetch.Offset{}
-	}
-	return consumer.Bounded(offset.EpochOffset().Offset)
-}
-
-func (m *membership) enter(now phase) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.phase == left {
-		return
-	}
-	if now == outside || now == left || now == joining && m.eager {
-		m.origins = nil
-	}
-	m.phase, m.answered = now, generation{}
+func (m *membership) doubt() {
+	m.answered = generation{}
 	m.changes++
 }
 
-// callback notes a running callback, and returns what to call when it ends.
-func (m *membership) callback(kind rebalance.Callback) (end func()) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.callbacks++
-	if kind == rebalance.Lost {
-		m.losing.Store(true)
-		m.origins, m.answered = nil, generation{}
-		m.changes++
+// noteHeartbeat takes a KIP-848 heartbeat, and reports whether to ask the coordinator again.
+func (m *membership) noteHeartbeat(current generation, now time.Time) bool {
+	if !m.heartbeatAt.IsZero() {
+		m.heartbeatGap = max(m.heartbeatGap, min(now.Sub(m.heartbeatAt), longestHeartbeatGap))
 	}
-	return func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.callbacks--
-		m.losing.Store(false)
+	m.heartbeatAt = now
+	if current.joined() {
+		m.apply(epochHeld)
 	}
+	return m.answered != current || !m.answer.final
 }
 
-// heartbeat notes a KIP-848 heartbeat, and reports whether to ask again.
-func (m *membership) heartbeat() bool {
-	current := generationOf(m.client)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.heardAt.IsZero() {
-		m.heartbeatGap = max(m.heartbeatGap, min(time.Since(m.heardAt), longestGap))
-	}
-	m.heardAt = time.Now()
-	if m.phase == outside && current.joined() {
-		m.phase = member
-	}
-	return m.answered != current || !m.settled
-}
-
-// stage is the phase that can be relied on. The caller holds the lock.
-func (m *membership) stage(current generation) phase {
+// reliablePhase goes by the client's own word where events say nothing, or may have been missed.
+func (m *membership) reliablePhase(v view) phase {
 	switch {
-	case m.phase == left || m.phase != member && m.observer.hooked.Load():
+	case m.phase == left || m.phase == losing || m.phase != member && v.hooked:
 		return m.phase
-	case !current.joined() || m.client.Context().Err() != nil:
+	case !v.joined() || v.closed:
 		return outside
 	default:
 		return member
 	}
 }
 
-func (m *membership) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
-	if m.losing.Load() {
-		return claims, true
-	}
-	// In this order, a partition that is committed meanwhile is in one of the two.
-	uncommitted, committed := m.client.UncommittedOffsets(), m.client.CommittedOffsets()
-	for topic, partitions := range uncommitted {
-		for partition, position := range partitions {
-			claim := claimAt(topic, partition, position)
-			if commit, ok := committed[topic][partition]; ok && !m.adjusted {
-				claim.Origin = fetch.At(commit.Offset)
-			}
-			claims = append(claims, claim)
-		}
-	}
-	for topic, partitions := range committed {
-		for partition, position := range partitions {
-			if _, listed := uncommitted[topic][partition]; !listed {
-				claims = append(claims, claimAt(topic, partition, position))
-			}
-		}
-	}
-	claims, complete := m.addUnmapped(claims, func(tp fetch.TopicPartition) bool {
-		_, polled := uncommitted[tp.Topic][tp.Partition]
-		_, resumed := committed[tp.Topic][tp.Partition]
-		return polled || resumed
-	})
-	return claims, complete || m.coversTopics(claims)
-}
-
-func claimAt(topic string, partition int32, position kgo.EpochOffset) fetch.Claim {
-	return fetch.Claim{
-		TopicPartition: fetch.TopicPartition{Topic: topic, Partition: partition},
-		Position:       fetch.At(position.Offset),
-	}
-}
-
-// addUnmapped appends the partitions that only the coordinator has told of.
-func (m *membership) addUnmapped(claims []fetch.Claim, inMaps func(fetch.TopicPartition) bool) (_ []fetch.Claim, complete bool) {
-	current := generationOf(m.client)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	stage := m.stage(current)
-	if stage == outside || stage == left {
+// addUnmapped appends the partitions that only the coordinator has told of, and
+// reports whether the claims are then all that the client owns.
+func (m *membership) addUnmapped(claims []fetch.Claim, v view, inMaps func(fetch.TopicPartition) bool) (_ []fetch.Claim, complete bool) {
+	now := m.reliablePhase(v)
+	if now == losing || now == outside || now == left {
 		return claims, true
 	}
 	from := len(claims)
-	for tp, origin := range m.origins {
+	for tp, origin := range m.answer.origins {
 		switch {
 		case inMaps(tp):
-			m.mapped[tp] = true
-		case m.mapped[tp]:
+			m.inMaps[tp] = true
+		case m.inMaps[tp]:
 			// The client has given it up, so the answer is old.
-			delete(m.origins, tp)
-			m.answered = generation{}
-			m.changes++
+			delete(m.answer.origins, tp)
+			m.doubt()
 		default:
-			if origin == fetch.Latest() && (m.callbacks > 0 || !m.observer.hooked.Load()) {
+			if origin == fetch.Latest() && (m.callbacks > 0 || !v.hooked) {
 				origin = fetch.Offset{} // When the client looks for the end is not known.
 			}
 			claims = append(claims, fetch.Claim{TopicPartition: tp, Origin: origin})
 		}
 	}
 	for i := from; i < len(claims); i++ {
-		claims[i].InDoubt = m.answered != current
+		claims[i].InDoubt = m.answered != v.generation
 	}
-	return claims, stage == joining || m.answered == current
+	return claims, now != member || m.answered == v.generation
 }
 
-// coversTopics reports whether claims are every partition that there is to own.
-func (m *membership) coversTopics(claims []fetch.Claim) bool {
-	total := 0
-	for _, topic := range m.client.GetConsumeTopics() {
-		total += int(partitionCount(m.client, topic, 0))
-	}
-	return total > 0 && len(claims) == total
+// wantsAnswer is true once per generation and never during a join, unless the
+// assignment can change with no sign that we would see.
+func (m *membership) wantsAnswer(v view, now time.Time) bool {
+	silent := m.heartbeatGap > 0 && now.Sub(m.heartbeatAt) > 2*m.heartbeatGap+time.Second
+	mayBeOutdated := !m.answer.final || !v.hooked || silent && len(m.answer.origins) > 0
+	return m.reliablePhase(v) == member && (m.answered != v.generation || mayBeOutdated && now.Sub(m.askedAt) > askGap)
 }
 
-// partitionCount counts the partitions in the client's metadata, given a
-// number that are known to exist.
-func partitionCount(cl *kgo.Client, topic string, known int32) int32 {
-	for ; ; known++ {
-		if leader, epoch, _ := cl.PartitionLeader(topic, known); leader < 0 && epoch < 0 {
-			return known
-		}
-	}
-}
-
-// mayBeOutdated reports whether the answer could have changed with no sign
-// that we can see. The caller holds the lock.
-func (m *membership) mayBeOutdated() bool {
-	silent := m.heartbeatGap > 0 && time.Since(m.heardAt) > 2*m.heartbeatGap+time.Second
-	return !m.settled || !m.observer.hooked.Load() || silent && len(m.origins) > 0
-}
-
-// discover asks the coordinator, once per generation and not during a join.
-func (m *membership) discover(ctx context.Context) (changed bool, err error) {
-	current := generationOf(m.client)
-	m.mu.Lock()
-	changes, fresh := m.changes, m.answered == current
-	wanted := m.stage(current) == member && (!fresh || m.mayBeOutdated() && time.Since(m.askedAt) > askGap)
-	m.mu.Unlock()
-	if !wanted {
-		return false, nil
-	}
-
-	answer, err := m.ask(ctx, current.member)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.askedAt = time.Now()
-	if err != nil || m.changes != changes {
-		return false, err
+// takeAnswer applies an answer that was asked for in a generation, after that
+// many changes. It reports whether the claims are now different.
+func (m *membership) takeAnswer(answer assignment, asked generation, changes uint64) (changed bool) {
+	if m.changes != changes {
+		return false
 	}
 	if answer.origins == nil {
 		m.answered = generation{}
-		return false, nil
+		return false
 	}
-	changed = !fresh || !maps.Equal(m.origins, answer.origins)
-	m.origins, m.answered, m.settled = answer.origins, current, answer.settled
-	clear(m.mapped)
-	return changed, nil
+	changed = m.answered != asked || !maps.Equal(m.answer.origins, answer.origins)
+	m.answer, m.answered, m.inMaps = answer, asked, map[fetch.TopicPartition]bool{}
+	return changed
 }

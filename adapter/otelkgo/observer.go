@@ -33,8 +33,8 @@ type observer struct {
 	ready       chan struct{}
 	instruments *consumer.Instruments // nil if there are no metrics
 	cluster     *cluster
-	group       *membership // nil without a group
-	direct      *direct     // nil with one
+	group       *groupConsumer // nil without a group
+	direct      *direct        // nil with one
 }
 
 func newObserver() *observer { return &observer{ready: make(chan struct{})} }
@@ -54,13 +54,13 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 		return nil
 	}
 
-	source := fetch.Source{Topics: o.cluster.topics, Offsets: o.cluster.offsets, Peek: o.cluster.peek, Retention: o.cluster.retention}
+	source := o.cluster.source()
 	if groupID != "" {
-		o.group = newMembership(cl, o, groupID)
-		source.Claims, source.Discover = withPauses(cl, o.group.claims), o.group.discover
+		o.group = newGroupConsumer(cl, o, groupID)
+		source.Claims, source.Discover = o.described(cl, o.group.claims), o.group.discover
 	} else {
 		o.direct = newDirect(cl, o)
-		source.Claims = withPauses(cl, o.direct.claims)
+		source.Claims = o.described(cl, o.direct.claims)
 	}
 	var err error
 	if o.instruments, err = consumer.Open(cfg, clientID, groupID, source); err != nil {
@@ -73,19 +73,28 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 
 type claimsFunc = func(into []fetch.Claim) ([]fetch.Claim, bool)
 
-func withPauses(cl *kgo.Client, list claimsFunc) claimsFunc {
+// described adds to the claims in list what is the same with and without a group.
+func (o *observer) described(cl *kgo.Client, list claimsFunc) claimsFunc {
+	reset, resetWhileReading := resetsOf(option[kgo.Offset](cl, kgo.ConsumeResetOffset))
 	return func(into []fetch.Claim) ([]fetch.Claim, bool) {
 		claims, complete := list(into)
 		topics, partitions := cl.PauseFetchTopics(), cl.PauseFetchPartitions(nil) // These only read.
 		for _, numbers := range partitions {
 			slices.Sort(numbers)
 		}
+		drained := o.pollsUnseen() && cl.BufferedFetchRecords() == 0
 		for i := range claims {
+			claims[i].Reset, claims[i].ResetWhileReading, claims[i].Drained = reset, resetWhileReading, drained
 			_, paused := slices.BinarySearch(partitions[claims[i].Topic], claims[i].Partition)
 			claims[i].Paused = paused || slices.Contains(topics, claims[i].Topic)
 		}
 		return claims, complete
 	}
+}
+
+// pollsUnseen reports whether the application polls only the embedded client, or may.
+func (o *observer) pollsUnseen() bool {
+	return o.wrappedPolls.Load() == 0 && (o.polls.Load() > 0 || !o.hooked.Load())
 }
 
 // started reports whether the observer has metrics, without waiting.
@@ -104,10 +113,9 @@ func (o *observer) refresh() {
 	}
 }
 
-func (o *observer) signal(now phase) {
+func (o *observer) signal(e event) {
 	if o.started() && o.group != nil {
-		o.group.enter(now)
-		o.refresh()
+		o.group.signal(e)
 	}
 }
 

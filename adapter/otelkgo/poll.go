@@ -50,7 +50,7 @@ func (o *observer) appendProgress(progress []fetch.Progress, fetches kgo.Fetches
 
 func (o *observer) progress(topic string, p *kgo.FetchPartition) fetch.Progress {
 	end := p.HighWatermark
-	if o.cluster.isolation == readCommitted {
+	if o.cluster.readCommitted {
 		end = p.LastStableOffset
 	}
 	bytes := 0

@@ -95,8 +95,11 @@ func (g *group) Consume(ctx context.Context, topics []string, h sarama.ConsumerG
 		m.instruments.Rebalance.RebalanceBegan()
 	}
 	err := g.ConsumerGroup.Consume(ctx, topics, m.WrapHandler(h))
-	if err != nil && ctx.Err() == nil && !errors.Is(err, sarama.ErrClosedConsumerGroup) {
-		m.instruments.Rebalance.RebalanceFailed() // It counts only if Setup was not reached.
+	// These count only if Setup was not reached.
+	if ctx.Err() != nil || errors.Is(err, sarama.ErrClosedConsumerGroup) {
+		m.instruments.Rebalance.RebalanceAbandoned()
+	} else if err != nil {
+		m.instruments.Rebalance.RebalanceFailed()
 	}
 	return err
 }

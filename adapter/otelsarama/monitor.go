@@ -27,7 +27,7 @@ type Monitor struct {
 	grouped     bool
 
 	mu       sync.Mutex
-	sessions map[context.Context]*session // Other wrappers may replace a session, but keep its context.
+	sessions []*session
 }
 
 // NewMonitor takes the arguments that the framework builds its group with, as
@@ -59,7 +59,7 @@ func newMonitor(cfg *sarama.Config, opts []otelkafka.Option) (*Monitor, error) {
 	if cfg == nil {
 		cfg = sarama.NewConfig()
 	}
-	m := &Monitor{options: options, cfg: *cfg, sessions: map[context.Context]*session{}}
+	m := &Monitor{options: options, cfg: *cfg}
 	m.streams.all = map[fetch.TopicPartition]*stream{}
 	return m, nil
 }
@@ -82,9 +82,15 @@ func (m *Monitor) start(addrs []string, groupID string) (err error) {
 	source := fetch.Source{Claims: m.claims}
 	if len(addrs) > 0 {
 		source.Topics, source.Offsets, source.Peek = m.cluster.topics, m.cluster.offsets, m.cluster.peek
-		source.Retention = m.cluster.retention
+		source.Configs = m.cluster.configs
 	}
-	if groupID != "" {
+	if fetchVersion(&m.cfg) == 0 {
+		source.Peek = nil
+	}
+	if len(addrs) > 0 && groupID != "" {
+		source.Commits = func(ctx context.Context, _ []fetch.TopicPartition) (map[fetch.TopicPartition]fetch.Offset, error) {
+			return m.cluster.committed(ctx, groupID)
+		}
 		source.Discover = func(ctx context.Context) (bool, error) { return m.commits.lookUp(ctx, m.cluster, groupID) }
 	}
 	if m.instruments, err = consumer.Open(m.options, m.cfg.ClientID, groupID, source); err != nil {
@@ -107,8 +113,8 @@ func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for ctx, session := range m.sessions {
-		if ctx.Err() != nil {
+	for _, session := range m.sessions {
+		if session.ctx.Err() != nil {
 			continue
 		}
 		for topic, partitions := range session.inner.Claims() {
@@ -116,6 +122,8 @@ func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 				claim := fetch.Claim{TopicPartition: fetch.TopicPartition{Topic: topic, Partition: partition}}
 				if s := m.streams.find(claim.TopicPartition); s != nil {
 					claim = m.claim(s)
+				} else if session.settingUp.Load() {
+					claim.Origin = m.origin(claim.TopicPartition)
 				}
 				claims = append(claims, claim)
 			}
@@ -124,24 +132,36 @@ func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 	return claims, true
 }
 
-// claim also brings the totals up to date, which costs nothing per message this way.
-func (m *Monitor) claim(s *stream) fetch.Claim {
-	m.count(s)
-	// Under read_committed the end is the last stable offset, which sarama does not show.
-	return s.claim(m.cfg.Consumer.IsolationLevel != sarama.ReadCommitted, &m.commits)
-}
-
-func (m *Monitor) count(s *stream) {
-	if progress := s.count(); progress.Records > 0 {
-		m.instruments.Fetch.Polled(progress)
+// origin is where sarama will begin a partition once Setup has returned.
+func (m *Monitor) origin(tp fetch.TopicPartition) fetch.Offset {
+	commit, answered := m.commits.current(tp)
+	switch {
+	case !answered:
+		return fetch.Offset{}
+	case commit == fetch.Offset{} && m.cfg.Consumer.Offsets.Initial == sarama.OffsetOldest:
+		return fetch.Earliest()
+	default:
+		return commit // Without one, sarama has yet to look for the log's end.
 	}
 }
 
-// countLast is count at the end of a stream, where the application must not wait for sends.
+// claim also brings the totals up to date, which costs nothing per message this way.
+func (m *Monitor) claim(s *stream) fetch.Claim {
+	if progress := s.count(); progress.Records > 0 {
+		m.instruments.Fetch.Polled(progress)
+	}
+	// Under read_committed the end is the last stable offset, which sarama does not show.
+	return s.claim(!m.cluster.readCommitted, &m.commits)
+}
+
+// countLast takes the last of a stream, where the application must not wait for
+// sends. Its position tells the next session whether it reads the same records again.
 func (m *Monitor) countLast(s *stream) {
 	offered, _ := s.unsent()
 	s.markSent(offered)
-	m.count(s)
+	progress := s.count()
+	progress.Position = s.lastPosition()
+	m.instruments.Fetch.Polled(progress)
 }
 
 // wantCommits has the group's committed offsets looked up at once.
@@ -154,8 +174,15 @@ func (m *Monitor) wantCommits(fresh bool) {
 // the application. stop ends a relay.
 func (m *Monitor) follow(s *stream, from feed, offset int64, stop <-chan struct{}) <-chan *sarama.ConsumerMessage {
 	m.instruments.Fetch.Revoked(s.TopicPartition) // What is known is of an earlier claim.
+	// Sarama does not say which offset it has found for the log's end, but
+	// begins with it as the high watermark, also under read_committed.
+	origin := consumer.Symbolic(offset)
+	if offset == sarama.OffsetNewest {
+		origin = fetch.At(from.HighWaterMarkOffset())
+	}
+	m.instruments.Fetch.Moved(s.TopicPartition, origin) // The session may be over before its claims are read.
 	defer m.instruments.Fetch.Refresh()
-	return s.attach(from, consumer.Symbolic(offset), m.streams.intercepted, stop)
+	return s.attach(from, origin, offset < 0, m.streams.intercepted, stop)
 }
 
 // Close ends the gauges. Wrapped handlers go on working. It may be called more

@@ -23,13 +23,29 @@ func fetchVersion(cfg *sarama.Config) int16 {
 	}
 }
 
-func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([]fetch.Peek, error) {
-	version := fetchVersion(&c.cfg)
-	if version == 0 {
-		return nil, nil
+// sizedResponse is a Fetch response with its size on the wire, which is 0 if it is not known.
+type sizedResponse struct {
+	*sarama.FetchResponse
+	bytes int64
+}
+
+// fetchSized goes by the connection's own registry, since sarama keeps only what it has decompressed.
+func (c *connection) fetchSized(req *sarama.FetchRequest) (sizedResponse, error) {
+	received := func() int64 {
+		if meter, ok := c.cfg.MetricRegistry.Get("incoming-byte-rate").(interface{ Count() int64 }); ok {
+			return meter.Count()
+		}
+		return 0
 	}
-	resp, err := consumer.Ask(ctx, c.brokers, broker, call((*sarama.Broker).Fetch, func() *sarama.FetchRequest {
-		req := &sarama.FetchRequest{Version: version, Isolation: c.cfg.Consumer.IsolationLevel, SessionEpoch: -1}
+	before := received()
+	resp, err := c.Fetch(req)
+	return sizedResponse{resp, received() - before}, err
+}
+
+func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([]fetch.Peek, error) {
+	isolation := sarama.IsolationLevel(consumer.Isolation(c.readCommitted && !reads[0].Uncommitted))
+	resp, err := consumer.Ask(ctx, c.brokers, broker, call((*connection).fetchSized, func() *sarama.FetchRequest {
+		req := &sarama.FetchRequest{Version: fetchVersion(&c.cfg), Isolation: isolation, SessionEpoch: -1}
 		for _, read := range reads {
 			req.AddBlock(read.Topic, read.Partition, read.Offset, read.MaxBytes, -1)
 			req.MaxBytes += read.MaxBytes
@@ -39,14 +55,53 @@ func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([
 	if err != nil {
 		return nil, err
 	}
+	if resp.ErrorCode != 0 {
+		return nil, sarama.KError(resp.ErrorCode)
+	}
 	var peeks []fetch.Peek
 	var failure consumer.Failure
 	for _, read := range reads {
 		if block := resp.GetBlock(read.Topic, read.Partition); block != nil && !failure.Note(read.Topic, int16(block.Err), block.Err) {
-			peeks = append(peeks, firstRecord(read, block))
+			peek := firstRecord(read, block)
+			peek.Bytes, peek.Offsets = measure(block)
+			peeks = append(peeks, peek)
 		}
 	}
+	if len(resp.Blocks) == 1 { // Topics compress differently, and the response has one size for all.
+		compress(peeks, resp.bytes)
+	}
 	return peeks, failure.Err()
+}
+
+// recordFields is about the most that a record's lengths and deltas take.
+const recordFields = 10
+
+// measure returns the size of a block's whole batches before compression, and the offsets that they span.
+func measure(block *sarama.FetchResponseBlock) (bytes, offsets int64) {
+	for _, records := range block.RecordsSet {
+		batch := records.RecordBatch
+		if batch == nil || batch.PartialTrailingRecord {
+			break
+		}
+		bytes, offsets = bytes+consumer.BatchHeaderSize, offsets+int64(batch.LastOffsetDelta)+1
+		for _, r := range batch.Records {
+			bytes += int64(payloadSize(r.Key, r.Value, r.Headers)) + recordFields
+		}
+	}
+	return bytes, offsets
+}
+
+// compress shrinks the sizes in peeks alike, until together they fit the response that they came in.
+func compress(peeks []fetch.Peek, responseBytes int64) {
+	var total int64
+	for _, p := range peeks {
+		total += p.Bytes
+	}
+	if 0 < responseBytes && responseBytes < total {
+		for i := range peeks {
+			peeks[i].Bytes = peeks[i].Bytes * responseBytes / total
+		}
+	}
 }
 
 // firstRecord skips what sarama's consumer would. A broker lists aborted
@@ -72,7 +127,7 @@ func firstRecord(read fetch.Read, block *sarama.FetchResponseBlock) fetch.Peek {
 			aborted = slices.DeleteFunc(aborted, holdsBatch)
 		case first < 0 || batch.IsTransactional && slices.ContainsFunc(aborted, holdsBatch):
 		case batch.LogAppendTime:
-			peek.Found, peek.Timestamp = true, batch.MaxTimestamp
+			peek.Found, peek.Timestamp, peek.AppendTime = true, batch.MaxTimestamp, true
 			return peek
 		default:
 			peek.Found, peek.Timestamp = true, batch.FirstTimestamp.Add(batch.Records[first].TimestampDelta)

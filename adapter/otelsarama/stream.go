@@ -25,9 +25,11 @@ type stream struct {
 	feed    feed                           // nil until the application has the channel
 	buffer  <-chan *sarama.ConsumerMessage // nil in a relay
 	origin  fetch.Offset
+	initial bool // origin is an end of the log, for want of a commit in range
 	ended   bool
 	offered int
 	ring    []offer // the latest offers, by their number; it grows with the channel's length
+	held    bool    // a relay has a message that is not yet among the offers
 	blocked bool    // the latest offer met a full channel
 	first   int64   // the offset of the first offer
 	sent    int     // the offers that have had time to enter the channel
@@ -45,11 +47,15 @@ type offer struct {
 }
 
 func offerOf(m *sarama.ConsumerMessage) offer {
-	bytes := len(m.Key) + len(m.Value)
-	for _, header := range m.Headers {
+	return offer{m.Offset, m.Timestamp.UnixMilli(), int64(payloadSize(m.Key, m.Value, m.Headers))}
+}
+
+func payloadSize(key, value []byte, headers []*sarama.RecordHeader) int {
+	bytes := len(key) + len(value)
+	for _, header := range headers {
 		bytes += len(header.Key) + len(header.Value)
 	}
-	return offer{m.Offset, m.Timestamp.UnixMilli(), int64(bytes)}
+	return bytes
 }
 
 func (s *stream) at(n int) *offer { return &s.ring[n&(len(s.ring)-1)] }
@@ -65,6 +71,7 @@ func (s *stream) note(o offer) bool {
 	if s.ended {
 		return false
 	}
+	s.held = false
 	// Sarama offers a message again after waiting too long to send it.
 	if s.offered == 0 {
 		s.first = o.offset
@@ -92,10 +99,10 @@ func (s *stream) note(o offer) bool {
 
 // attach returns the channel that the application is to read: the feed's own
 // if its messages are intercepted, or else a relay that runs until stop.
-func (s *stream) attach(from feed, origin fetch.Offset, intercepted bool, stop <-chan struct{}) <-chan *sarama.ConsumerMessage {
+func (s *stream) attach(from feed, origin fetch.Offset, initial, intercepted bool, stop <-chan struct{}) <-chan *sarama.ConsumerMessage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.feed, s.origin = from, origin
+	s.feed, s.origin, s.initial = from, origin, initial
 	if intercepted {
 		s.buffer = from.Messages()
 		s.blocked = s.offered > cap(s.buffer)
@@ -106,33 +113,12 @@ func (s *stream) attach(from feed, origin fetch.Offset, intercepted bool, stop <
 	return relayed
 }
 
-func (s *stream) relay(from <-chan *sarama.ConsumerMessage, to chan<- *sarama.ConsumerMessage, stop <-chan struct{}) {
-	defer close(to)
-	for {
-		select {
-		case <-stop:
-			return
-		case message, open := <-from:
-			if !open {
-				return
-			}
-			o := offerOf(message) // The message is the application's once it is sent.
-			select {
-			case to <- message:
-				s.note(o)
-			case <-stop:
-				return
-			}
-		}
-	}
-}
-
-// handed returns how many messages the application has taken. The caller holds the lock.
+// delivered returns how many messages the application has taken. The caller holds the lock.
 //
 // The latest offer counts as waiting until it has had time to be sent, and if
 // it met a full channel, for as long as the channel is full. That is one too few
 // if it is the last of the log and the application has taken exactly one since.
-func (s *stream) handed() int {
+func (s *stream) delivered() int {
 	if s.feed == nil {
 		return 0
 	}
@@ -164,25 +150,40 @@ func (s *stream) claim(showsEnd bool, commits *commits) fetch.Claim {
 	if s.feed == nil || s.ended {
 		return claim
 	}
-	if n := s.handed(); n > 0 {
-		claim.Position, claim.Timestamp = fetch.At(s.at(n-1).offset+1), time.UnixMilli(s.at(n-1).millis)
-	} else if s.offered > 0 {
-		claim.Position = fetch.At(s.first)
+	first := int64(math.MaxInt64)
+	if s.offered > 0 || s.held {
+		first = s.first
 	}
+	n := s.delivered()
+	claim.Position = fetch.At(first)
+	if n > 0 {
+		claim.Position, claim.Timestamp = fetch.At(s.at(n-1).offset+1), time.UnixMilli(s.at(n-1).millis)
+	}
+	claim.Drained = n == s.offered && !s.held && len(s.feed.Messages()) == 0
 	if showsEnd {
 		claim.End = fetch.At(s.feed.HighWaterMarkOffset())
 	}
 	if pausable, ok := s.feed.(sarama.PartitionConsumer); ok {
 		claim.Paused = pausable.IsPaused()
 	}
-	if _, exact := s.origin.Value(); !exact {
-		first := int64(math.MaxInt64)
-		if s.offered > 0 {
-			first = s.first
+	if s.initial {
+		if end, atEnd := s.origin.Value(); atEnd {
+			first = min(first, end) // A fetch may have raised the high watermark before we read it.
+			claim.Origin = fetch.At(first)
 		}
 		claim.Committed = commits.before(s.TopicPartition, first)
 	}
 	return claim
+}
+
+// lastPosition is unknown if the application has taken no message.
+func (s *stream) lastPosition() fetch.Offset {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n := s.delivered(); n > 0 && !s.ended {
+		return fetch.At(s.at(n-1).offset + 1)
+	}
+	return fetch.Offset{}
 }
 
 // count returns what the application has taken since the last count.
@@ -190,7 +191,7 @@ func (s *stream) count() fetch.Progress {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	progress := fetch.Progress{TopicPartition: s.TopicPartition}
-	if n := s.handed(); n > s.counted && !s.ended {
+	if n := s.delivered(); n > s.counted && !s.ended {
 		bytes := s.at(n - 1).bytes
 		progress.Records, progress.Bytes = n-s.counted, int(bytes-s.countedBytes)
 		s.counted, s.countedBytes = n, bytes

@@ -21,7 +21,7 @@ func TestAMessageOnItsWayToTheChannelIsNotHandedOver(t *testing.T) {
 		const messages, taken = 50, 3
 		all, channel := streams{all: map[fetch.TopicPartition]*stream{}}, make(channelFeed, 100)
 		s := all.open(fetch.TopicPartition{Topic: "t"})
-		s.attach(channel, fetch.At(0), true, nil)
+		s.attach(channel, fetch.At(0), false, true, nil)
 		go func() {
 			for offset := range int64(messages) {
 				message := &sarama.ConsumerMessage{Topic: "t", Offset: offset}

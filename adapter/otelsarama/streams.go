@@ -96,8 +96,15 @@ func (ss *streams) drop(s *stream) {
 	}
 }
 
-func (ss *streams) dropEnded() {
+// dropEnded forgets the streams that have ended, and returns their partitions.
+func (ss *streams) dropEnded() (dropped []fetch.TopicPartition) {
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
-	maps.DeleteFunc(ss.all, func(_ fetch.TopicPartition, s *stream) bool { return s.hasEnded() })
+	for tp, s := range ss.all {
+		if s.hasEnded() {
+			dropped = append(dropped, tp)
+			delete(ss.all, tp)
+		}
+	}
+	return dropped
 }

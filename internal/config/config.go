@@ -30,12 +30,19 @@ type Config struct {
 	RecordLookups   bool
 	PartitionTag    bool
 
-	// Claimed says that an adapter already holds ClientID for this wrapper.
-	Claimed bool
+	// Reservation is set if ClientID is being held for this wrapper.
+	Reservation *Reservation
+
+	// EveryBroker says that the wrapper reports under the broker-id of each broker that it finds.
+	EveryBroker bool
 
 	// FailuresUnseen says that the client does not show failed rebalances.
 	FailuresUnseen bool
 }
+
+// Reservation stands for one reserved client id, by its address. Values of no
+// size could share one.
+type Reservation struct{ _ byte }
 
 // Option changes a Config.
 type Option interface{ apply(c *Config) }
@@ -48,14 +55,19 @@ func (f OptionFunc) apply(c *Config) { f(c) }
 // apply lets an adapter hand its whole Config on as one option.
 func (c Config) apply(to *Config) { *to = c }
 
+// Apply applies opts to c, without any check.
+func Apply[O Option](c *Config, opts []O) {
+	for _, opt := range opts {
+		if !IsNil(opt) {
+			opt.apply(c)
+		}
+	}
+}
+
 // New applies opts to the defaults and checks the result.
 func New[O Option](opts []O) (Config, error) {
 	c := Config{Window: 30 * time.Second, RefreshInterval: 5 * time.Second, RecordLookups: true, PartitionTag: true}
-	for _, opt := range opts {
-		if !IsNil(opt) {
-			opt.apply(&c)
-		}
-	}
+	Apply(&c, opts)
 	if IsNil(c.Provider) {
 		c.Provider = otel.GetMeterProvider()
 	}

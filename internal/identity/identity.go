@@ -4,6 +4,7 @@
 package identity
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strconv"
@@ -27,70 +28,88 @@ const (
 	Raft      Scope = "raftctl"
 )
 
-type series struct {
-	scope Scope
-	tags  attribute.Distinct
+// holder is a wrapper that reports in one scope, or a reservation for one.
+type holder struct {
+	scope    Scope
+	config   *config.Config
+	reserved bool
 }
-
-func (s Scope) series(c config.Config) series {
-	var tags attribute.Set
-	switch s {
-	case Rebalance, Raft:
-		tags = c.ThreadTags()
-	case Groups:
-		tags = c.ClientTags(c.Broker...)
-	default:
-		tags = c.ClientTags()
-	}
-	return series{s, tags.Equivalent()}
-}
-
-type holder struct{ provider metric.MeterProvider }
 
 var (
 	mu      sync.Mutex
-	holders = map[series][]*holder{}
+	holders = map[attribute.Distinct][]holder{} // by their client tags
 
 	// placeholder forwards to the global provider once one is set.
 	placeholder = otel.GetMeterProvider()
 )
 
-// Claim gives c the first of id, id-2, id-3 and so on that is free in every
-// one of scopes, and holds it until release is called.
-func Claim(c config.Config, scopes ...Scope) (claimed config.Config, release func()) {
-	if c.Claimed {
-		return c, func() {}
+// Claim gives c the first of id, id-2, id-3 and so on that is free in scope,
+// and holds it until release is called.
+func Claim(c config.Config, scope Scope) (claimed config.Config, release func()) {
+	return hold(c, false, scope)
+}
+
+// Reserve is Claim for wrappers that are yet to be made, with one id in all of
+// scopes. Only a Config with the result's Reservation can then claim that id.
+func Reserve(c config.Config, scopes ...Scope) (reserved config.Config, release func()) {
+	if c.Reservation == nil {
+		c.Reservation = new(config.Reservation)
 	}
+	return hold(c, true, scopes...)
+}
+
+func hold(c config.Config, reserved bool, scopes ...Scope) (_ config.Config, release func()) {
 	mu.Lock()
 	defer mu.Unlock()
-
 	id := c.Client()
-	c.ClientID, c.Claimed = id, true
-	for n := 2; slices.ContainsFunc(scopes, func(s Scope) bool { return taken(s.series(c), c.Provider) }); n++ {
+	c.ClientID = id
+	for n := 2; slices.ContainsFunc(scopes, func(s Scope) bool { return taken(s, &c) }); n++ {
 		c.ClientID = id + "-" + strconv.Itoa(n)
 	}
-	self := &holder{c.Provider}
+	key := keyOf(&c)
 	for _, scope := range scopes {
-		key := scope.series(c)
-		holders[key] = append(holders[key], self)
+		holders[key] = append(holders[key], holder{scope, &c, reserved})
 	}
 	return c, func() {
 		mu.Lock()
 		defer mu.Unlock()
-		for _, scope := range scopes {
-			key := scope.series(c)
-			holders[key] = slices.DeleteFunc(holders[key], func(h *holder) bool { return h == self })
-			if len(holders[key]) == 0 {
-				delete(holders, key)
-			}
+		holders[key] = slices.DeleteFunc(holders[key], func(h holder) bool { return h.config == &c })
+		if len(holders[key]) == 0 {
+			delete(holders, key)
 		}
 	}
 }
 
-func taken(key series, provider metric.MeterProvider) bool {
-	return slices.ContainsFunc(holders[key], func(h *holder) bool {
-		return same(Destination(h.provider), Destination(provider))
+func keyOf(c *config.Config) attribute.Distinct {
+	tags := c.ClientTags()
+	return tags.Equivalent()
+}
+
+func taken(scope Scope, c *config.Config) bool {
+	return slices.ContainsFunc(holders[keyOf(c)], func(h holder) bool {
+		ours := h.reserved && h.config.Reservation == c.Reservation
+		return !ours && h.collides(scope, c) && same(Destination(h.config.Provider), Destination(c.Provider))
 	})
+}
+
+// collides reports whether c, which has h's client tags, must take another id in scope.
+func (h holder) collides(scope Scope, c *config.Config) bool {
+	held := h.config
+	if h.scope == Fetch && scope == Rebalance {
+		// Fetch has no thread-id, so another thread's fetch tracker will get a
+		// suffix. Its rebalance tracker gets the same, so that they stay a pair.
+		return held.ThreadID != "" && c.ThreadID != "" && held.ThreadID != c.ThreadID
+	}
+	switch {
+	case h.scope != scope:
+		return false
+	case scope == Rebalance || scope == Raft:
+		return cmp.Or(held.ThreadID, held.ClientID) == cmp.Or(c.ThreadID, c.ClientID)
+	case scope == Groups:
+		return held.EveryBroker || c.EveryBroker || slices.Equal(held.Broker, c.Broker)
+	default:
+		return true
+	}
 }
 
 // Destination returns the provider that records for provider end up at.

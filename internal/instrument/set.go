@@ -28,7 +28,7 @@ const (
 
 	// Unregistering waits for the collection in progress, which another
 	// library's callback can hold up for ever, and which may be Close's caller.
-	unregisterPatience = 250 * time.Millisecond
+	unregisterTimeout = 250 * time.Millisecond
 )
 
 var definitions = sync.OnceValue(func() map[string]semconv.Metric {
@@ -63,11 +63,6 @@ func NewSet[O config.Option](scope identity.Scope, opts []O) (*Set, error) {
 	}
 	cfg, release := identity.Claim(cfg, scope)
 	return newSet(scope, cfg, release), nil
-}
-
-// NewSharedSet returns a Set for instruments that several wrappers report through.
-func NewSharedSet(scope identity.Scope, provider metric.MeterProvider) *Set {
-	return newSet(scope, config.Config{Provider: provider}, func() {})
 }
 
 func newSet(scope identity.Scope, cfg config.Config, release func()) *Set {
@@ -152,6 +147,11 @@ func (s *Set) Register(collect func(o metric.Observer)) error {
 			return nil // An error would drop the provider's whole export.
 		}, s.observables...)
 	}
+	return s.Check()
+}
+
+// Check is Register for a Set that has only histograms.
+func (s *Set) Check() error {
 	if s.err != nil {
 		return errors.Join(fmt.Errorf("create instruments: %w", s.err), s.Close())
 	}
@@ -185,7 +185,7 @@ func (s *Set) Close() error {
 	select {
 	case err := <-done:
 		return err
-	case <-time.After(unregisterPatience):
+	case <-time.After(unregisterTimeout):
 		return nil
 	}
 }

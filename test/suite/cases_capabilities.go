@@ -57,7 +57,7 @@ func capabilityTable(s *Scene) map[string]string {
 // compares the metrics that it gave with the manual.
 func capabilities(s *Scene) {
 	const hold = 50 * time.Millisecond
-	tp, _ := s.aged(map[string]string{"retention.ms": "3600000"}, 10, time.Minute)
+	tp, _ := s.aged(map[string]string{"retention.ms": "3600000", "retention.bytes": "1000000"}, 10, time.Minute)
 	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.SyncGroup}, TopLevel: true, Err: kerr.GroupAuthorizationFailed})
 	s.Fake.ControlKey(int16(kmsg.OffsetCommit), func(kmsg.Request) (kmsg.Response, error, bool) {
 		s.Fake.SleepControl(func() { time.Sleep(hold) })
@@ -71,6 +71,7 @@ func capabilities(s *Scene) {
 	}
 	during := make(chan otelkafkatest.Points, 100)
 	cfg := s.Config(tp)
+	cfg.ReadCommitted = true
 	cfg.OnCallback = func(string, int) { during <- s.Reader.Collect() }
 	c := s.Open(cfg)
 	s.Take(c, 2)
@@ -86,7 +87,12 @@ func capabilities(s *Scene) {
 	assert.GreaterOrEqual(s.T, commit.Value, milliseconds(hold))
 
 	s.Attending = []Consumer{c}
+	keepOut := s.keepOut()
 	s.Evict(s.Group, Eager)
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		seen[semconv.RebalanceActiveTime] = otelkafkatest.Point{Value: Value(t, points.Find(semconv.RebalanceActiveTime))}
+	})
+	keepOut.Remove()
 	s.Soon(Of(semconv.RebalanceTotal, 2), Assigned(1))
 	s.member("b", Eager, tp)
 	s.Soon(Of(semconv.RebalanceTotal, 3).With(semconv.ClientID(s.Adapter.ClientID)))

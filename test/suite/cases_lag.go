@@ -61,7 +61,7 @@ func lagCases() []Case {
 			dotted, plain := s.CreateTopic("a.b", nil, 0, 900), s.CreateTopic("c", nil, 5)
 			s.Attending = []Consumer{s.Open(s.Config(dotted[0], plain[0]))}
 			s.Soon(Lag(0).At(dotted[0]), Lag(900).At(dotted[1]), Lag(5).At(plain[0]), Lag(0, 5, 900),
-				Of(semconv.RecordsLagMax, 900).OfClient())
+				Of(semconv.RecordsLagMax, 900).OfClient().Via(0))
 		}},
 		{Name: "a seek back", Real: true, Needs: Seek, Run: func(s *Scene) {
 			tp := s.Log(100)

@@ -75,7 +75,7 @@ func move(s *Scene, protocol Protocol, committed bool) {
 	ofA, ofB := semconv.ClientID("a"), semconv.ClientID("b")
 	a := s.member("a", protocol, partitions[0])
 	s.Soon(Lag(lags...), Lead(leads...), Assigned(2),
-		Of(semconv.RecordsLagMax, slices.Max(lags)).OfClient(), Of(semconv.RecordsLeadMin, slices.Min(leads)).OfClient())
+		Of(semconv.RecordsLagMax, slices.Max(lags)).OfClient().Via(lags...), Of(semconv.RecordsLeadMin, slices.Min(leads)).OfClient().Via(leads...))
 
 	b := s.member("b", protocol, partitions[0])
 	var kept int

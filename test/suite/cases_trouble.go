@@ -207,9 +207,7 @@ func topicDeleted(s *Scene) {
 	s.Soon(Lag(999).At(deleted), Lag(0).At(other))
 	testkit.Must(s.Admin.DeleteTopic(s.Context(), deleted.Topic))(s.T)
 	s.Soon(Lag().At(deleted))
-	for range 5 {
-		s.Refreshed()
-	}
+	s.Stale(5 * Refresh) // The age says that a lag is missing.
 	topics := testkit.Must(s.Admin.ListTopics(s.Context()))(s.T)
 	assert.False(s.T, topics.Has(deleted.Topic))
 	assert.True(s.T, topics.Has(other.Topic))

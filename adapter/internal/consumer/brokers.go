@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kafkaotel/kafka-otel/internal/lanes"
+	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
 // Brokers keeps connections for look-ups, for a library whose own client
@@ -109,7 +109,8 @@ func AskAddress[C io.Closer, R any](ctx context.Context, b *Brokers[C], address 
 			b.giveBack(address, conn)
 			return response, nil
 		}
-		if discard(conn); !reused || ctx.Err() != nil {
+		discard(conn)
+		if !reused || ctx.Err() != nil {
 			return response, err
 		}
 	}
@@ -128,7 +129,7 @@ func Ask[C io.Closer, R any](ctx context.Context, b *Brokers[C], broker int32, r
 
 // AskAny makes a request of whichever broker answers, the last one first.
 func AskAny[C io.Closer, R any](ctx context.Context, b *Brokers[C], request Request[C, R]) (R, error) {
-	return lanes.Hedge(ctx, func(hedged context.Context) (response R, err error) {
+	return tasks.Hedge(ctx, func(hedged context.Context) (response R, err error) {
 		b.mu.Lock()
 		candidates := b.candidates()
 		b.mu.Unlock()

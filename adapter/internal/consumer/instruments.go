@@ -25,7 +25,7 @@ type Instruments struct {
 // options override.
 func Open(cfg config.Config, clientID, groupID string, source fetch.Source) (*Instruments, error) {
 	cfg.ClientID, cfg.GroupID = cmp.Or(cfg.ClientID, clientID), cmp.Or(cfg.GroupID, groupID)
-	cfg, release := identity.Claim(cfg, identity.Fetch, identity.Rebalance)
+	cfg, release := identity.Reserve(cfg, identity.Fetch, identity.Rebalance)
 	recorder, err := rebalance.NewTracker(cfg)
 	if err != nil {
 		release()

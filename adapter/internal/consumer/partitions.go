@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -66,20 +67,34 @@ func (l *OffsetList) Add(topic string, partition int32, offset int64, code int16
 	}
 }
 
-// Bounds calls list with the timestamp of each end of a log and pairs the
-// results. The start comes first, so that it cannot be above the end.
-func Bounds(list func(timestamp int64) (Offsets, error)) ([]fetch.Bounds, error) {
-	starts, err := list(earliest)
+// Bounds makes the requests for both ends of some logs, and pairs the results.
+// list asks for a timestamp at an isolation level. The start comes first and the
+// high watermark last, so that a log that grows meanwhile keeps them in order.
+func Bounds(readCommitted bool, list func(timestamp int64, readCommitted bool) (Offsets, error)) ([]fetch.Bounds, error) {
+	starts, err := list(earliest, readCommitted)
 	if len(starts) == 0 {
 		return nil, err
 	}
-	ends, endErr := list(latest)
-	if endErr != nil {
-		err = endErr
+	ends, endErr := list(latest, readCommitted)
+	var highs Offsets
+	var highErr error
+	if readCommitted && len(ends) > 0 {
+		highs, highErr = list(latest, false)
 	}
 	bounds := make([]fetch.Bounds, 0, len(ends))
 	for tp, end := range ends {
-		bounds = append(bounds, fetch.Bounds{TopicPartition: tp, Start: starts[tp], End: end})
+		// Without its high watermark, an open transaction would pass for none.
+		if high, answered := highs[tp]; answered || !readCommitted {
+			bounds = append(bounds, fetch.Bounds{TopicPartition: tp, Start: starts[tp], End: end, HighWatermark: high})
+		}
 	}
-	return bounds, err
+	return bounds, cmp.Or(highErr, endErr, err)
+}
+
+// Isolation returns an isolation level as Kafka's requests have it.
+func Isolation(readCommitted bool) int8 {
+	if readCommitted {
+		return 1
+	}
+	return 0
 }

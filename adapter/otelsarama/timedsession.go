@@ -18,8 +18,7 @@ type timedSession struct {
 }
 
 // show returns the session that the application gets.
-func (m *Monitor) show(inner sarama.ConsumerGroupSession) sarama.ConsumerGroupSession {
-	s := m.session(inner)
+func (m *Monitor) show(inner sarama.ConsumerGroupSession, s *session) sarama.ConsumerGroupSession {
 	if m.cfg.Consumer.Offsets.AutoCommit.Enable {
 		return inner
 	}

@@ -1,4 +1,4 @@
-package lanes
+package tasks
 
 import (
 	"context"
@@ -12,7 +12,7 @@ const (
 	hedgeTries = 3
 )
 
-// Hedge is for a question that any broker can answer. While ask is slow it is
+// Hedge is for a request that any broker can answer. While ask is slow it is
 // called again, for it to pick another broker, and the first success counts.
 // Slower calls run on until their deadline: cancelling one could drop a
 // connection that other look-ups use.
@@ -38,7 +38,8 @@ func Hedge[T any](ctx context.Context, ask func(ctx context.Context) (T, error))
 	for started, failed := 1, 0; ; {
 		select {
 		case r := <-results:
-			if failed++; r.err == nil || failed == started {
+			failed++
+			if r.err == nil || failed == started {
 				return r.value, r.err
 			}
 		case <-slow.C:

@@ -1,0 +1,79 @@
+package fetch
+
+import (
+	"fmt"
+	"sync"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+)
+
+// consumers reports all the consumers of one provider from one callback. They
+// then wait for their claims side by side. And the SDK keeps the first series of
+// a metric and folds the rest, so every client's records-lag-max must be
+// observed before any partition's.
+var consumers = instrument.Shared[*consumer]{
+	Scope: identity.Fetch,
+	Instruments: func(set *instrument.Set) func(metric.Observer, []*consumer) {
+		return (&collector{provider: set.Config.Provider, gauges: newGauges(set)}).collect
+	},
+}
+
+// collector is the callback of one provider, whose readers may call it at once.
+type collector struct {
+	provider metric.MeterProvider
+	gauges   gauges
+	warned   sync.Once
+
+	mu    sync.Mutex
+	spare [][]snapshot // one for each reader that has collected at once
+}
+
+func (c *collector) borrow(n int) (snapshots []snapshot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if last := len(c.spare) - 1; last >= 0 {
+		snapshots, c.spare = c.spare[last], c.spare[:last]
+	}
+	if len(snapshots) != n {
+		return make([]snapshot, n)
+	}
+	return snapshots
+}
+
+func (c *collector) giveBack(snapshots []snapshot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spare = append(c.spare, snapshots)
+}
+
+func (c *collector) collect(o metric.Observer, all []*consumer) {
+	snapshots := c.borrow(len(all))
+	defer c.giveBack(snapshots)
+	for i, consumer := range all {
+		snapshots[i].begin(consumer)
+	}
+	series := len(all)
+	for i := range snapshots {
+		snapshots[i].finish()
+		c.gauges.observeClient(o, &snapshots[i])
+		series += len(snapshots[i].readings)
+	}
+	for i := range snapshots {
+		for j := range snapshots[i].readings {
+			c.gauges.observeReading(o, &snapshots[i].readings[j])
+		}
+	}
+	if series >= instrument.DefaultSeriesLimit && !instrument.IsUnlimited(c.provider) {
+		c.warned.Do(func() { go otel.Handle(tooManySeries(series)) }) // The handler is application code.
+	}
+}
+
+func tooManySeries(n int) error {
+	return fmt.Errorf("kafka-otel: a metric has %d series, and by default the SDK folds all past %d into one wrong value: "+
+		"unless you have done so, give your MeterProvider sdkmetric.WithCardinalityLimit(0), or use otelkafka.WithPartitionTag(false)",
+		n, instrument.DefaultSeriesLimit)
+}

@@ -1,0 +1,144 @@
+package fetch
+
+import (
+	"runtime"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/internal/report"
+)
+
+// stride is how many partitions a long pass handles before it lets polls in.
+const stride = 512
+
+// consumer is all that is known of one consumer. Three parties share it: the
+// application through the [Tracker], the [refresher] with its look-ups, and
+// collections, which only read.
+type consumer struct {
+	// These never change.
+	set          *instrument.Set
+	settings     partition.Settings
+	tags         []metric.ObserveOption
+	claims       func(into []Claim) ([]Claim, bool) // nil if the Tracker is told its partitions
+	claimsCaller report.Caller[claimList]
+	woken        chan struct{} // asks the refresher for a round
+
+	// syncing keeps an older reading of the claims from undoing a newer one. The
+	// refresher and its look-ups take it before mu, and the application never does.
+	syncing sync.Mutex
+	syncs   uint64
+
+	// mu guards the rest, and every partition and topic. It is never held
+	// during a call to the Source, the SDK or an error handler.
+	mu         sync.Mutex
+	assignment assignment
+	activity   activity
+
+	// explicit says that ownership is told, not inferred from polls.
+	explicit bool
+
+	// serial numbers the application's polls, seeks and pauses, so that a claim
+	// that was read before one is known to be older.
+	serial uint64
+
+	// revokedSinceClaims is filled by Tracker.Revoked, and cleared by the
+	// refresher before it reads the claims, which may still list these.
+	revokedSinceClaims map[TopicPartition]bool
+}
+
+func newConsumer(set *instrument.Set, source Source) *consumer {
+	cfg := &set.Config
+	lookUps := source.Offsets != nil && cfg.RefreshInterval > 0
+	c := &consumer{
+		set: set,
+		settings: partition.Settings{
+			Refresh: cfg.RefreshInterval, LookUps: lookUps, Peeks: lookUps && source.Peek != nil && cfg.RecordLookups,
+			ProducerTimestamps: source.ProducerTimestamps, PassesMarkers: source.PassesMarkers,
+		},
+		tags:               instrument.Observing(cfg.ClientTags()),
+		claims:             source.Claims,
+		claimsCaller:       report.Caller[claimList]{Report: set.Report, Task: "read the assignment"},
+		woken:              make(chan struct{}, 1),
+		explicit:           source.Claims != nil,
+		revokedSinceClaims: map[TopicPartition]bool{},
+	}
+	c.assignment = assignment{config: cfg, settings: &c.settings, byName: map[string]*topic{}}
+	return c
+}
+
+func (c *consumer) wake() {
+	select {
+	case c.woken <- struct{}{}:
+	default:
+	}
+}
+
+// own returns the partition tp, adding it if need be, or nil if tp names none.
+// The caller holds the lock, as for the two methods below.
+func (c *consumer) own(tp TopicPartition) *ownedPartition {
+	p := c.assignment.find(tp)
+	if p == nil && tp.wellFormed() {
+		p = c.assignment.add(tp, c.set.Now())
+	}
+	return p
+}
+
+// findOrExpect is for the application's calls, which may come before the claims list their partition.
+func (c *consumer) findOrExpect(tp TopicPartition) *ownedPartition {
+	if c.claims != nil {
+		return c.own(tp)
+	}
+	return c.assignment.find(tp)
+}
+
+// carryOut does what an event of p's state asks for.
+func (c *consumer) carryOut(p *ownedPartition, effects partition.Effects, now time.Duration) {
+	p.topic.expired += effects.Expired.Len()
+	p.topic.skipped += effects.Skipped.Len()
+	p.due = p.due || effects.LookUp
+	if effects.Sample {
+		p.sample(now, c.set.Config.Window)
+	}
+	if effects.DropSamples {
+		p.samples = samples{}
+	}
+}
+
+// inStrides calls step for 0 to n-1 under the lock, releasing it now and then.
+func (c *consumer) inStrides(n int, step func(i int)) {
+	for from := 0; from < n; from += stride {
+		if from > 0 {
+			runtime.Gosched()
+		}
+		c.locked(func() {
+			for i := from; i < min(from+stride, n); i++ {
+				step(i)
+			}
+		})
+	}
+}
+
+func (c *consumer) locked(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+}
+
+// eachPartition calls step under the lock for each owned partition.
+func (c *consumer) eachPartition(step func(p *ownedPartition)) { c.eachPartitionWith(nil, step) }
+
+// eachPartitionWith is eachPartition with a buffer, which it returns for reuse.
+func (c *consumer) eachPartitionWith(buffer []*ownedPartition, step func(p *ownedPartition)) []*ownedPartition {
+	c.locked(func() { buffer = append(buffer[:0], c.assignment.all...) })
+	c.inStrides(len(buffer), func(i int) {
+		if !buffer[i].revoked() {
+			step(buffer[i])
+		}
+	})
+	clear(buffer)
+	return buffer
+}

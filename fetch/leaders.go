@@ -1,0 +1,75 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/internal/tasks"
+)
+
+var (
+	errNoTopic  = errors.New("the topic does not exist")
+	errNoLeader = errors.New("the partition has no leader")
+)
+
+// askLeaders looks up the leaders. The ones last known are used meanwhile.
+func (r *refresher) askLeaders(retry func()) {
+	const task = "find partition leaders"
+	if r.runner.Busy(task, retry) {
+		return
+	}
+	c, asked := r.consumer, map[string][]*ownedPartition{}
+	c.eachPartition(func(p *ownedPartition) {
+		p.located = true
+		asked[p.Topic] = append(asked[p.Topic], p)
+	})
+	if len(asked) == 0 {
+		return
+	}
+	r.runner.Go(task, func(ctx context.Context) error {
+		began := c.set.Now()
+		topics, err := r.source.Topics(ctx, slices.Sorted(maps.Keys(asked)))
+		anyDue := false
+		for _, answer := range topics {
+			partitions := asked[answer.Name]
+			c.inStrides(len(partitions), func(i int) {
+				due, trouble := r.applyTopic(partitions[i], &answer, began)
+				anyDue, err = anyDue || due, cmp.Or(err, trouble)
+			})
+		}
+		if anyDue {
+			c.wake()
+		}
+		return err
+	})
+}
+
+// applyTopic takes the answer about p's topic, and reports whether that calls
+// for a look-up of its offsets, or why there can be none.
+func (r *refresher) applyTopic(p *ownedPartition, answer *Topic, began time.Duration) (due bool, trouble error) {
+	var effects partition.Effects
+	if answer.Missing {
+		effects, p.hasLeader = p.state.TopicMissing(), false
+		trouble = tasks.Routine(fmt.Errorf("%q: %w", p.Topic, errNoTopic))
+	} else {
+		effects = p.state.TopicFound(answer.ID, began)
+	}
+	if effects.DropSamples {
+		p.topic.topicConfig = topicConfig{} // A new topic has settings of its own.
+	}
+	switch leader, listed := answer.Leaders[p.Partition]; {
+	case !listed || answer.Missing:
+	case leader < 0:
+		trouble = tasks.Routine(fmt.Errorf("%s: %w", p.quoted(), errNoLeader))
+	case !p.hasLeader || leader != p.leader:
+		p.leader, p.hasLeader, effects.LookUp = leader, true, true
+	}
+	r.consumer.carryOut(p, effects, began)
+	return effects.LookUp, trouble
+}

@@ -1,0 +1,80 @@
+package partition
+
+import "time"
+
+// arrival returns when the record at the cursor was appended.
+func (s *State) arrival(now time.Duration) (_ arrival, watched bool) {
+	seen := now
+	if s.recordsWait() {
+		seen = s.log.endAt
+	}
+	return s.log.history.arrival(s.cursor.next, seen)
+}
+
+// nextTimestamp is that of the record at the cursor, if a peek has read it.
+func (s *State) nextTimestamp() Timestamp {
+	if s.log.first.position != s.cursor.next {
+		return 0
+	}
+	return s.log.first.timestamp
+}
+
+// deliveredTimestamp is that of the last record handed over, if it is the one in the log.
+func (s *State) deliveredTimestamp() Timestamp {
+	if s.settings.ProducerTimestamps && s.log.config.Timestamps != CreateTime {
+		return 0
+	}
+	return s.cursor.timestamp
+}
+
+// earlierTimestamp is that of a record shortly before the cursor, or none.
+func (s *State) earlierTimestamp(now time.Duration) Timestamp {
+	if delivered := s.deliveredTimestamp(); delivered > 0 {
+		return delivered
+	}
+	// It is good for a little longer than the next peek may take to come.
+	if s.cursor.next.After(s.log.first.position) && s.peekedWithin(surveyRefreshes+2, now) {
+		return s.log.first.timestamp
+	}
+	return 0
+}
+
+// unstamped reports whether a poll or a peek has shown a record with no timestamp.
+func (s *State) unstamped() bool {
+	c, first := &s.cursor, &s.log.first
+	return c.reading && c.polled == c.delivered && c.timestamp == 0 || first.position.Known() && first.timestamp == 0
+}
+
+// lagTime is how long the oldest unread record has waited.
+func (s *State) lagTime(now time.Duration, wall Timestamp) Optional[time.Duration] {
+	if next := s.nextTimestamp(); next > 0 {
+		return optional(wall.since(next), true)
+	}
+	earlier := s.earlierTimestamp(now)
+	age := wall.since(earlier)
+	arrived, watched := s.arrival(now)
+	if !watched {
+		return optional(age, earlier > 0)
+	}
+	// The earlier record stands for the next only if it fits the look-ups. After a quiet spell it does not.
+	if age < now-arrived.by || age > now-arrived.after {
+		age = now - arrived.by
+	}
+	return optional(age, true)
+}
+
+// unreadAge is the age by which retention judges the oldest unread record. That
+// is its timestamp, however lately it arrived. In doubt, this is too high.
+func (s *State) unreadAge(now time.Duration, wall Timestamp) Optional[time.Duration] {
+	if next := s.nextTimestamp(); next > 0 {
+		return optional(wall.since(next), true)
+	}
+	earlier := s.earlierTimestamp(now)
+	arrived, watched := s.arrival(now)
+	// A broker goes by arrival for records that it stamps itself, or that have no timestamp.
+	if watched && (s.log.config.Timestamps == LogAppendTime || earlier == 0 && s.unstamped()) {
+		return optional(now-arrived.after, true)
+	}
+	// The next record is younger than an earlier one, at least by the time that the log was quiet between them.
+	return optional(max(wall.since(earlier)-arrived.quiet, 0), earlier > 0)
+}

@@ -1,0 +1,185 @@
+package partition
+
+import "time"
+
+const (
+	// UsualPeek and LargestPeek are the bytes that a peek asks for at first, and at most.
+	UsualPeek   = 64 << 10
+	LargestPeek = 1 << 20
+
+	// longRun is how many bytes of aborted records are read behind a client that
+	// has nothing to hand over. It has downloaded them once already.
+	longRun = 256 << 10
+
+	// surveyRefreshes is how many refreshes lie between peeks at a client that moves.
+	surveyRefreshes = 12
+
+	// leastPatience is how long markers may take to show as such, however short the refresh.
+	leastPatience = 3 * time.Second
+)
+
+// peeked is what peeks have shown of the offsets from the cursor on. It is
+// cleared when the client moves.
+type peeked struct {
+	// found says that a record for the application is next, so there is no more to learn.
+	found bool
+
+	// runBytes is how much has been read of a run of markers and aborted
+	// records whose end has not been reached, and 0 outside of one.
+	runBytes int64
+
+	// assumed says that the cursor has been moved over such a run, unread.
+	assumed bool
+
+	minBytes       int32   // for the next peek, after one that was not enough
+	bytesPerOffset float64 // of the records found
+}
+
+func (p *peeked) longRun() bool { return p.runBytes >= longRun }
+
+// PeekRequest asks for records to be read.
+type PeekRequest struct {
+	From Offset
+
+	// MaxBytes is the least that is worth reading. The caller sets it to what it asks for.
+	MaxBytes int32
+
+	// Uncommitted asks to read under read_uncommitted, behind an open transaction.
+	Uncommitted bool
+
+	// Measure asks for the Bytes and Offsets of the [Peek].
+	Measure bool
+
+	sizeOnly  bool   // From is near the log's end, not at the client
+	next, end Offset // the cursor's and the log's, when the request was made
+	epoch     uint32
+}
+
+// Peek is what a read has found.
+type Peek struct {
+	// Found says that the data held a record that the application would be handed.
+	Found bool
+
+	// Timestamp and Timestamps are those of the first such record.
+	Timestamp  Timestamp
+	Timestamps TimestampType
+
+	// Next is the offset after the data, if no record was found.
+	Next Offset
+
+	// Bytes is the room that a number of Offsets take in the log, if both are above 0.
+	Bytes, Offsets int64
+}
+
+// CaughtUp reports whether the client was at the log's end before an answer
+// that is yet to be applied. If so, a peek may show the new offsets to be no lag.
+func (s *State) CaughtUp() bool { return s.cursor.position == s.log.end && !s.cursor.pending() }
+
+// patience is how long lag may be put down to markers that are yet to be told from records.
+func (s *State) patience() time.Duration { return max(3*s.settings.Refresh, leastPatience) }
+
+// WantedPeek returns the read that would tell the most about a log with the
+// given end offset. Reading is the last resort, so mostly there is none.
+func (s *State) WantedPeek(end Offset, now time.Duration) (_ PeekRequest, wanted bool) {
+	c, l := &s.cursor, &s.log
+	if !s.settings.Peeks || !c.next.Known() || c.otherLog {
+		return PeekRequest{}, false
+	}
+	request := PeekRequest{
+		From: higher(c.next, l.start), MaxBytes: s.peeked.minBytes, Measure: l.config.measurable(),
+		next: c.next, end: end, epoch: l.epoch,
+	}
+	switch {
+	case !end.After(request.From):
+		request.Uncommitted = true
+		return request, s.waitsBehindTransaction(request.From)
+	case s.unexplainedRest(now) || s.lacksTimestamp(now):
+		return request, true
+	case request.Measure && s.size.outdated(end.minus(c.next).Value, end, l.config.RetentionBytes, s.settings.Refresh, now):
+		request.From, request.sizeOnly = higher(request.From, At(end.Value()-s.size.offsetsIn(UsualPeek))), true
+		return request, true
+	default:
+		return PeekRequest{}, false
+	}
+}
+
+// waitsBehindTransaction reports whether retention threatens records whose age is not known.
+func (s *State) waitsBehindTransaction(from Offset) bool {
+	l := &s.log
+	return l.config.limited() && l.transactionTime() > 0 && l.highWatermark.After(from) && l.first.position != s.cursor.next
+}
+
+// unexplainedRest reports whether the client has stopped before offsets that may be markers.
+func (s *State) unexplainedRest(now time.Duration) bool {
+	if s.peeked.found || !s.resting(now) {
+		return false
+	}
+	// An idle client is reading the same data, and may need only time.
+	passing := s.settings.PassesMarkers && s.progress.rest(now) < s.patience()
+	return !s.cursor.idle || !s.peeked.longRun() && !passing
+}
+
+// lacksTimestamp reports whether a client moves without showing timestamps that we need.
+func (s *State) lacksTimestamp(now time.Duration) bool {
+	if !s.cursor.reading || s.deliveredTimestamp() > 0 || s.unstamped() || s.peekedWithin(surveyRefreshes, now) {
+		return false
+	}
+	_, watched := s.arrival(now)
+	if s.log.config.Timestamps == LogAppendTime {
+		return !watched
+	}
+	return s.settings.ProducerTimestamps || s.log.config.RetentionTime > 0
+}
+
+func (s *State) peekedWithin(refreshes, now time.Duration) bool {
+	return s.log.first.position.Known() && now-s.log.first.readAt < refreshes*s.settings.Refresh
+}
+
+// Peeked applies the result of a read.
+func (s *State) Peeked(request *PeekRequest, peek *Peek, now time.Duration) {
+	if request.epoch != s.log.epoch {
+		return
+	}
+	if request.sizeOnly {
+		s.size.measuredEnd(peek.bytesPerOffset(), request.end, now)
+		return
+	}
+	s.size.measuredAnywhere(peek.bytesPerOffset())
+	if peek.Found || request.Uncommitted && peek.Next.After(request.From) {
+		s.log.noteFirst(request.next, peek, now)
+	}
+	switch {
+	case request.Uncommitted || request.next != s.cursor.next:
+	case peek.Found || request.From != request.next:
+		// Below the log's start nothing can be passed over: the client has to reset.
+		s.peeked = peeked{found: true, bytesPerOffset: peek.bytesPerOffset()}
+	default:
+		s.passMarkers(request, peek, now)
+	}
+}
+
+// passMarkers applies a read that held only markers and aborted records, or less than one batch.
+func (s *State) passMarkers(request *PeekRequest, peek *Peek, now time.Duration) {
+	p := &s.peeked
+	p.minBytes = min(4*request.MaxBytes, LargestPeek)
+	// Beyond the end that it was made for, the position would be newer than the end offset.
+	to := lower(peek.Next, request.end)
+	if !to.After(request.next) {
+		return
+	}
+	s.cursor.skipTo(to)
+	s.log.raiseEnd(to, now)
+	p.runBytes += max(peek.Bytes, int64(request.MaxBytes))
+	if to == request.end {
+		*p = peeked{assumed: p.assumed}
+	}
+	s.noteWaiting(now)
+}
+
+// bytesPerOffset is 0 if it is not known. Markers alone say nothing of the records' size.
+func (p *Peek) bytesPerOffset() float64 {
+	if !p.Found || p.Offsets <= 0 {
+		return 0
+	}
+	return float64(p.Bytes) / float64(p.Offsets)
+}

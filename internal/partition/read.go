@@ -1,0 +1,105 @@
+package partition
+
+import "time"
+
+// Number is the type of a metric's value.
+type Number interface {
+	int64 | float64 | time.Duration
+}
+
+// Optional is a value that is absent unless OK.
+type Optional[N Number] struct {
+	Value N
+	OK    bool
+}
+
+func optional[N Number](value N, ok bool) Optional[N] {
+	if !ok {
+		return Optional[N]{}
+	}
+	return Optional[N]{value, true}
+}
+
+// Reading is a partition's values at one moment. docs/warnings.md has their error bounds.
+type Reading struct {
+	Lag, Lead Optional[int64]
+
+	LagTime, LeadTime, StalledTime, TransactionTime Optional[time.Duration]
+
+	// SizeRatio is the unread bytes over retention.bytes.
+	SizeRatio Optional[float64]
+
+	// Age is how old the end offset is, also when there is none.
+	Age time.Duration
+}
+
+// Read returns the values at now, which is wall by the clock that producers use.
+func (s *State) Read(now time.Duration, wall Timestamp) Reading {
+	r := Reading{
+		TransactionTime: optional(s.log.transactionTime(), s.log.highWatermark.Known()),
+		Age:             s.age(now),
+	}
+	r.Lag, r.Lead = s.LagAndLead(now)
+	r.StalledTime = s.stalledTime(r.Lag.OK, now)
+	if !r.Lag.OK {
+		return r
+	}
+	r.LagTime = optional(time.Duration(0), true)
+	if r.Lag.Value > 0 {
+		r.LagTime = s.lagTime(now, wall)
+	}
+	unread := s.unreadBytes()
+	r.SizeRatio = optional(unread.Value/float64(s.log.config.RetentionBytes), unread.OK)
+	r.LeadTime = s.leadTime(&r, unread, now, wall)
+	return r
+}
+
+// age goes by look-ups where there are any: polls that show an end offset must
+// not hide that look-ups fail, since the values would freeze with the polls.
+func (s *State) age(now time.Duration) time.Duration {
+	if s.settings.LookUps {
+		return max(now-s.log.answeredAt, 0)
+	}
+	return max(now-s.log.endAt, 0)
+}
+
+// LagAndLead returns those two values alone, for a sample.
+func (s *State) LagAndLead(now time.Duration) (lag, lead Optional[int64]) {
+	c, l := &s.cursor, &s.log
+	outdated := c.pending() && s.age(now) > 2*s.settings.Refresh // The client has read on, and no answer has come.
+	if outdated || !s.inLog() || s.inAbortedRun() {
+		return lag, lead
+	}
+	// A client that starts at the high watermark is beyond the last stable offset, and has no lag.
+	lag = l.end.minus(c.position)
+	lag.Value = max(lag.Value, 0)
+	return lag, c.position.minus(l.start)
+}
+
+// inAbortedRun reports whether the client is somewhere in, or past, a run of
+// aborted records that we have not read to its end.
+func (s *State) inAbortedRun() bool {
+	return s.peeked.runBytes > 0 && s.cursor.idle || s.peeked.assumed && !s.recordsWait()
+}
+
+// stalledTime can be known where lag is not, if only the end offset is too old.
+func (s *State) stalledTime(lagKnown bool, now time.Duration) Optional[time.Duration] {
+	p := &s.progress
+	switch {
+	case p.retrying(s.settings.Refresh, now):
+		return optional(now-p.retry.since, true)
+	case s.inAbortedRun():
+		return optional(time.Duration(0), true)
+	case !s.recordsWait():
+		return optional(time.Duration(0), lagKnown)
+	}
+	// A rest shorter than a refresh is normal, and cannot be seen on every client.
+	least := s.settings.Refresh
+	if s.settings.Peeks && !s.peeked.found {
+		least = s.patience()
+	}
+	if rest := p.rest(now); rest >= least {
+		return optional(rest, true)
+	}
+	return optional(time.Duration(0), true)
+}

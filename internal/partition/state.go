@@ -1,0 +1,227 @@
+package partition
+
+import "time"
+
+// State is one assignment of one partition. A copy shares only the history of
+// end offsets, so [State.Claimed] and [State.Paused] may be tried on a copy.
+type State struct {
+	settings *Settings
+	cursor   cursor
+	log      log
+	progress progress
+	peeked   peeked
+	loss     loss
+	size     size
+}
+
+// Effects are what the caller has to do after an event.
+type Effects struct {
+	Lost
+
+	// LookUp asks for the log's bounds now, without waiting for a refresh.
+	LookUp bool
+
+	// Sample says that lag and lead are fresh, and belong in the sample windows.
+	Sample bool
+
+	// DropSamples says that the earlier samples were of a log that is gone.
+	DropSamples bool
+}
+
+// Memory is what an assignment leaves to the next one of the same partition,
+// which may make the same jump or retry the same record. The zero value is none.
+type Memory struct {
+	progress progress
+	counted  counted
+}
+
+// New returns the state of a partition that was assigned at now.
+func New(settings *Settings, memory Memory, now time.Duration) State {
+	return State{
+		settings: settings,
+		cursor:   cursor{movedAt: now},
+		log:      log{answeredAt: now, endAt: now},
+		progress: memory.progress,
+		loss:     loss{counted: memory.counted},
+	}
+}
+
+// Memory returns what to keep when the partition is revoked.
+func (s *State) Memory() Memory {
+	m := Memory{s.progress, s.loss.counted}
+	// What seems to wait may be a marker, and the next assignment starts without our peeks.
+	m.progress.waiting = m.progress.waiting && s.peeked.found
+	return m
+}
+
+// Counted notes the number and size of records that were handed over.
+func (s *State) Counted(records, bytes int64) { s.size.count(records, bytes) }
+
+// Delivered applies a poll. serial numbers the consumer's polls and seeks, from 1.
+func (s *State) Delivered(d *Delivery, serial uint64, now time.Duration) (e Effects) {
+	c := &s.cursor
+	s.log.fetched(d.Start, d.End, now)
+	if d.Position.Known() {
+		if d.First != c.polled && d.First.Known() {
+			e.Lost = s.jumped(d.First, d.Start)
+		}
+		if d.End.Known() {
+			s.log.raiseEnd(d.Position, now) // The record was handed over, so the log has it.
+		}
+		s.progress.read(d.First, d.Position, s.log.end, now)
+		s.move(d.Position, d.End.Known(), now)
+		c.polledTo(d.Position, d.Timestamp, serial)
+	}
+	if !c.pending() && (d.End.Known() || d.Start.Known()) {
+		s.noteWaiting(now)
+		e.Sample = true
+	}
+	return e
+}
+
+// jumped looks at the offsets before a poll that did not begin where the last one ended.
+func (s *State) jumped(first, start Offset) Lost {
+	c := &s.cursor
+	from := c.before(first)
+	switch {
+	case c.polled.After(first) || c.otherLog:
+		return Lost{}
+	case from.Known():
+		return s.loss.jumped(jump{from: from, to: first, skips: c.resetPolicy() == Latest()}, start, s.log.start)
+	case c.serial == 0:
+		s.loss.awaitOrigin(first)
+	}
+	return Lost{}
+}
+
+// move takes the client's new position. Without an end offset of the same
+// moment, lag keeps to the old position until the next answer.
+func (s *State) move(to Offset, hasEnd bool, now time.Duration) {
+	wait := !hasEnd && s.log.answered && s.inLog()
+	if to != s.cursor.delivered {
+		s.cursor.moveTo(to, now)
+		s.peeked = peeked{}
+	}
+	if !wait || !s.cursor.next.After(s.cursor.position) {
+		s.cursor.catchUp()
+	}
+}
+
+// Sought applies a seek. serial is as for [State.Delivered].
+func (s *State) Sought(to Offset, serial uint64, now time.Duration) Effects {
+	s.progress.start(to, now)
+	s.begin(to, now)
+	s.cursor.sought(serial)
+	s.loss.awaitOrigin(Offset{})
+	return Effects{LookUp: true}
+}
+
+// begin puts the client at an offset that it has not read its way to.
+func (s *State) begin(at Offset, now time.Duration) {
+	s.cursor.begin(at, now)
+	s.peeked = peeked{}
+}
+
+// Claimed applies a claim. serial is that of the last poll or seek before the claim was read.
+func (s *State) Claimed(claim *Claim, serial uint64, now time.Duration) (e Effects) {
+	c := &s.cursor
+	c.describe(claim)
+	s.Committed(claim.Commit, now)
+	e.Lost = s.loss.originTold(claim.Origin, claim.Reset == Latest(), s.log.start)
+	e.LookUp = s.loss.abandoned(claim.Abandoned, claim.Origin)
+	s.log.claimed(claim.End, now)
+	if c.serial > serial {
+		return e
+	}
+	if c.unplaced() && claim.Origin != (Offset{}) {
+		s.progress.start(claim.Origin, now)
+		if !claim.Position.Known() {
+			s.begin(claim.Origin, now)
+			e.LookUp = true
+		}
+	}
+	if claim.Position.Known() {
+		e.LookUp = s.claimedPosition(claim, now) || e.LookUp
+	}
+	return e
+}
+
+// claimedPosition reports whether the position is one that no answer has covered.
+func (s *State) claimedPosition(claim *Claim, now time.Duration) (lookUp bool) {
+	c, to := &s.cursor, claim.Position
+	first, back := !c.next.Known(), c.delivered.After(to)
+	switch {
+	case to == c.delivered:
+	case claim.PollsRecorded:
+		s.progress.start(to, now)
+	default:
+		s.progress.read(Offset{}, to, s.log.end, now)
+	}
+	if first {
+		s.begin(to, now)
+	}
+	s.move(to, claim.End.Known(), now)
+	c.claimedAt(to, claim.Timestamp, back)
+	return first || back
+}
+
+// WantsCommit reports whether a moving commit is the only progress that could be going on.
+func (s *State) WantsCommit(now time.Duration) bool {
+	c := &s.cursor
+	return s.progress.waiting && c.reading && s.resting(now) && c.delivered != s.progress.commit
+}
+
+// resting reports whether the client has stayed where it is for long enough to be worth a request.
+func (s *State) resting(now time.Duration) bool { return now-s.cursor.movedAt >= s.settings.Refresh/2 }
+
+// Committed takes the group's latest commit.
+func (s *State) Committed(commit Offset, now time.Duration) { s.progress.committed(commit, now) }
+
+// Paused notes whether the application has paused the partition.
+func (s *State) Paused(paused bool) {
+	s.cursor.paused = paused
+	s.progress.waiting = s.progress.waiting && !paused
+}
+
+// Refreshed begins a refresh. idle says that since the last one the application
+// has been asking for records and getting all that there were, up to idleAt.
+func (s *State) Refreshed(idle bool, idleAt, now time.Duration) {
+	s.cursor.noteIdle(idle, idleAt, now)
+	s.size.decay()
+	s.noteWaiting(now)
+	s.progress.expireRetry(s.settings.Refresh, now)
+}
+
+func (s *State) noteWaiting(now time.Duration) {
+	s.progress.noteWaiting(s.recordsWait() && !s.cursor.paused, now)
+}
+
+// inLog is false for a position that the log does not reach.
+func (s *State) inLog() bool { return !s.cursor.otherLog && !s.cursor.position.After(s.log.top()) }
+
+// recordsWait reports whether the log is known to go on beyond the client.
+func (s *State) recordsWait() bool { return !s.cursor.otherLog && s.log.end.After(s.cursor.next) }
+
+// Configured takes the topic's settings.
+func (s *State) Configured(config TopicConfig) { s.log.configure(config) }
+
+// TopicFound takes the topic's id, which is zero if unknown, from a request that began at askedAt.
+func (s *State) TopicFound(id [16]byte, askedAt time.Duration) (e Effects) {
+	// A client that has moved since the old log was last seen may be in the new one.
+	stayed := s.cursor.movedAt <= s.log.foundAt
+	if s.log.found(id, askedAt) {
+		e = s.TopicMissing()
+		e.LookUp = true
+		s.cursor.otherLog = stayed && s.cursor.delivered.After(At(0)) // Every log has offset 0.
+	}
+	return e
+}
+
+// TopicMissing drops what was learnt of a log that no longer exists.
+func (s *State) TopicMissing() Effects {
+	s.log.forget()
+	s.cursor.forgetLog()
+	s.peeked, s.size = peeked{}, size{}
+	s.loss.forget()
+	return Effects{DropSamples: true}
+}
