@@ -33,7 +33,7 @@ func (s *State) earlierTimestamp(now time.Duration) Timestamp {
 		return delivered
 	}
 	// It is good for a little longer than the next peek may take to come.
-	if s.cursor.next.After(s.log.first.position) && s.peekedWithin(surveyRefreshes+2, now) {
+	if s.cursor.next.After(s.log.first.from) && s.peekedWithin(surveyRefreshes+2, now) {
 		return s.log.first.timestamp
 	}
 	return 0
@@ -41,8 +41,7 @@ func (s *State) earlierTimestamp(now time.Duration) Timestamp {
 
 // unstamped reports whether a poll or a peek has shown a record with no timestamp.
 func (s *State) unstamped() bool {
-	c, first := &s.cursor, &s.log.first
-	return c.reading && c.polled == c.delivered && c.timestamp == 0 || first.position.Known() && first.timestamp == 0
+	return s.cursor.unstamped || s.log.first.position.Known() && s.log.first.timestamp == 0
 }
 
 // lagTime is how long the oldest unread record has waited.

@@ -26,6 +26,7 @@ type cursor struct {
 	polled Offset
 
 	timestamp Timestamp     // of the record before delivered
+	unstamped bool          // the last poll's record had none
 	movedAt   time.Duration // when delivered last changed
 	serial    uint64        // of the last poll or seek, and 0 before the first
 	starts    uint32        // counts the seeks and the origin, so that an answer from before one is known
@@ -83,6 +84,7 @@ func (c *cursor) catchUp() { c.position = c.next }
 
 func (c *cursor) polledTo(offset Offset, timestamp Timestamp, serial uint64) {
 	c.polled, c.timestamp, c.serial, c.reading = offset, timestamp, serial, true
+	c.unstamped = timestamp == 0
 }
 
 func (c *cursor) sought(serial uint64) { c.polled, c.serial = c.delivered, serial }

@@ -36,6 +36,7 @@ type log struct {
 // firstRecord is the oldest unread record, as the latest peek has found it.
 type firstRecord struct {
 	position  Offset // the cursor's then, and unknown before any peek
+	from      Offset // where the peek began, which is later if the cursor was below the log's start
 	timestamp Timestamp
 	readAt    time.Duration
 }
@@ -131,9 +132,9 @@ func (l *log) configure(config TopicConfig) {
 	l.config = config
 }
 
-// noteFirst takes the first record that a peek found with the client at offset.
-func (l *log) noteFirst(offset Offset, peek *Peek, now time.Duration) {
-	l.first = firstRecord{offset, peek.Timestamp, now}
+// noteFirst takes the first record that a peek found.
+func (l *log) noteFirst(request *PeekRequest, peek *Peek, now time.Duration) {
+	l.first = firstRecord{request.next, request.From, peek.Timestamp, now}
 	if peek.Found {
 		l.config.Timestamps = peek.Timestamps
 	}

@@ -93,7 +93,7 @@ func (s *State) WantedPeek(end Offset, now time.Duration) (_ PeekRequest, wanted
 	case !end.After(request.From):
 		request.Uncommitted = true
 		return request, s.waitsBehindTransaction(request.From)
-	case s.unexplainedRest(now) || s.lacksTimestamp(now):
+	case !s.peeked.found && (s.unexplainedRest(now) || s.lacksTimestamp(now)):
 		return request, true
 	case request.Measure && s.size.outdated(end.minus(c.next).Value, end, l.config.RetentionBytes, s.settings.Refresh, now):
 		request.From, request.sizeOnly = higher(request.From, At(end.Value()-s.size.offsetsIn(UsualPeek))), true
@@ -111,7 +111,7 @@ func (s *State) waitsBehindTransaction(from Offset) bool {
 
 // unexplainedRest reports whether the client has stopped before offsets that may be markers.
 func (s *State) unexplainedRest(now time.Duration) bool {
-	if s.peeked.found || !s.resting(now) {
+	if !s.resting(now) {
 		return false
 	}
 	// An idle client is reading the same data, and may need only time.
@@ -144,9 +144,12 @@ func (s *State) Peeked(request *PeekRequest, peek *Peek, now time.Duration) {
 		s.size.measuredEnd(peek.bytesPerOffset(), request.end, now)
 		return
 	}
+	if s.peeked.found {
+		return // This peek is the older one.
+	}
 	s.size.measuredAnywhere(peek.bytesPerOffset())
 	if peek.Found || request.Uncommitted && peek.Next.After(request.From) {
-		s.log.noteFirst(request.next, peek, now)
+		s.log.noteFirst(request, peek, now)
 	}
 	switch {
 	case request.Uncommitted || request.next != s.cursor.next:

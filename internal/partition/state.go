@@ -221,7 +221,7 @@ func (s *State) TopicFound(id [16]byte, askedAt time.Duration) (e Effects) {
 func (s *State) TopicMissing() Effects {
 	s.log.forget()
 	s.cursor.forgetLog()
-	s.peeked, s.size = peeked{}, size{}
+	s.peeked, s.size, s.progress = peeked{}, size{}, progress{}
 	s.loss.forget()
 	return Effects{DropSamples: true}
 }
