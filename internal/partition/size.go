@@ -45,7 +45,13 @@ type size struct {
 	lastSeen time.Duration
 }
 
-func (s *size) count(records, bytes int64) { s.records, s.bytes = s.records+records, s.bytes+bytes }
+func (s *size) count(records, bytes int64) {
+	if s.records == 0 {
+		// An earlier peek has nothing to be compared with when records grow, so it is made again.
+		s.stored, s.sampledEnd = 0, Offset{}
+	}
+	s.records, s.bytes = s.records+records, s.bytes+bytes
+}
 
 // decay lets older records count for less.
 func (s *size) decay() {

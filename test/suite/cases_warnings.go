@@ -40,7 +40,7 @@ func warningCases() []Case {
 		{Name: "a consumer that stops is stalled", Run: stalled},
 		{Name: "one partition stalls while another advances", Run: stalledAlone},
 		{Name: "time until loss", Real: true, Run: func(s *Scene) {
-			tp, written := s.aged(map[string]string{"retention.ms": "3600000"}, 10, 45*time.Minute)
+			tp, written := s.aged(anHour, 10, 45*time.Minute)
 			s.Consume(tp, 1)
 			s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 				left := Value(t, points.Find(semconv.RecordsLeadTime))
@@ -103,7 +103,7 @@ func (s *Scene) quietTopic() fetch.TopicPartition {
 
 // staysCaughtUp deletes the oldest records of a quiet topic that has been read.
 func (s *Scene) staysCaughtUp(tp fetch.TopicPartition) {
-	wants := []Want{Of(semconv.RecordsLagTime, 0), Of(semconv.PartitionStalledTime, 0), Of(semconv.RecordsLeadTime, 604800)}
+	wants := []Want{Of(semconv.RecordsLagTime, 0), Stalled(0), Of(semconv.RecordsLeadTime, 604800)}
 	s.Soon(wants...)
 	s.DeleteRecords(tp, 8)
 	s.Soon(Lead(2))
@@ -113,15 +113,19 @@ func (s *Scene) staysCaughtUp(tp fetch.TopicPartition) {
 	}
 }
 
+// countPeeks goes by a look-up's Fetch not waiting for data, as the application's does.
+func (s *Scene) countPeeks() *kfake.FaultHandle {
+	return s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
+		read, _ := req.(*kmsg.FetchRequest)
+		return read.MaxWaitMillis <= 10
+	}})
+}
+
 // caughtUpForFree has a consumer that never lags, since a Fetch for an earlier lag can arrive late.
 func caughtUpForFree(s *Scene) {
 	tp := s.quietTopic()
 	s.Commit(s.Group, tp, 10)
-	// A look-up's Fetch does not wait for data, as the application's does.
-	peeks := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
-		read, _ := req.(*kmsg.FetchRequest)
-		return read.MaxWaitMillis <= 10
-	}})
+	peeks := s.countPeeks()
 	s.Attending = []Consumer{s.Open(s.Config(tp))}
 	s.Soon(Of(semconv.RecordsLeadTime, 604800))
 	describes := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Observe: true, Count: -1})
@@ -170,7 +174,7 @@ func stalled(s *Scene) {
 		rested := Value(t, points.Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition)))
 		assert.Greater(t, rested, 1.0)
 		assert.Less(s.T, rested, time.Since(moved).Seconds()+0.5)
-		Check(s.T, points, Of(semconv.PartitionStalledTime, 0).At(idle), Of(semconv.PartitionStalledTime, 0).At(paused))
+		Check(s.T, points, Stalled(0).At(idle), Stalled(0).At(paused))
 	})
 	for s.Take(c, 1)[0].TopicPartition != frozen {
 		continue // A pause can leave records in the client's buffer.
@@ -193,7 +197,7 @@ func stalledAlone(s *Scene) {
 		require.Equal(s.T, advancing, s.Take(c, 1)[0].TopicPartition)
 		taken++
 		s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-			Check(t, points, Lag(0, 10), Lead(taken, 0), Of(semconv.PartitionStalledTime, 0).At(advancing))
+			Check(t, points, Lag(0, 10), Lead(taken, 0), Stalled(0).At(advancing))
 			rested = Value(t, points.Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition)))
 		})
 		require.Less(s.T, rested, time.Since(opened).Seconds())
@@ -203,7 +207,7 @@ func stalledAlone(s *Scene) {
 
 func configurationRefused(s *Scene) {
 	reported := s.Faulty()
-	tp, written := s.aged(map[string]string{"retention.ms": "3600000"}, 10, 45*time.Minute)
+	tp, written := s.aged(anHour, 10, 45*time.Minute)
 	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Count: -1, Err: kerr.TopicAuthorizationFailed})
 	s.Consume(tp, 1)
 	s.soonAge(semconv.RecordsLagTime, written)
@@ -221,7 +225,7 @@ func expiredBeforehand(s *Scene) {
 	s.DeleteRecords(tp, 900)
 	c := s.Open(s.Config(tp))
 	assert.EqualValues(s.T, 900, s.Take(c, 100)[0].Offset)
-	s.Soon(Expired(800), Lag(0))
+	s.Soon(Expired(800), Skipped(0), Lag(0))
 	if s.Fake == nil {
 		return
 	}

@@ -157,9 +157,15 @@ func (c *Cluster) Send(client *kgo.Client, records []*kgo.Record) {
 
 // Transaction appends n records in a transaction, and returns what ends it.
 func (c *Cluster) Transaction(tp fetch.TopicPartition, n int) (end func(kgo.TransactionEndTry)) {
+	return c.TransactionOf(Records(tp, n))
+}
+
+// TransactionOf is Transaction for given records of one partition.
+func (c *Cluster) TransactionOf(records []*kgo.Record) (end func(kgo.TransactionEndTry)) {
+	tp := fetch.TopicPartition{Topic: records[0].Topic, Partition: records[0].Partition}
 	producer := c.NewClient(kgo.TransactionalID(UniqueName()))
 	require.NoError(c.t, producer.BeginTransaction())
-	c.Send(producer, Records(tp, n))
+	c.Send(producer, records)
 	return func(how kgo.TransactionEndTry) {
 		before := c.End(tp)
 		require.NoError(c.t, producer.EndTransaction(c.Context(), how))

@@ -36,6 +36,12 @@ func Lead(values ...float64) Want { return Of(semconv.RecordsLead, values...) }
 // Expired expects records-expired-total.
 func Expired(values ...float64) Want { return Of(semconv.RecordsExpiredTotal, values...) }
 
+// Skipped expects records-skipped-total.
+func Skipped(values ...float64) Want { return Of(semconv.RecordsSkippedTotal, values...) }
+
+// Stalled expects partition-stalled-time.
+func Stalled(values ...float64) Want { return Of(semconv.PartitionStalledTime, values...) }
+
 // Assigned expects assigned-partitions. A member can own none, or all, on its
 // way through a rebalance.
 func Assigned(values ...float64) Want { return Of(semconv.AssignedPartitions, values...).ViaAny() }

@@ -32,12 +32,14 @@ type Feature string
 
 // The features.
 const (
-	Pause     Feature = "pause"
-	Seek      Feature = "seek"
-	Callbacks Feature = "callbacks"
+	Pause        Feature = "pause"
+	Seek         Feature = "seek"
+	Callbacks    Feature = "callbacks"
+	ResetToEnd   Feature = "a reset to the end"
+	SkipsAborted Feature = "skipping aborted records"
 )
 
-// Config describes a group consumer that starts at the earliest offset.
+// Config describes a group consumer.
 type Config struct {
 	Brokers       []string
 	Security      *Security
@@ -45,6 +47,9 @@ type Config struct {
 	Topics        []string
 	Protocol      Protocol
 	ReadCommitted bool
+
+	// AtEnd makes it start at, and reset to, the log's end instead of its start.
+	AtEnd bool
 
 	// Token, if set, gives the OAuth token that is valid now.
 	Token func() string
@@ -88,6 +93,9 @@ type Consumer interface {
 	// Commit commits what was handed over since the last Commit.
 	Commit(ctx context.Context) error
 
+	// CommitAt commits one offset, whatever was handed over.
+	CommitAt(ctx context.Context, tp fetch.TopicPartition, offset int64) error
+
 	Pause(tp fetch.TopicPartition)
 	Seek(tp fetch.TopicPartition, offset int64)
 
@@ -108,6 +116,9 @@ type Adapter struct {
 	// aborted records to the application.
 	DeliversMarkers bool
 
+	// HidesBatches says that the client shows records only after decompression.
+	HidesBatches bool
+
 	Open func(cfg Config) (Consumer, error)
 
 	// RunCallback has a wrapped client run body as its assigned callback, on
@@ -125,6 +136,9 @@ type Case struct {
 	// Real says that the case also runs on a real broker.
 	Real bool
 
+	// OnlyReal says that kfake lacks what the case is about.
+	OnlyReal bool
+
 	// Alone says that the case must not run beside others.
 	Alone bool
 
@@ -134,13 +148,14 @@ type Case struct {
 
 func cases(a Adapter) []Case {
 	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
-		securityCases(), totalsCases(), capabilityCases(a), warningCases())
+		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases())
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 
 // Run runs every case on an in-process cluster of its own.
 func Run(t *testing.T, a Adapter) {
-	run(t, a, cases(a), func(t *testing.T, c Case) *Cluster { return StartFake(t, c.Setup) })
+	possible := slices.DeleteFunc(cases(a), func(c Case) bool { return c.OnlyReal })
+	run(t, a, possible, func(t *testing.T, c Case) *Cluster { return StartFake(t, c.Setup) })
 }
 
 // RunReal runs the cases that need no fault injection on a real cluster.

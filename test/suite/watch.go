@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -20,6 +21,9 @@ type Watch struct {
 
 	// Attending are the consumers that take part in rebalances during a wait.
 	Attending []Consumer
+
+	// Polling are the consumers that ask for records during a wait, and must get none.
+	Polling []Consumer
 
 	tb testing.TB
 }
@@ -59,8 +63,18 @@ func (w *Watch) Until(check func(t *assert.CollectT, points otelkafkatest.Points
 		for _, c := range w.Attending {
 			c.Attend()
 		}
+		for _, c := range w.Polling {
+			assert.Empty(w.tb, w.PollBriefly(c))
+		}
 		check(t, w.Reader.Collect())
 	})
+}
+
+// PollBriefly hands over a record, if the client has one or gets one at once.
+func (w *Watch) PollBriefly(c Consumer) []Record {
+	ctx, cancel := context.WithTimeout(w.tb.Context(), 20*time.Millisecond)
+	defer cancel()
+	return c.Poll(ctx, 1)
 }
 
 // Refreshed waits until every end offset has been looked up anew.

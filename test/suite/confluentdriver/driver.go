@@ -19,9 +19,10 @@ import (
 func Adapter() suite.Adapter {
 	return suite.Adapter{
 		Name: "confluent", ClientID: "rdkafka",
-		Protocols:   []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
-		Open:        open,
-		RunCallback: runCallback,
+		Protocols:    []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
+		HidesBatches: true,
+		Open:         open,
+		RunCallback:  runCallback,
 	}
 }
 
@@ -46,6 +47,9 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 		c["partition.assignment.strategy"] = "cooperative-sticky"
 	case suite.Eager:
 	}
+	if cfg.AtEnd {
+		delete(c, "auto.offset.reset") // It is the default.
+	}
 	if cfg.ReadCommitted {
 		delete(c, "isolation.level") // It is the default.
 	}
@@ -64,6 +68,7 @@ type Client interface {
 	SubscribeTopics(topics []string, callback kafka.RebalanceCb) error
 	Poll(timeoutMs int) kafka.Event
 	Commit() ([]kafka.TopicPartition, error)
+	CommitOffsets(offsets []kafka.TopicPartition) ([]kafka.TopicPartition, error)
 	Pause(partitions []kafka.TopicPartition) error
 	Seek(partition kafka.TopicPartition, ignoredTimeoutMs int) error
 	SetOAuthBearerToken(token kafka.OAuthBearerToken) error
@@ -162,6 +167,11 @@ func (c *consumer) renewToken() {
 
 func (c *consumer) Commit(context.Context) error {
 	_, err := c.client.Commit()
+	return err
+}
+
+func (c *consumer) CommitAt(_ context.Context, tp fetch.TopicPartition, offset int64) error {
+	_, err := c.client.CommitOffsets([]kafka.TopicPartition{{Topic: &tp.Topic, Partition: tp.Partition, Offset: kafka.Offset(offset)}})
 	return err
 }
 

@@ -20,7 +20,7 @@ import (
 func Adapter() suite.Adapter {
 	return suite.Adapter{
 		Name: "kafka-go", ClientID: kafka.DefaultClientID, Protocols: []suite.Protocol{suite.Eager},
-		Lacks: []suite.Feature{suite.Pause, suite.Seek, suite.Callbacks}, DeliversMarkers: true,
+		Lacks: []suite.Feature{suite.Pause, suite.Seek, suite.Callbacks, suite.ResetToEnd, suite.SkipsAborted}, DeliversMarkers: true,
 		Open: open,
 	}
 }
@@ -35,6 +35,9 @@ func Config(cfg suite.Config) kafka.ReaderConfig {
 	}
 	if cfg.ReadCommitted {
 		c.IsolationLevel = kafka.ReadCommitted
+	}
+	if cfg.AtEnd {
+		c.StartOffset = kafka.LastOffset
 	}
 	if cfg.AutoCommit {
 		c.CommitInterval = time.Hour
@@ -108,6 +111,10 @@ func (consumer) Attend() {}
 func (c consumer) Commit(ctx context.Context) error {
 	defer clear(c.last) // kafka-go would commit an old message over the next owner's commit.
 	return c.reader.CommitMessages(ctx, slices.Collect(maps.Values(c.last))...)
+}
+
+func (c consumer) CommitAt(ctx context.Context, tp fetch.TopicPartition, offset int64) error {
+	return c.reader.CommitMessages(ctx, kafka.Message{Topic: tp.Topic, Partition: int(tp.Partition), Offset: offset - 1})
 }
 
 func (consumer) Pause(fetch.TopicPartition)       { panic("kafka-go cannot pause") }

@@ -45,6 +45,9 @@ func Options(cfg suite.Config) []kgo.Opt {
 	if cfg.ReadCommitted {
 		opts = append(opts, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	}
+	if cfg.AtEnd {
+		opts = append(opts, kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()))
+	}
 	if cfg.AutoCommit {
 		opts = append(opts, kgo.AutoCommitInterval(time.Hour))
 	} else {
@@ -73,6 +76,7 @@ func Options(cfg suite.Config) []kgo.Opt {
 type Client interface {
 	PollRecords(ctx context.Context, limit int) kgo.Fetches
 	CommitUncommittedOffsets(ctx context.Context) error
+	CommitRecords(ctx context.Context, records ...*kgo.Record) error
 	PauseFetchPartitions(partitions map[string][]int32) map[string][]int32
 	SetOffsets(offsets map[string]map[int32]kgo.EpochOffset)
 	Close()
@@ -105,6 +109,10 @@ func (c consumer) Poll(ctx context.Context, limit int) (records []suite.Record) 
 func (consumer) Attend() {}
 
 func (c consumer) Commit(ctx context.Context) error { return c.client.CommitUncommittedOffsets(ctx) }
+
+func (c consumer) CommitAt(ctx context.Context, tp fetch.TopicPartition, offset int64) error {
+	return c.client.CommitRecords(ctx, &kgo.Record{Topic: tp.Topic, Partition: tp.Partition, Offset: offset - 1})
+}
 
 func (c consumer) Pause(tp fetch.TopicPartition) {
 	c.client.PauseFetchPartitions(map[string][]int32{tp.Topic: {tp.Partition}})

@@ -26,6 +26,9 @@ func Config(cfg suite.Config) *sarama.Config {
 		c.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{assignNothing{sarama.NewBalanceStrategyRange()}}
 	default:
 	}
+	if cfg.AtEnd {
+		c.Consumer.Offsets.Initial = sarama.OffsetNewest
+	}
 	if cfg.ReadCommitted {
 		c.Consumer.IsolationLevel = sarama.ReadCommitted
 	}

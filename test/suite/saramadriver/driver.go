@@ -154,8 +154,7 @@ func (c *consumer) setup(s sarama.ConsumerGroupSession) error {
 	c.locked(func() {
 		c.session = s
 		for tp, offset := range c.seeks {
-			s.MarkOffset(tp.Topic, tp.Partition, offset, "")
-			s.ResetOffset(tp.Topic, tp.Partition, offset, "")
+			moveMark(s, tp, offset)
 		}
 		clear(c.seeks)
 	})
@@ -203,6 +202,17 @@ func (*consumer) Attend() {}
 func (c *consumer) Commit(context.Context) error {
 	c.locked(func() { c.session.Commit() })
 	return nil
+}
+
+func (c *consumer) CommitAt(ctx context.Context, tp fetch.TopicPartition, offset int64) error {
+	c.locked(func() { moveMark(c.session, tp, offset) })
+	return c.Commit(ctx)
+}
+
+// moveMark needs both calls, since each moves the mark only one way.
+func moveMark(s sarama.ConsumerGroupSession, tp fetch.TopicPartition, offset int64) {
+	s.MarkOffset(tp.Topic, tp.Partition, offset, "")
+	s.ResetOffset(tp.Topic, tp.Partition, offset, "")
 }
 
 func (c *consumer) Pause(tp fetch.TopicPartition) {

@@ -1,0 +1,181 @@
+package suite
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// retentionCases are about the time left until retention deletes unread records.
+func retentionCases() []Case {
+	return []Case{
+		{Name: "records arrive stamped in the past", Real: true, Run: stampedInThePast},
+		{Name: "retention by size closes in", Real: true, Run: sizeClosesIn},
+		{Name: "retention by size and a consumer that keeps up", Real: true, Run: sizeAndKeepingUp},
+		{Name: "retention by size and compressed records", Real: true, Run: sizeOfCompressed},
+		{Name: "records wait behind an open transaction", Real: true, Run: behindTransaction},
+		{Name: "the broker stamps the records", Real: true, OnlyReal: true, Run: brokerStamps},
+	}
+}
+
+var anHour = map[string]string{"retention.ms": "3600000"}
+
+func stampedInThePast(s *Scene) {
+	tp := s.CreateTopic(UniqueName(), anHour, 0)[0]
+	c := s.Open(s.Config(tp))
+	s.Attending = []Consumer{c}
+	s.Soon(Lag(0), Of(semconv.RecordsLeadTime, 3600))
+	s.Attending = nil
+
+	began, lagging := time.Now(), 0
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		s.produceAt(tp, 5, time.Now().Add(40*time.Second-time.Hour))
+		s.Take(c, 1)
+		points := s.Reader.Collect()
+		if Value(t, points.Find(semconv.RecordsLag)) > 0 {
+			left := Value(t, points.Find(semconv.RecordsLeadTime))
+			assert.LessOrEqual(s.T, left, 40.0)
+			assert.GreaterOrEqual(s.T, left, 39.99-time.Since(began).Seconds())
+			lagging++
+		}
+		assert.Greater(t, lagging, 20)
+	})
+}
+
+const (
+	sizeLimit  = 1 << 20 // Kafka's segments are no smaller.
+	recordSize = 2000
+)
+
+func (s *Scene) limitedBySize() fetch.TopicPartition {
+	limit := strconv.Itoa(sizeLimit)
+	return s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "604800000", "retention.bytes": limit, "segment.bytes": limit}, 0)[0]
+}
+
+// flow returns what keeps 200 records a second flowing into tp, and gives the number so far.
+func (s *Scene) flow(tp fetch.TopicPartition) func() (written int) {
+	began, written := time.Now(), 0
+	return func() int {
+		due := min(int(time.Since(began)/(5*time.Millisecond))+2-written, 40)
+		s.Send(s.Client, Incompressible(tp, max(due, 0), recordSize))
+		written += max(due, 0)
+		if s.Fake != nil {
+			s.Fake.ApplyRetention()
+		}
+		return written
+	}
+}
+
+func sizeClosesIn(s *Scene) {
+	tp := s.limitedBySize()
+	s.Send(s.Client, Incompressible(tp, 10, recordSize))
+	s.Consume(tp, 1)
+	write := s.flow(tp)
+
+	var highest float64
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		if write()*recordSize < sizeLimit*92/100 {
+			highest = max(highest, Value(t, points.Find(semconv.RecordsLeadTime)))
+			t.FailNow()
+		}
+	})
+	assert.Positive(s.T, highest)
+
+	// Nothing more arrives, and nothing can have been deleted yet. The time is up all the same.
+	unread := s.End(tp) - 1
+	s.Soon(Lag(float64(unread)).ViaAny(), Lead(1), Of(semconv.RecordsLeadTime, 0).ViaAny())
+	assert.InEpsilon(s.T, float64(unread*recordSize)/sizeLimit, Value(s.T, s.Reader.Collect().Find(semconv.RetentionSizeRatio)), 0.05)
+
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		write()
+		Check(s.T, points, Of(semconv.RecordsLeadTime, 0))
+		assert.Negative(t, Value(t, points.Find(semconv.RecordsLead)))
+	})
+}
+
+func sizeAndKeepingUp(s *Scene) {
+	tp := s.limitedBySize()
+	c := s.Open(s.Config(tp))
+	s.Produce(tp, 1)
+	s.Take(c, 1)
+	write, taken := s.flow(tp), 0
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		written := write()
+		s.Take(c, written-taken)
+		taken = written
+		assert.Greater(t, written*recordSize, sizeLimit*22/10)
+		assert.Less(t, Value(t, s.Reader.Collect().Find(semconv.RecordsLead)), float64(written-100), "the log's start has moved")
+	})
+	// At 400 kB a second, nine tenths of the limit last 2.3 s. A busy machine writes more slowly.
+	s.Soon(Lag(0).ViaAny(), Of(semconv.RetentionSizeRatio, 0).ViaAny())
+	left := Value(s.T, s.Reader.Collect().Find(semconv.RecordsLeadTime))
+	assert.True(s.T, 0.3 < left && left < 30, "%v s", left)
+}
+
+// sizeOfCompressed wants the bytes in the log, where the client lets a look-up see them.
+func sizeOfCompressed(s *Scene) {
+	tp := s.limitedBySize()
+	records := Incompressible(tp, 400, recordSize)
+	for _, r := range records {
+		clear(r.Value[recordSize/5:])
+	}
+	s.Send(s.NewClient(kgo.ProducerBatchCompression(kgo.GzipCompression())), records)
+	s.Consume(tp, 1)
+	stored := 0.16 // a fifth of the 800 kB
+	if s.Adapter.HidesBatches {
+		stored = 0.79
+	}
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		assert.InEpsilon(t, stored, Value(t, points.Find(semconv.RetentionSizeRatio)), 0.2)
+	})
+}
+
+func behindTransaction(s *Scene) {
+	tp, written := s.CreateTopic(UniqueName(), anHour, 0)[0], time.Now().Add(45*time.Second-time.Hour)
+	records := Records(tp, 800)
+	for _, r := range records {
+		r.Timestamp = written
+	}
+	opened := time.Now()
+	end := s.TransactionOf(records)
+	cfg := s.Config(tp)
+	cfg.ReadCommitted = true
+	s.Polling = []Consumer{s.Open(cfg)}
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		atMost := 3600.001 - time.Since(written).Seconds()
+		points := s.Reader.Collect()
+		left, open := Value(t, points.Find(semconv.RecordsLeadTime)), Value(t, points.Find(semconv.TransactionStalledTime))
+		Check(s.T, points, Lag(0), Stalled(0))
+		assert.LessOrEqual(s.T, left, atMost)
+		assert.GreaterOrEqual(s.T, left, 3599.999-time.Since(written).Seconds())
+		assert.Less(s.T, open, time.Since(opened).Seconds())
+		assert.Greater(t, open, 1.0)
+	})
+
+	s.Polling = nil
+	end(kgo.TryCommit)
+	s.Soon(Lag(801), Of(semconv.TransactionStalledTime, 0))
+}
+
+func brokerStamps(s *Scene) {
+	tp := s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "3600000", "message.timestamp.type": "LogAppendTime"}, 0)[0]
+	before := time.Now().Truncate(time.Millisecond)
+	s.produceAt(tp, 10, before.Add(-3*time.Hour))
+	after := time.Now()
+	s.Consume(tp, 1)
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		atLeast := time.Since(after).Seconds() - 0.002
+		points := s.Reader.Collect()
+		waited, left := Value(t, points.Find(semconv.RecordsLagTime)), Value(t, points.Find(semconv.RecordsLeadTime))
+		assert.GreaterOrEqual(s.T, waited, atLeast)
+		assert.LessOrEqual(s.T, waited, time.Since(before).Seconds())
+		assert.InDelta(s.T, 3600, waited+left, 1e-6)
+		assert.Greater(t, waited, 2.0)
+	})
+}
