@@ -58,6 +58,9 @@ func (c *cursor) resetPolicy() Offset {
 	return c.reset
 }
 
+// leavesGap reports whether a poll begins beyond where the last one ended, or is the first with a number.
+func (c *cursor) leavesGap(first Offset) bool { return first.code > c.polled.code }
+
 // before returns the last place that the client is known to have been at, up to offset.
 func (c *cursor) before(offset Offset) (from Offset) {
 	for _, candidate := range [...]Offset{c.polled, c.position, c.next} {

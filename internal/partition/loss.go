@@ -92,9 +92,6 @@ func (l *loss) originTold(origin Offset, skips bool, olderStart Offset) Lost {
 	}
 	j := jump{from: origin, to: l.firstPolled, skips: skips}
 	l.firstPolled = Offset{}
-	if !j.to.After(j.from) {
-		return Lost{}
-	}
 	return l.jumped(j, Offset{}, olderStart)
 }
 

@@ -60,11 +60,10 @@ func (s *State) leadTimeBySize(unread Optional[float64], age time.Duration) Opti
 		return optional(time.Duration(0), unread.OK)
 	}
 	perOffset := s.bytesPerOffset()
-	known := inflow.OK && (perOffset > 0 || inflow.Value == 0)
 	left := room / (inflow.Value * perOffset) * float64(time.Second)
 	if left >= float64(never) {
-		return optional(never, known)
+		return optional(never, inflow.OK && inflow.Value == 0)
 	}
 	// What has arrived since the last answer is not in unread yet.
-	return optional(time.Duration(left)-max(age, s.settings.Refresh), known)
+	return optional(time.Duration(left)-max(age, s.settings.Refresh), true)
 }

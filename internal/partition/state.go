@@ -62,7 +62,7 @@ func (s *State) Delivered(d *Delivery, serial uint64, now time.Duration) (e Effe
 	c := &s.cursor
 	s.log.fetched(d.Start, d.End, now)
 	if d.Position.Known() {
-		if d.First != c.polled && d.First.Known() {
+		if c.leavesGap(d.First) {
 			e.Lost = s.jumped(d.First, d.Start)
 		}
 		if d.End.Known() {
@@ -84,7 +84,7 @@ func (s *State) jumped(first, start Offset) Lost {
 	c := &s.cursor
 	from := c.before(first)
 	switch {
-	case c.polled.After(first) || c.otherLog:
+	case c.otherLog:
 		return Lost{}
 	case from.Known():
 		return s.loss.jumped(jump{from: from, to: first, skips: c.resetPolicy() == Latest()}, start, s.log.start)
@@ -150,11 +150,9 @@ func (s *State) Claimed(claim *Claim, serial uint64, now time.Duration) (e Effec
 func (s *State) claimedPosition(claim *Claim, now time.Duration) (lookUp bool) {
 	c, to := &s.cursor, claim.Position
 	first, back := !c.next.Known(), c.delivered.After(to)
-	switch {
-	case to == c.delivered:
-	case claim.PollsRecorded:
+	if claim.PollsRecorded {
 		s.progress.start(to, now)
-	default:
+	} else {
 		s.progress.read(Offset{}, to, s.log.end, now)
 	}
 	if first {
