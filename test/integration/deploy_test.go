@@ -109,6 +109,7 @@ func reportTheRest(s *suite.Scene, opts []otelkafka.Option) {
 
 func TestTheWholePath(t *testing.T) {
 	servers := startStack(t)
+	testkit.ExpectErrors(t, "failed to upload metrics") // The Collector starts late and ends early.
 	s := suite.NewScene(t, kgodriver.Adapter(), realKafka(t))
 	t.Setenv("OTEL_SERVICE_NAME", "billing")
 	// Each instance of the service has its own provider.

@@ -20,10 +20,12 @@ import (
 func TestValuesRecoverWhenANodeIsKilledAndRestarted(t *testing.T) {
 	k, cluster := ownKafka(t, 3)
 	partitions := cluster.CreateTopic(suite.UniqueName(), nil, 10, 10, 10)
+	testkit.ExpectErrors(t, "list groups at broker")
 	groups := watchGroups(t, cluster)
 	var scenes []*suite.Scene
 	for _, adapter := range adapters() {
 		s := suite.NewScene(t, adapter, cluster)
+		s.Faulty()
 		s.Attending = []suite.Consumer{s.Open(s.Config(partitions...))}
 		scenes = append(scenes, s)
 	}

@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -53,7 +54,7 @@ func (p *pair) open(tp fetch.TopicPartition, readCommitted bool, listener time.D
 			time.Sleep(map[string]time.Duration{"assigned": listener, "revoked": 2 * listener}[kind])
 		}
 	}
-	p.tp, p.consumer, p.javaGroup = tp, p.Open(cfg), suite.UniqueName()
+	p.tp, p.consumer, p.javaGroup = tp, p.Open(cfg), cmp.Or(p.javaGroup, suite.UniqueName())
 	p.tell("open", p.javaGroup, tp.Topic, map[bool]string{true: "read_committed", false: "read_uncommitted"}[readCommitted], listener.Milliseconds())
 	p.T.Cleanup(func() { p.tell("close") })
 }
@@ -133,6 +134,7 @@ var scripts = []script{
 		p.agree(400)
 		p.finish(400, 0)
 	}},
+	{name: "the highest lag and lowest lead of several partitions", play: extremes},
 	{name: "a compacted topic", play: compacted},
 	{name: "a seek", needs: suite.Seek, play: func(p *pair) {
 		p.open(p.Log(100), false, 0)
