@@ -142,7 +142,7 @@ func (c tracked) assignAt(positions ...int64) {
 	synctest.Wait()
 }
 
-func (c tracked) handed(position int64) {
+func (c tracked) handOver(position int64) {
 	c.Polled(fetch.Progress{TopicPartition: tp(0), Position: fetch.At(position)})
 }
 

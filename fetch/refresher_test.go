@@ -92,7 +92,7 @@ func TestRefresh(t *testing.T) {
 		c := track(t, m.source())
 		c.assignAt(50)
 		m.change(func() { m.logs[0].end = 200 })
-		c.handed(140)
+		c.handOver(140)
 		c.expect(semconv.RecordsLag, 50)
 		pass(interval)
 		c.expect(semconv.RecordsLag, 60)
@@ -141,7 +141,7 @@ func TestReplacedTopic(t *testing.T) {
 				assert.Empty(t, c.Collect().Find(name), "end %d", end)
 			}
 		}
-		c.handed(2)
+		c.handOver(2)
 		c.expect(semconv.RecordsLag, 10)
 	})
 
@@ -193,7 +193,7 @@ func TestPeek(t *testing.T) {
 		c := track(t, m.source())
 		c.assignAt(0, 10)
 		for position := range int64(60) {
-			c.handed(position + 1)
+			c.handOver(position + 1)
 			pass(time.Second)
 		}
 		assert.Empty(t, m.peeked())

@@ -105,7 +105,7 @@ func TestStalledTime(t *testing.T) {
 		c.assignAt(0, 5, 10, 5)
 		c.Assigned(fetch.Claim{TopicPartition: tp(3), Paused: true})
 		for position := range int64(600) {
-			c.handed(position + 1)
+			c.handOver(position + 1)
 			pass(time.Second)
 		}
 		c.expect(semconv.PartitionStalledTime, 0, 600, 0, 0)

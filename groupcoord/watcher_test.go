@@ -119,3 +119,14 @@ func TestWatcherArguments(t *testing.T) {
 	}, otelkafka.WithRefreshInterval(0))
 	require.ErrorContains(t, err, "WithRefreshInterval")
 }
+
+func TestAWatcherAndATrackerOfOneBrokerDoNotOverwriteEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, map[int32]answer{1: stable("a", "b")})
+		tracker := testkit.Must(groupcoord.NewTracker(w.Option(), otelkafka.WithBrokerID(1)))(t)
+		defer tracker.Close()
+		points := w.Collect().Find(semconv.NumGroupsStable)
+		assert.ElementsMatch(t, []float64{2, 0}, points.Values())
+		assert.Equal(t, groupcoord.ScopeName, points[0].Scope)
+	})
+}

@@ -173,3 +173,22 @@ func TestRecordingDoesNotAllocate(t *testing.T) {
 	loop, ctx, enqueued := newLoop(t), t.Context(), time.Now()
 	assert.Zero(t, testing.AllocsPerRun(100, func() { loop.Begin(ctx, enqueued).End() }))
 }
+
+func TestSlowStatusesAreAwaitedSideBySide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader := otelkafkatest.NewReader()
+		for range 40 {
+			loop := testkit.Must(raftctl.NewLoop(reader.Option()))(t)
+			defer loop.Close()
+			loop.Follow(func() raftctl.Status {
+				time.Sleep(900 * time.Millisecond)
+				return raftctl.Status{Epoch: 3}
+			})
+		}
+		began := time.Now()
+		epochs := reader.Collect().Find(semconv.CurrentEpoch)
+		assert.Equal(t, 900*time.Millisecond, time.Since(began))
+		assert.Len(t, epochs, 40)
+		assert.Equal(t, raftctl.ScopeName, epochs[0].Scope)
+	})
+}

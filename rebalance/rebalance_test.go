@@ -174,3 +174,24 @@ rebalance-latency-max{client-id=app} 3000
 rebalance-total{client-id=app} 1`, reader.Collect().String())
 	})
 }
+
+func TestARebalanceThatIsAbandoned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, reader := wrap(t)
+		values := func(name string) []float64 { return reader.Collect().Find(name).Values() }
+		w.RebalanceBegan()
+		time.Sleep(time.Minute)
+		assert.Equal(t, []float64{60_000}, values(semconv.RebalanceActiveTime))
+		assert.Equal(t, rebalance.ScopeName, reader.Collect()[0].Scope)
+
+		w.RebalanceAbandoned()
+		w.RebalanceEnded(t.Context())
+		assert.Empty(t, values(semconv.RebalanceActiveTime))
+		assert.Equal(t, []float64{0}, values(semconv.RebalanceTotal))
+
+		w.RebalanceBegan()
+		time.Sleep(time.Second)
+		w.RebalanceEnded(t.Context())
+		assert.Equal(t, []float64{1000}, values(semconv.RebalanceLatencyMax))
+	})
+}

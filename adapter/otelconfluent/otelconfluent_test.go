@@ -147,3 +147,32 @@ func TestBadArgumentsLeaveNothingRegistered(t *testing.T) {
 	require.ErrorContains(t, err, "WithWindow")
 	assert.Empty(t, s.Reader.Collect())
 }
+
+func TestEverySpellingOfTheResetPolicy(t *testing.T) {
+	for name, spelling := range map[string]kafka.ConfigMap{
+		"prefixed": {"topic.auto.offset.reset": "earliest"},
+		"nested":   {"default.topic.config": kafka.ConfigMap{"auto.offset.reset": "smallest"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			cfg := confluentdriver.Config(s.Config())
+			s.Commit(s.Group, s.Log(0), 0) // Unlike Kafka, kfake gives an error for a group that it does not know.
+			delete(*cfg, "auto.offset.reset")
+			maps.Copy(*cfg, spelling)
+			c := testkit.Must(otelconfluent.NewConsumer(cfg, s.Options()...))(t)
+			defer c.Close()
+			require.NoError(t, c.Assign([]kafka.TopicPartition{at(s.Log(10).Topic, 0, kafka.OffsetStored)}))
+			s.Soon(suite.Lag(10))
+			assert.Zero(t, testkit.Must(c.ReadMessage(testkit.Patience))(t).TopicPartition.Offset)
+		})
+	}
+}
+
+func TestUnsubscribingEndsARebalanceThatHangs(t *testing.T) {
+	s := newScene(t)
+	c, _ := newConsumer(s, nil)
+	require.NoError(t, c.SubscribeTopics(s.StuckRebalance().Topics, nil))
+	s.Rebalancing()
+	require.NoError(t, c.Unsubscribe())
+	s.Now(suite.Of(semconv.RebalanceActiveTime), suite.Of(semconv.RebalanceTotal, 0))
+}

@@ -35,14 +35,22 @@ type member struct {
 func startMember(t *testing.T, id uint64, reader *otelkafkatest.Reader) *member {
 	m := &member{storage: raft.NewMemoryStorage()}
 	m.loop = testkit.Must(oteletcdraft.NewLoop(reader.Option(), otelkafka.WithClientID(strconv.FormatUint(id, 10))))(t)
-	require.NoError(t, m.storage.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{
-		Index: new(uint64(1)), Term: new(uint64(1)), ConfState: &raftpb.ConfState{Voters: []uint64{1, 2, 3}},
-	}}))
-	m.Node = raft.RestartNode(&raft.Config{
-		ID: id, Storage: m.storage, ElectionTick: 10, HeartbeatTick: 1, MaxInflightMsgs: 256, MaxSizePerMsg: 1 << 20,
-		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
-	})
+	require.NoError(t, m.storage.ApplySnapshot(threeVoters()))
+	m.Node = raft.RestartNode(config(id, m.storage))
 	return m
+}
+
+func threeVoters() *raftpb.Snapshot {
+	return &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{
+		Index: new(uint64(1)), Term: new(uint64(1)), ConfState: &raftpb.ConfState{Voters: []uint64{1, 2, 3}},
+	}}
+}
+
+func config(id uint64, storage raft.Storage) *raft.Config {
+	return &raft.Config{
+		ID: id, Storage: storage, ElectionTick: 10, HeartbeatTick: 1, MaxInflightMsgs: 256, MaxSizePerMsg: 1 << 20,
+		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
+	}
 }
 
 func (m *member) run(ctx context.Context, t *testing.T, members []*member) {
@@ -110,4 +118,36 @@ func TestThreeNodes(t *testing.T) {
 		assert.ElementsMatch(t, []float64{0, 1}, values(semconv.ActiveControllerCount))
 		assert.Equal(t, []float64{2, 2}, values(semconv.NewActiveControllersCount))
 	})
+}
+
+func TestAFollowerThatLosesTouchCountsNoElection(t *testing.T) {
+	reader := otelkafkatest.NewReader()
+	loop := testkit.Must(oteletcdraft.NewLoop(reader.Option()))(t)
+	defer loop.Close()
+	storage := raft.NewMemoryStorage()
+	require.NoError(t, storage.ApplySnapshot(threeVoters()))
+	cfg := config(2, storage)
+	cfg.PreVote = true // It asks before it raises its term.
+	node := testkit.Must(raft.NewRawNode(cfg))(t)
+	handleReady := func() {
+		ready := node.Ready()
+		loop.BeginReady(t.Context(), ready).End()
+		node.Advance(ready)
+	}
+	heartbeat := func(term uint64) {
+		require.NoError(t, node.Step(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: new(uint64(1)), To: new(uint64(2)), Term: &term}))
+		handleReady()
+	}
+
+	heartbeat(5)
+	for range 4 {
+		for node.Status().Lead != raft.None {
+			node.Tick()
+		}
+		handleReady()
+		heartbeat(5)
+	}
+	assert.Equal(t, []float64{1}, reader.Collect().Find(semconv.NewActiveControllersCount).Values())
+	heartbeat(6)
+	assert.Equal(t, []float64{2}, reader.Collect().Find(semconv.NewActiveControllersCount).Values(), "the same node has won another election")
 }

@@ -63,6 +63,19 @@ func (s storing) StoreConfiguration(index uint64, _ raft.Configuration) {
 
 // cluster runs real raft nodes over memory, one for each FSM.
 func cluster(t *testing.T, stores []*raft.InmemStore, machines ...raft.FSM) []*raft.Raft {
+	nodes, _ := clusterAndNetwork(t, stores, machines...)
+	return nodes
+}
+
+func connect(transports []*raft.InmemTransport) {
+	for _, from := range transports {
+		for _, to := range transports {
+			from.Connect(to.LocalAddr(), to)
+		}
+	}
+}
+
+func clusterAndNetwork(t *testing.T, stores []*raft.InmemStore, machines ...raft.FSM) ([]*raft.Raft, []*raft.InmemTransport) {
 	var servers []raft.Server
 	transports := make([]*raft.InmemTransport, len(machines))
 	for i := range machines {
@@ -72,10 +85,8 @@ func cluster(t *testing.T, stores []*raft.InmemStore, machines ...raft.FSM) []*r
 		stores = append(stores, raft.NewInmemStore())
 	}
 	nodes := make([]*raft.Raft, len(machines))
+	connect(transports)
 	for i, m := range machines {
-		for _, peer := range transports {
-			transports[i].Connect(peer.LocalAddr(), peer)
-		}
 		cfg := raft.DefaultConfig()
 		cfg.LocalID, cfg.LogOutput = servers[i].ID, io.Discard
 		nodes[i] = testkit.Must(raft.NewRaft(cfg, m, stores[i], stores[i], raft.NewInmemSnapshotStore(), transports[i]))(t)
@@ -90,7 +101,7 @@ func cluster(t *testing.T, stores []*raft.InmemStore, machines ...raft.FSM) []*r
 		}
 		time.Sleep(time.Minute) // Requests to stopped nodes time out.
 	})
-	return nodes
+	return nodes, transports
 }
 
 func leader(t *testing.T, nodes []*raft.Raft) int {
@@ -213,5 +224,56 @@ func TestThreeNodes(t *testing.T) {
 		active[second], seen[first] = 1, 1
 		assert.Equal(t, active, values(semconv.ActiveControllerCount))
 		assert.Equal(t, seen, values(semconv.NewActiveControllersCount))
+	})
+}
+
+func TestAFollowerThatLosesTouchCountsNoElection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader := otelkafkatest.NewReader()
+		nodes, transports := clusterAndNetwork(t, nil, wrap(t, &machine{}, reader.Option()), wrap(t, &machine{}, reader.Option()), wrap(t, &machine{}, reader.Option()))
+		first := leader(t, nodes)
+		follower, term := (first+1)%3, nodes[first].CurrentTerm()
+		for range 4 {
+			transports[follower].DisconnectAll()
+			transports[first].Disconnect(transports[follower].LocalAddr())
+			time.Sleep(5 * time.Second)
+			require.Equal(t, raft.Candidate, nodes[follower].State())
+			connect(transports)
+			require.Equal(t, first, leader(t, nodes))
+		}
+		require.Equal(t, term, nodes[follower].CurrentTerm())
+		assert.Equal(t, []float64{1, 1, 1}, reader.Collect().Find(semconv.NewActiveControllersCount).Values())
+	})
+}
+
+// slowSnapshots takes a second to fail at one.
+type slowSnapshots struct{ machine }
+
+func (s *slowSnapshots) Snapshot() (raft.FSMSnapshot, error) {
+	time.Sleep(time.Second)
+	return s.machine.Snapshot()
+}
+
+func TestASnapshotDoesNotTakeTheAppliedOffsetBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader := otelkafkatest.NewReader()
+		nodes := cluster(t, nil, wrap(t, &slowSnapshots{}, reader.Option()))
+		node := nodes[leader(t, nodes)]
+		require.NoError(t, node.Apply(nil, 0).Error())
+		for range 5 {
+			require.NoError(t, node.Barrier(0).Error()) // The FSM never sees a barrier.
+		}
+		var applied []float64
+		watch := func() {
+			for range 100 {
+				time.Sleep(100 * time.Millisecond)
+				applied = append(applied, reader.Collect().Find(semconv.LastAppliedRecordOffset).Values()...)
+			}
+		}
+		watch()
+		node.Snapshot()
+		watch()
+		assert.IsNonDecreasing(t, applied)
+		assert.InDelta(t, 8, applied[len(applied)-1], 0)
 	})
 }

@@ -29,7 +29,7 @@ import (
 
 const topic = "orders.eu-central"
 
-// newTracker returns a tracker whose partitions each have every series, and a poll of them all.
+// newTracker returns a tracker whose partitions each have the usual nine series, and a poll of them all.
 func newTracker(b *testing.B, collector *testkit.Collector, partitions int) (*fetch.Tracker, []fetch.Progress) {
 	const end = 1 << 40
 	tracker := testkit.Must(fetch.NewTracker(fetch.Source{
@@ -128,6 +128,7 @@ func constants(b *testing.B, partitions int, more ...attribute.KeyValue) *testki
 	for _, m := range semconv.Catalogue() {
 		switch unit, description := metric.WithUnit(m.Unit), metric.WithDescription(m.Description); {
 		case !slices.Contains(m.Tags[0], semconv.PartitionKey):
+		case m.Name == semconv.RetentionSizeRatio || m.Name == semconv.TransactionStalledTime: // These need a limit on size, and read_committed.
 		case m.Unit == "s" || strings.HasSuffix(m.Name, "-avg"):
 			floats = append(floats, testkit.Must(meter.Float64ObservableGauge(m.Name, unit, description))(b))
 			all = append(all, floats[len(floats)-1])

@@ -74,10 +74,14 @@ func TestDemoWithAMissingTopic(t *testing.T) {
 }
 
 func TestConsumerExamples(t *testing.T) {
+	names := []string{"runtime"}
 	for _, adapter := range adapters() {
-		t.Run(adapter.Name, func(t *testing.T) {
+		names = append(names, adapter.Name)
+	}
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
 			cluster := realKafka(t)
-			startExample(t, adapter.Name, "-brokers", cluster.Brokers[0], "-topic", cluster.Log(10).Topic, "-group", suite.UniqueName()).
+			startExample(t, name, "-brokers", cluster.Brokers[0], "-topic", cluster.Log(10).Topic, "-group", suite.UniqueName()).
 				expect(t, suite.Lag(0), suite.Lead(10))
 		})
 	}

@@ -114,3 +114,10 @@ func TestOneModuleWithoutReplacements(t *testing.T) {
 	assert.NotRegexp(t, `(?m)^replace`, string(testkit.Must(fs.ReadFile(root, "go.mod"))(t)))
 	assert.NoFileExists(t, "../../go.work")
 }
+
+func TestAPartitionsStateHasNoLockGoroutineOrClock(t *testing.T) {
+	assert.Subset(t, []string{"cmp", "math", "slices", "strconv", "time"}, imports(t)["internal/partition"])
+	for _, name := range testkit.Must(fs.Glob(root, "internal/partition/*.go"))(t) {
+		assert.NotRegexp(t, `time\.(Now|Since|Until|After|Sleep|New)|\tgo `, string(testkit.Must(fs.ReadFile(root, name))(t)), name)
+	}
+}

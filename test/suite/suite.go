@@ -148,7 +148,8 @@ type Case struct {
 
 func cases(a Adapter) []Case {
 	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
-		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases())
+		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases(),
+		rebalanceCases())
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 
