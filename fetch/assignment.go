@@ -44,6 +44,11 @@ const lowPartitions = 256
 
 type totals struct{ records, bytes, expired, skipped int64 }
 
+func (t *totals) countLost(lost partition.Lost) {
+	t.expired += lost.Expired.Len()
+	t.skipped += lost.Skipped.Len()
+}
+
 // topic returns the state of a topic, adding it if need be.
 func (a *assignment) topic(name string) *topic {
 	if a.recent != nil && a.recent.name == name {

@@ -97,8 +97,7 @@ func (c *consumer) findOrExpect(tp TopicPartition) *ownedPartition {
 
 // carryOut does what an event of p's state asks for.
 func (c *consumer) carryOut(p *ownedPartition, effects partition.Effects, now time.Duration) {
-	p.topic.expired += effects.Expired.Len()
-	p.topic.skipped += effects.Skipped.Len()
+	p.topic.countLost(effects.Lost)
 	p.due = p.due || effects.LookUp
 	if effects.Sample {
 		p.sample(now, c.set.Config.Window)

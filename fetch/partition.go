@@ -11,9 +11,8 @@ import (
 
 // ownedPartition is one assignment of a partition, guarded by the consumer's lock.
 type ownedPartition struct {
-	// state is changed only through its events, whose effects go to consumer.carryOut.
+	// state is changed only through its events, and the caller carries out their effects.
 	state partition.State
-	samples
 
 	// The assignment sets these.
 	TopicPartition
@@ -21,14 +20,15 @@ type ownedPartition struct {
 	tags  []metric.ObserveOption
 	index int // in assignment.all, or -1 once revoked
 
-	// The application's calls set these.
-	touched uint64 // the serial of the last one
-	paused  bool   // by Tracker.Paused
-
 	// Claims set these.
 	claimed uint64 // the number of the last sync that listed it
 	inDoubt bool
 
+	// The application's calls set these.
+	paused  bool   // by Tracker.Paused
+	touched uint64 // the serial of the last one
+
+	samples
 	schedule
 }
 

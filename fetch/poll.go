@@ -48,42 +48,53 @@ func (t *Tracker) Polled(progress ...Progress) {
 	c.mu.Unlock()
 }
 
-// record is called under the lock.
+// record is called under the lock. It is every poll's cost, so it makes few calls.
 func (c *consumer) record(progress []Progress, now time.Duration) {
 	if c.set.Closed() {
 		return
 	}
 	c.serial++
+	var topic *topic
 	for i := range progress {
-		if progress[i].wellFormed() {
-			c.recordPartition(&progress[i], now)
+		share := &progress[i]
+		if !share.wellFormed() {
+			continue
+		}
+		if topic == nil || topic.name != share.Topic {
+			topic = c.assignment.topic(share.Topic)
+		}
+		records, bytes := int64(max(share.Records, 0)), int64(max(share.Bytes, 0))
+		topic.records += records
+		topic.bytes += bytes
+		if records > 0 || share.Position.offset.Known() {
+			c.activity.deliveredAt = now
+		}
+
+		p := topic.partition(share.Partition)
+		if p == nil {
+			if p = c.ownPolled(share); p == nil {
+				continue
+			}
+		}
+		p.touched = c.serial
+		p.state.Counted(records, bytes)
+		var delivery partition.Delivery // A literal would be built apart and then copied.
+		delivery.First, delivery.Position, delivery.Timestamp = share.First.offset, share.Position.offset, partition.TimestampOf(share.Timestamp)
+		delivery.Start, delivery.End = share.Start.offset, share.End.offset
+		lost, sample := p.state.Delivered(&delivery, c.serial, now)
+		topic.countLost(lost)
+		if sample {
+			p.sample(now, c.set.Config.Window)
 		}
 	}
 }
 
-func (c *consumer) recordPartition(share *Progress, now time.Duration) {
-	records, bytes := int64(max(share.Records, 0)), int64(max(share.Bytes, 0))
-	topic := c.assignment.topic(share.Topic)
-	topic.records += records
-	topic.bytes += bytes
-	moved := share.Position.offset.Known()
-	if moved || records > 0 {
-		c.activity.deliveredAt = now
+// ownPolled adds a partition that a poll is the first to show, if polls can tell that it is owned.
+func (c *consumer) ownPolled(share *Progress) *ownedPartition {
+	hasOffsets := share.Position.offset.Known() || share.Start.offset.Known() || share.End.offset.Known()
+	if !hasOffsets || c.explicit && c.claims == nil {
+		return nil
 	}
-
-	p := topic.partition(share.Partition)
-	if p == nil {
-		hasOffsets := moved || share.Start.offset.Known() || share.End.offset.Known()
-		if !hasOffsets || c.explicit && c.claims == nil {
-			return
-		}
-		p = c.own(share.TopicPartition)
-		c.wake()
-	}
-	p.touched = c.serial
-	p.state.Counted(records, bytes)
-	c.carryOut(p, p.state.Delivered(&partition.Delivery{
-		First: share.First.offset, Position: share.Position.offset, Start: share.Start.offset, End: share.End.offset,
-		Timestamp: partition.TimestampOf(share.Timestamp),
-	}, c.serial, now), now)
+	c.wake()
+	return c.own(share.TopicPartition)
 }

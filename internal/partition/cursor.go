@@ -26,7 +26,6 @@ type cursor struct {
 	polled Offset
 
 	timestamp Timestamp     // of the record before delivered
-	unstamped bool          // the last poll's record had none
 	movedAt   time.Duration // when delivered last changed
 	serial    uint64        // of the last poll or seek, and 0 before the first
 	starts    uint32        // counts the seeks and the origin, so that an answer from before one is known
@@ -34,12 +33,15 @@ type cursor struct {
 	// reading says that a record has been handed over since the last of those.
 	reading bool
 
+	// unstamped says that the last poll's record had no timestamp.
+	unstamped bool
+
 	// otherLog says that delivered belongs to an earlier topic of the same name.
 	otherLog bool
 
 	// These are from the latest claim.
-	reset, resetWhileReading Offset
 	paused, drained          bool
+	reset, resetWhileReading Offset
 
 	// idle says that at idleAt the client had nothing to hand over, as of the latest refresh.
 	idle   bool

@@ -80,7 +80,8 @@ func (s *scene) poll(first, position int64) Effects { return s.pollIn(first, pos
 
 func (s *scene) pollIn(first, position int64, log Bounds) Effects {
 	s.serial++
-	return s.Delivered(&Delivery{First: At(first), Position: At(position), Start: log.Start, End: log.End, Timestamp: s.stamp}, s.serial, s.now)
+	lost, sample := s.Delivered(&Delivery{First: At(first), Position: At(position), Start: log.Start, End: log.End, Timestamp: s.stamp}, s.serial, s.now)
+	return Effects{Lost: lost, Sample: sample}
 }
 
 func (s *scene) seek(to Offset) Effects {

@@ -256,7 +256,8 @@ func (w *world) poll(limit int) {
 	w.serial++
 	w.state.Counted(int64(len(taken)), int64(len(taken))*(entryBytes-RecordOverhead))
 	w.truth.told(w, c.showsLog)
-	w.carryOut(w.state.Delivered(&d, w.serial, w.now))
+	lost, _ := w.state.Delivered(&d, w.serial, w.now)
+	w.truth.lost(w, lost)
 }
 
 // lastTimestamp is what the client shows of the last record that it has handed over.

@@ -6,11 +6,13 @@ import "time"
 // end offsets, so [State.Claimed] and [State.Paused] may be tried on a copy.
 type State struct {
 	settings *Settings
-	cursor   cursor
-	log      log
+	loss     loss
+
+	// Every poll writes to these, so they are next to each other.
 	progress progress
 	peeked   peeked
-	loss     loss
+	cursor   cursor
+	log      log
 	size     size
 }
 
@@ -58,12 +60,13 @@ func (s *State) Memory() Memory {
 func (s *State) Counted(records, bytes int64) { s.size.count(records, bytes) }
 
 // Delivered applies a poll. serial numbers the consumer's polls and seeks, from 1.
-func (s *State) Delivered(d *Delivery, serial uint64, now time.Duration) (e Effects) {
+// It returns the two effects that a poll can have, since copying [Effects] would make it a third slower.
+func (s *State) Delivered(d *Delivery, serial uint64, now time.Duration) (lost Lost, sample bool) {
 	c := &s.cursor
 	s.log.fetched(d.Start, d.End, now)
 	if d.Position.Known() {
 		if c.leavesGap(d.First) {
-			e.Lost = s.jumped(d.First, d.Start)
+			lost = s.jumped(d.First, d.Start)
 		}
 		if d.End.Known() {
 			s.log.raiseEnd(d.Position, now) // The record was handed over, so the log has it.
@@ -72,11 +75,11 @@ func (s *State) Delivered(d *Delivery, serial uint64, now time.Duration) (e Effe
 		s.move(d.Position, d.End.Known(), now)
 		c.polledTo(d.Position, d.Timestamp, serial)
 	}
-	if !c.pending() && (d.End.Known() || d.Start.Known()) {
-		s.noteWaiting(now)
-		e.Sample = true
+	if c.pending() || !d.End.Known() && !d.Start.Known() {
+		return lost, false
 	}
-	return e
+	s.noteWaiting(now)
+	return lost, true
 }
 
 // jumped looks at the offsets before a poll that did not begin where the last one ended.

@@ -42,8 +42,8 @@ type slot[N Number] struct {
 // Stat keeps each sample for at least two windows and less than three. The
 // zero value is empty.
 type Stat[N Number] struct {
-	slots   [3]slot[N] // newest first
 	started time.Duration
+	slots   [3]slot[N] // newest first
 }
 
 // Record adds a sample taken at now.

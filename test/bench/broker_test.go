@@ -27,6 +27,7 @@ const (
 
 func TestMain(m *testing.M) {
 	if os.Getenv(brokerVariable) == "" {
+		testkit.AllowErrors("by default the SDK folds") // The collectors here have no such limit.
 		testkit.Main(m)
 	} else if err := serveBroker(); err != nil {
 		log.Fatal(err)
