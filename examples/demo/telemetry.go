@@ -67,24 +67,24 @@ func (t *telemetry) startProvider(ctx context.Context) error {
 
 // receive exports once, and returns what the receiver got.
 func (t *telemetry) receive() (otelkafkatest.Points, error) {
-	err := patiently(t.local.ForceFlush)
+	err := withDeadline(t.local.ForceFlush)
 	return t.sink.TakePoints(), err
 }
 
 func (t *telemetry) flush() {
-	if err := patiently(t.provider.ForceFlush); err != nil {
+	if err := withDeadline(t.provider.ForceFlush); err != nil {
 		otel.Handle(err)
 	}
 }
 
 func (t *telemetry) close() {
 	defer t.sink.Close()
-	if err := patiently(t.provider.Shutdown); err != nil {
+	if err := withDeadline(t.provider.Shutdown); err != nil {
 		otel.Handle(err)
 	}
 }
 
-func patiently(f func(ctx context.Context) error) error {
+func withDeadline(f func(ctx context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), exportPatience)
 	defer cancel()
 	return f(ctx)

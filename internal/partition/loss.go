@@ -107,7 +107,7 @@ func (l *loss) abandoned(commit, origin Offset) bool {
 	return true
 }
 
-// explain settles a jump by an answer that was asked for after it. logStart is
+// explain counts a jump by an answer that was asked for after it. logStart is
 // the newest start known, which a poll may have raised above the answer's.
 func (l *loss) explain(j jump, bounds Bounds, logStart Offset) Lost {
 	if l.counted.expiredTo.After(logStart) {

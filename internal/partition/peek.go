@@ -14,8 +14,8 @@ const (
 	// surveyRefreshes is how many refreshes lie between peeks at a client that moves.
 	surveyRefreshes = 12
 
-	// leastPatience is how long markers may take to show as such, however short the refresh.
-	leastPatience = 3 * time.Second
+	// leastMarkerTimeout is how long markers may take to show as such, however short the refresh.
+	leastMarkerTimeout = 3 * time.Second
 )
 
 // peeked is what peeks have shown of the offsets from the cursor on. It is
@@ -75,8 +75,8 @@ type Peek struct {
 // that is yet to be applied. If so, a peek may show the new offsets to be no lag.
 func (s *State) CaughtUp() bool { return s.cursor.position == s.log.end && !s.cursor.pending() }
 
-// patience is how long lag may be put down to markers that are yet to be told from records.
-func (s *State) patience() time.Duration { return max(3*s.settings.Refresh, leastPatience) }
+// markerTimeout is how long lag may be put down to markers that are yet to be told from records.
+func (s *State) markerTimeout() time.Duration { return max(3*s.settings.Refresh, leastMarkerTimeout) }
 
 // WantedPeek returns the read that would tell the most about a log with the
 // given end offset. Reading is the last resort, so mostly there is none.
@@ -115,7 +115,7 @@ func (s *State) unexplainedRest(now time.Duration) bool {
 		return false
 	}
 	// An idle client is reading the same data, and may need only time.
-	passing := s.settings.PassesMarkers && s.progress.rest(now) < s.patience()
+	passing := s.settings.PassesMarkers && s.progress.rest(now) < s.markerTimeout()
 	return !s.cursor.idle || !s.peeked.longRun() && !passing
 }
 

@@ -96,7 +96,7 @@ func (s *State) stalledTime(lagKnown bool, now time.Duration) Optional[time.Dura
 	// A rest shorter than a refresh is normal, and cannot be seen on every client.
 	least := s.settings.Refresh
 	if s.settings.Peeks && !s.peeked.found {
-		least = s.patience()
+		least = s.markerTimeout()
 	}
 	if rest := p.rest(now); rest >= least {
 		return optional(rest, true)

@@ -90,7 +90,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	})
 	join()
 	s.connect(s.Brokers) // The first client has dead connections, and knows a topic that is gone.
-	s.settle(all)
+	s.awaitStable(all)
 	s.commitToTheEnd(kept)
 	for i, tp := range all {
 		s.Produce(tp, i)
@@ -157,9 +157,9 @@ func (s *Scene) truth(tp fetch.TopicPartition) (committed, end int64) {
 	return s.Fake.GroupInfo(s.Group).Commits[tp.Topic][tp.Partition].Offset, s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark
 }
 
-// settle waits for the last rebalance. The broker cannot tell the positions
+// awaitStable waits for the last rebalance. The broker cannot tell the positions
 // yet, but wherever they are, lag and lead add up to the log.
-func (s *Scene) settle(partitions []fetch.TopicPartition) {
+func (s *Scene) awaitStable(partitions []fetch.TopicPartition) {
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
 		group := s.Fake.GroupInfo(s.Group)
 		require.NotNil(t, group)

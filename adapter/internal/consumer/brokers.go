@@ -22,7 +22,7 @@ type Brokers[C io.Closer] struct {
 	mu        sync.Mutex
 	addresses map[int32]string
 	idle      map[string][]C // nil once closed
-	turn      int            // picks the broker for a question that any can answer
+	turn      int            // picks the broker for a request that any can answer
 }
 
 // NewBrokers connects to nothing yet.
