@@ -96,7 +96,8 @@ func (f *fsm) begin(logs ...*raft.Log) event {
 		if first == 0 {
 			first = log.Index
 		}
-		if last = log.Index; appended.IsZero() && !log.AppendedAt.Before(f.created) {
+		last = log.Index
+		if appended.IsZero() && !log.AppendedAt.Before(f.created) {
 			appended = log.AppendedAt
 		}
 	}

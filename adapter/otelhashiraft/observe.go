@@ -33,7 +33,8 @@ func (f *fsm) Observe(node *raft.Raft) {
 	if f.deregister != nil {
 		f.deregister()
 	}
-	if f.deregister = nil; node == nil {
+	f.deregister = nil
+	if node == nil {
 		f.loop.Follow(nil)
 		return
 	}

@@ -63,7 +63,8 @@ func newLogWatcher() *logWatcher {
 }
 
 func (w *logWatcher) listenTo(cfg kafka.ReaderConfig) kafka.ReaderConfig {
-	if cfg.Logger = w.before(cfg.Logger); cfg.ErrorLogger != nil { // Without one, errors go to Logger.
+	cfg.Logger = w.before(cfg.Logger)
+	if cfg.ErrorLogger != nil { // Without one, errors go to Logger.
 		cfg.ErrorLogger = w.before(cfg.ErrorLogger)
 	}
 	return cfg

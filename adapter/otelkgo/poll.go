@@ -29,7 +29,8 @@ func (c *Client) PollRecords(ctx context.Context, maxPollRecords int) kgo.Fetche
 		progressBuffers.Put(buffer)
 	}()
 	fetches := c.Client.PollRecords(ctx, maxPollRecords)
-	if *buffer = o.appendProgress(*buffer, fetches); o.direct != nil {
+	*buffer = o.appendProgress(*buffer, fetches)
+	if o.direct != nil {
 		o.direct.learn(*buffer)
 	}
 	return fetches

@@ -112,7 +112,8 @@ func (s *story) setStage() (err error) {
 func (s *story) play() {
 	began := time.Now()
 	for _, scene := range s.scenes() {
-		if pause(s.ctx, time.Until(began.Add(time.Duration(scene.beat)*s.beat))); s.ctx.Err() != nil {
+		pause(s.ctx, time.Until(began.Add(time.Duration(scene.beat)*s.beat)))
+		if s.ctx.Err() != nil {
 			return
 		}
 		s.say(scene.text)

@@ -102,7 +102,8 @@ func startKafka(size int) (*kafka, error) {
 func (k *kafka) configure(node int, controllers []string) error {
 	dir, err := os.MkdirTemp(scratch, "node-")
 	file := filepath.Join(dir, "server.properties")
-	if k.properties = append(k.properties, file); err != nil {
+	k.properties = append(k.properties, file)
+	if err != nil {
 		return err
 	}
 	voters := make([]string, len(controllers))

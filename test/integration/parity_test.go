@@ -49,7 +49,8 @@ func (p *pair) tell(words ...any) []string {
 // open starts both. Their assigned callbacks take listener, and the revoked ones twice that.
 func (p *pair) open(tp fetch.TopicPartition, readCommitted bool, listener time.Duration) {
 	cfg := p.Config(tp)
-	if cfg.ReadCommitted = readCommitted; listener > 0 {
+	cfg.ReadCommitted = readCommitted
+	if listener > 0 {
 		cfg.OnCallback = func(kind string, _ int) {
 			time.Sleep(map[string]time.Duration{"assigned": listener, "revoked": 2 * listener}[kind])
 		}

@@ -33,7 +33,8 @@ func TestLeadTimeRunsOutBeforeLeadGoesNegative(t *testing.T) {
 					produced = time.Now()
 				}
 				seconds, lead := suite.Value(soon, points.Find(semconv.RecordsLeadTime)), suite.Value(soon, points.Find(semconv.RecordsLead))
-				if first = cmp.Or(first, seconds); seconds > 0 {
+				first = cmp.Or(first, seconds)
+				if seconds > 0 {
 					promised = collected.Add(time.Duration(seconds * float64(time.Second)))
 				}
 				assert.Negative(soon, lead)

@@ -47,7 +47,8 @@ func serve(t *testing.T, env []string, program string, args ...string) {
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), &output, &output
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() {
-		if _ = cmd.Wait(); t.Failed() {
+		_ = cmd.Wait()
+		if t.Failed() {
 			t.Logf("%s:\n%s", program, &output)
 		}
 	})

@@ -143,7 +143,8 @@ func (s *Scene) readAndCommit(limit int) (total int) {
 			}
 			cancel()
 		}
-		if total += taken; taken > 0 {
+		total += taken
+		if taken > 0 {
 			ctx, cancel := context.WithTimeout(s.T.Context(), time.Second)
 			_ = c.Commit(ctx) // A rebalance or a dropped broker may refuse it.
 			cancel()

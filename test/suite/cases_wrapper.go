@@ -96,7 +96,8 @@ func callbackIsTimed(s *Scene) {
 	var took atomic.Int64
 	cfg := s.Config(s.Log(1))
 	cfg.OnCallback = func(kind string, _ int) {
-		if began := time.Now(); kind == "assigned" {
+		if kind == "assigned" {
+			began := time.Now()
 			time.Sleep(200 * time.Millisecond)
 			took.Store(int64(time.Since(began)))
 		}
