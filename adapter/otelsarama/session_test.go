@@ -6,6 +6,7 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -76,7 +77,7 @@ func TestASessionWhoseContextIsDerivedAtEachCall(t *testing.T) {
 		OnClaim:   func(s session, c claim) error { return inner.ConsumeClaim(derived{s}, c) },
 	})
 	s.Soon(suite.Lag(6).Via(10), suite.Assigned(1))
-	assert.NoError(t, group.Close())
+	require.NoError(t, group.Close())
 	s.Soon(suite.Lag(), suite.Assigned(0), suite.Of(semconv.TasksCallbackActiveTime).ViaAny())
 	assert.EqualValues(t, 1, s.Reader.Collect().Find(semconv.TasksRevokedLatency)[0].Count)
 }

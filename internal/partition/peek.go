@@ -2,11 +2,13 @@ package partition
 
 import "time"
 
+// The bytes that a peek asks for at first, and at most.
 const (
-	// UsualPeek and LargestPeek are the bytes that a peek asks for at first, and at most.
 	UsualPeek   = 64 << 10
 	LargestPeek = 1 << 20
+)
 
+const (
 	// longRun is how many bytes of aborted records are read behind a client that
 	// has nothing to hand over. It has downloaded them once already.
 	longRun = 256 << 10
