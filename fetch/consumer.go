@@ -13,7 +13,7 @@ import (
 )
 
 // stride is how many partitions a long pass handles before it lets polls in.
-const stride = 512
+const stride = 256
 
 // consumer is all that is known of one consumer. Three parties share it: the
 // application through the [Tracker], the [refresher] with its look-ups, and
