@@ -1,9 +1,11 @@
 package suite
 
 import (
+	"context"
 	"crypto/rand"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -70,8 +72,24 @@ func Incompressible(tp fetch.TopicPartition, n, bytes int) []*kgo.Record {
 	return records
 }
 
+// keepPolling has c ask for records without a break, and get none.
+func (s *Scene) keepPolling(c Consumer) (stop func()) {
+	ctx, cancel := context.WithCancel(s.T.Context())
+	var polling sync.WaitGroup
+	polling.Go(func() {
+		for ctx.Err() == nil {
+			assert.Empty(s.T, c.Poll(ctx, 1))
+		}
+	})
+	return func() {
+		cancel()
+		polling.Wait()
+	}
+}
+
 func largeAbort(s *Scene) {
-	tp, megabytes := s.Log(1), 100
+	// Without retention, no peek is made for the age of the records while the transaction is open.
+	tp, megabytes := s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "-1"}, 1)[0], 100
 	var peeks *kfake.FaultHandle
 	if s.Fake != nil {
 		peeks, megabytes = s.countPeeks(), 20
@@ -87,7 +105,8 @@ func largeAbort(s *Scene) {
 	cfg.ReadCommitted = true
 	c := s.Open(cfg)
 	s.Take(c, 1)
-	s.Polling = []Consumer{c}
+	stopPolling := s.keepPolling(c)
+	defer stopPolling()
 	s.Soon(Lag(0).Via(1))
 	s.TransactionOf(Incompressible(tp, megabytes*100, 10_000))(kgo.TryAbort)
 
@@ -103,7 +122,7 @@ func largeAbort(s *Scene) {
 		assert.LessOrEqual(s.T, peeks.Hits(), 5, "each fetches one batch of the %d", megabytes)
 	}
 
-	s.Polling = nil
+	stopPolling()
 	s.Produce(tp, 2)
 	s.Take(c, 1)
 	s.Soon(Lag(1).Via(0, 2), Expired(0))
