@@ -11,6 +11,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/suite/kgodriver"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
@@ -22,7 +23,7 @@ func ownKafka(t *testing.T, size int) (*kafka, *suite.Cluster) {
 }
 
 func watchGroups(t *testing.T, cluster *suite.Cluster) *suite.Watch {
-	watch := suite.NewWatch(t)
+	watch := suite.NewScene(t, kgodriver.Adapter(), cluster).Watch
 	watcher := testkit.Must(otelkgo.WatchGroups(cluster.Client, watch.Options()...))(t)
 	t.Cleanup(func() { require.NoError(t, watcher.Close()) })
 	return watch

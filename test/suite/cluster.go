@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +25,9 @@ import (
 
 // Cluster is a Kafka cluster, with the means to put it into a given state.
 type Cluster struct {
+	// steps counts what the test has done that changes a consumer's true values.
+	steps atomic.Int64
+
 	Brokers  []string
 	Security *Security
 	Client   *kgo.Client
@@ -152,6 +156,7 @@ func (c *Cluster) Produce(tp fetch.TopicPartition, n int) { c.Send(c.Client, Rec
 
 // Send produces records through client.
 func (c *Cluster) Send(client *kgo.Client, records []*kgo.Record) {
+	c.steps.Add(1)
 	require.NoError(c.t, client.ProduceSync(c.Context(), records...).FirstErr())
 }
 
@@ -167,6 +172,7 @@ func (c *Cluster) TransactionOf(records []*kgo.Record) (end func(kgo.Transaction
 	require.NoError(c.t, producer.BeginTransaction())
 	c.Send(producer, records)
 	return func(how kgo.TransactionEndTry) {
+		c.steps.Add(1)
 		before := c.End(tp)
 		require.NoError(c.t, producer.EndTransaction(c.Context(), how))
 		testkit.Eventually(c.t, func(t *assert.CollectT) { assert.Equal(t, before+1, c.End(tp), "the marker") })
@@ -185,6 +191,7 @@ func offsetsAt(tp fetch.TopicPartition, offset int64) kadm.Offsets {
 
 // DeleteRecords moves a partition's log start offset.
 func (c *Cluster) DeleteRecords(tp fetch.TopicPartition, start int64) {
+	c.steps.Add(1)
 	require.NoError(c.t, testkit.Must(c.Admin.DeleteRecords(c.Context(), offsetsAt(tp, start)))(c.t).Error())
 }
 

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,11 +22,15 @@ type Scene struct {
 	T       *testing.T
 	Adapter Adapter
 	Group   string
+
+	opened sync.Once
 }
 
 // NewScene returns a Scene with a reader and a group of its own.
 func NewScene(t *testing.T, a Adapter, cluster *Cluster) *Scene {
-	return &Scene{cluster, NewWatch(t), t, a, UniqueName()}
+	s := &Scene{Cluster: cluster, Watch: NewWatch(t), T: t, Adapter: a, Group: UniqueName()}
+	s.countSteps = cluster.steps.Load
+	return s
 }
 
 // Scenes returns what gives a test, which it makes parallel, a Scene on an
@@ -57,6 +62,8 @@ func (s *Scene) Config(partitions ...fetch.TopicPartition) Config {
 
 // Open starts a consumer that lasts for the test.
 func (s *Scene) Open(cfg Config) Consumer {
+	s.opened.Do(func() { s.checkedSteps.Store(s.steps.Load()) }) // No series can show what came before.
+	s.steps.Add(1)
 	c := testkit.Must(s.Adapter.Open(cfg))(s.T)
 	s.T.Cleanup(c.Close)
 	return c
@@ -72,6 +79,7 @@ func (s *Scene) Consume(tp fetch.TopicPartition, n int) Consumer {
 // Take hands the application exactly n records.
 func (s *Scene) Take(c Consumer, n int) []Record {
 	s.T.Helper()
+	s.steps.Add(1)
 	ctx := s.Context()
 	var records []Record
 	for len(records) < n {

@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,11 +26,15 @@ type Watch struct {
 	// Polling are the consumers that ask for records during a wait, and must get none.
 	Polling []Consumer
 
-	tb testing.TB
+	tb           testing.TB
+	countSteps   func() int64
+	checkedSteps atomic.Int64 // their number when Soon last returned
 }
 
 // NewWatch returns a Watch with a reader of its own.
-func NewWatch(t testing.TB) *Watch { return &Watch{Reader: otelkafkatest.NewReader(), tb: t} }
+func NewWatch(t testing.TB) *Watch {
+	return &Watch{Reader: otelkafkatest.NewReader(), tb: t, countSteps: func() int64 { return 0 }}
+}
 
 // Options make a wrapper report to the reader, and refresh often.
 func (w *Watch) Options(more ...otelkafka.Option) []otelkafka.Option {
@@ -43,14 +48,22 @@ func (w *Watch) Now(wants ...Want) {
 }
 
 // Soon waits for a collection in which all wants hold, and checks that no wrong
-// value was shown on the way there.
+// value was shown on the way there. After several steps, a value that was true
+// between two of them may show until the next look-up, so the check begins there.
 func (w *Watch) Soon(wants ...Want) {
 	w.tb.Helper()
+	began, mayBeOld := time.Now(), w.countSteps()-w.checkedSteps.Load() > 1
 	collections := []otelkafkatest.Points{w.Reader.Collect()}
+	var waited time.Duration // at least, before the collection
 	w.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		collections = append(collections, points)
+		if mayBeOld {
+			ages := points.Find(semconv.OffsetsAge).Values()
+			collections, mayBeOld = nil, len(ages) == 0 || slices.Max(ages) >= waited.Seconds()
+		}
+		collections, waited = append(collections, points), time.Since(began)
 		Check(t, points, wants...)
 	})
+	w.checkedSteps.Store(w.countSteps())
 	for _, want := range wants {
 		assert.Empty(w.tb, want.detours(collections), "wrong values")
 	}
