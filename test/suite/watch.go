@@ -28,7 +28,8 @@ type Watch struct {
 
 	tb           testing.TB
 	countSteps   func() int64
-	checkedSteps atomic.Int64 // their number when Soon last returned
+	checkedSteps atomic.Int64         // their number when Soon last returned
+	checked      otelkafkatest.Points // the collection that it returned on
 }
 
 // NewWatch returns a Watch with a reader of its own.
@@ -53,7 +54,8 @@ func (w *Watch) Now(wants ...Want) {
 func (w *Watch) Soon(wants ...Want) {
 	w.tb.Helper()
 	began, mayBeOld := time.Now(), w.countSteps()-w.checkedSteps.Load() > 1
-	collections := []otelkafkatest.Points{w.Reader.Collect()}
+	// A series that is absent for a moment may come back with the value that it had.
+	collections := []otelkafkatest.Points{slices.Concat(w.Reader.Collect(), w.checked)}
 	var waited time.Duration // at least, before the collection
 	w.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		if mayBeOld {
@@ -64,6 +66,7 @@ func (w *Watch) Soon(wants ...Want) {
 		Check(t, points, wants...)
 	})
 	w.checkedSteps.Store(w.countSteps())
+	w.checked = collections[len(collections)-1]
 	for _, want := range wants {
 		assert.Empty(w.tb, want.detours(collections), "wrong values")
 	}

@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,7 +35,9 @@ func handleErrors() { otel.SetErrorHandler(otel.ErrorHandlerFunc(handle)) }
 func handle(err error) {
 	background.Lock()
 	defer background.Unlock()
-	text, expected := err.Error(), false
+	text := err.Error()
+	// A provider that shuts down cancels its export in progress, and the SDK reports that.
+	expected := strings.Contains(text, context.Canceled.Error()) && !strings.Contains(text, "kafka-otel: ")
 	for _, e := range background.expected {
 		if e.covers(text) {
 			e.texts, expected = append(e.texts, text), true
