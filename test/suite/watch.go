@@ -53,9 +53,13 @@ func (w *Watch) Now(wants ...Want) {
 // between two of them may show until the next look-up, so the check begins there.
 func (w *Watch) Soon(wants ...Want) {
 	w.tb.Helper()
-	began, mayBeOld := time.Now(), w.countSteps()-w.checkedSteps.Load() > 1
+	began, steps := time.Now(), w.countSteps()-w.checkedSteps.Load()
 	// A series that is absent for a moment may come back with the value that it had.
 	collections := []otelkafkatest.Points{slices.Concat(w.Reader.Collect(), w.checked)}
+	if w.checked != nil && slices.ContainsFunc(wants, func(want Want) bool { return len(want.find(w.checked)) < len(want.values) }) {
+		steps++ // The last Soon did not see this series, so it may be a step further behind.
+	}
+	mayBeOld := steps > 1
 	var waited time.Duration // at least, before the collection
 	w.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		if mayBeOld {
