@@ -25,6 +25,8 @@ type activity struct {
 	began, ended time.Duration // the last poll
 	deliveredAt  time.Duration // when records were last handed over
 
+	records, bytes int64 // of all topics
+
 	// pollingSince is when open last ceased to be empty, and pollingBefore the time in polls until then.
 	pollingSince, pollingBefore time.Duration
 
@@ -111,7 +113,9 @@ func (t *Tracker) Fetched(ctx context.Context, latency time.Duration) {
 }
 
 // Throttled records the throttle time of a response, also when it is 0.
+// For a while after one above 0, look-ups read no records.
 func (t *Tracker) Throttled(throttle time.Duration) {
+	t.budget.Throttled(throttle)
 	t.sample(&t.consumer.activity.throttle, throttle)
 }
 

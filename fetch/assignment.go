@@ -1,12 +1,8 @@
 package fetch
 
 import (
-	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/metric"
-
-	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -14,83 +10,74 @@ import (
 
 // assignment is the set of owned partitions, guarded by the consumer's lock.
 type assignment struct {
-	config   *config.Config
+	set      *instrument.Set
 	settings *partition.Settings
 	all      []*ownedPartition
 
-	// Topics stay when their partitions go, for the sake of their totals.
 	byName map[string]*topic
-	topics []*topic
 	recent *topic // saves hashing the name when one topic is asked for repeatedly
+
+	// A topic keeps its place in topics, which a collection in progress goes by.
+	// The places of those that have expired are nil, and listed in free.
+	topics []*topic
+	free   []int
+	swept  int // the place that was last checked for expiry
 }
 
-type topic struct {
-	name  string
-	index int // in assignment.topics
-	tags  []metric.ObserveOption
-
-	// Partitions have small numbers, and a slice is several times faster.
-	low  []*ownedPartition
-	high map[int32]*ownedPartition
-
-	// memories are what revoked partitions have left to their next assignment.
-	memories map[int32]partition.Memory
-
-	totals
-	topicConfig
-}
-
-const lowPartitions = 256
-
-type totals struct{ records, bytes, expired, skipped int64 }
-
-func (t *totals) countLost(lost partition.Lost) {
-	t.expired += lost.Expired.Len()
-	t.skipped += lost.Skipped.Len()
-}
-
-// topic returns the state of a topic, adding it if need be.
+// topic returns the state of a topic that is about to be used, adding it if need be.
 func (a *assignment) topic(name string) *topic {
-	if a.recent != nil && a.recent.name == name {
-		return a.recent
+	if t := a.findTopic(name); t != nil && t.owned > 0 {
+		return t
 	}
-	a.recent = a.byName[name]
-	if a.recent == nil {
-		tags := instrument.Observing(a.config.ClientTags(semconv.Topic(name)))
-		a.recent = &topic{name: name, index: len(a.topics), tags: tags, high: map[int32]*ownedPartition{}, memories: map[int32]partition.Memory{}}
-		a.byName[name], a.topics = a.recent, append(a.topics, a.recent)
+	return a.unownedTopic(name)
+}
+
+func (a *assignment) findTopic(name string) *topic {
+	if a.recent == nil || a.recent.name != name {
+		a.recent = a.byName[name]
 	}
 	return a.recent
 }
 
-func (t *topic) partition(number int32) *ownedPartition {
-	if uint(number) < uint(len(t.low)) {
-		return t.low[number]
+func (a *assignment) unownedTopic(name string) *topic {
+	t := a.byName[name]
+	if t == nil || a.dropIfExpired(t.index, time.Now()) {
+		t = a.addTopic(totals{name: name, tags: instrument.Observing(a.set.Config.ClientTags(semconv.Topic(name)))})
 	}
-	return t.high[number]
+	t.expiry = a.set.Expiry()
+	return t
 }
 
-func (t *topic) put(number int32, p *ownedPartition) {
-	switch {
-	case number < lowPartitions:
-		t.low = append(t.low, slices.Repeat([]*ownedPartition{nil}, max(int(number)+1-len(t.low), 0))...)
-		t.low[number] = p
-	case p == nil:
-		delete(t.high, number)
-	default:
-		t.high[number] = p
+func (a *assignment) addTopic(from totals) *topic {
+	// Collections drop expired topics too, but there may be none.
+	for range min(len(a.topics), 2) {
+		a.swept = (a.swept + 1) % len(a.topics)
+		a.dropIfExpired(a.swept, time.Now())
 	}
+	t := &topic{totals: from, index: len(a.topics)}
+	t.watched = a.settings.LookUps
+	if last := len(a.free) - 1; last >= 0 {
+		t.index, a.free = a.free[last], a.free[:last]
+	}
+	*slot(&a.topics, t.index), a.byName[t.name] = t, t
+	return t
+}
+
+// dropIfExpired reports whether a place in topics is empty, or is so now.
+func (a *assignment) dropIfExpired(index int, now time.Time) (empty bool) {
+	if t := a.topics[index]; t != nil && a.set.Expired(t.expiry, now) {
+		delete(a.byName, t.name)
+		a.topics[index], a.free, a.recent = nil, append(a.free, index), nil
+	}
+	return a.topics[index] == nil
 }
 
 // find changes nothing that a collection could see.
 func (a *assignment) find(tp TopicPartition) *ownedPartition {
-	if a.recent == nil || a.recent.name != tp.Topic {
-		a.recent = a.byName[tp.Topic]
-		if a.recent == nil {
-			return nil
-		}
+	if t := a.findTopic(tp.Topic); t != nil {
+		return t.partition(tp.Partition)
 	}
-	return a.recent.partition(tp.Partition)
+	return nil
 }
 
 func (a *assignment) add(tp TopicPartition, now time.Duration) *ownedPartition {
@@ -101,10 +88,11 @@ func (a *assignment) add(tp TopicPartition, now time.Duration) *ownedPartition {
 	}
 	p.state.Configured(t.config)
 	delete(t.memories, tp.Partition)
-	if a.config.PartitionTag {
-		p.tags = instrument.Observing(a.config.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition)))
+	if cfg := &a.set.Config; cfg.PartitionTag {
+		p.tags = instrument.Observing(cfg.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition)))
 	}
-	p.topic.put(tp.Partition, p)
+	t.put(tp.Partition, p)
+	t.owned, t.expiry = t.owned+1, instrument.Expiry{}
 	a.all = append(a.all, p)
 	return p
 }
@@ -115,6 +103,12 @@ func (a *assignment) remove(p *ownedPartition) {
 	a.all[p.index] = a.all[last]
 	a.all[p.index].index = p.index
 	a.all[last], a.all, p.index = nil, a.all[:last], -1
-	p.topic.put(p.Partition, nil)
-	p.topic.memories[p.Partition] = p.state.Memory()
+
+	t := p.topic
+	t.put(p.Partition, nil)
+	t.remember(p.Partition, p.state.Memory())
+	t.owned--
+	if t.owned == 0 {
+		t.expiry = a.set.Expiry()
+	}
 }

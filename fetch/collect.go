@@ -17,7 +17,7 @@ import (
 // observed before any partition's.
 var consumers = instrument.Shared[*consumer]{
 	Scope: identity.Fetch,
-	Instruments: func(set *instrument.Set) func(metric.Observer, []*consumer) {
+	Instruments: func(set *instrument.Set) func(o metric.Observer, open, closed []*consumer) {
 		return (&collector{provider: set.Config.Provider, gauges: newGauges(set)}).collect
 	},
 }
@@ -45,35 +45,63 @@ func (c *collector) borrow(n int) (snapshots []snapshot) {
 }
 
 func (c *collector) giveBack(snapshots []snapshot) {
+	for i := range snapshots {
+		snapshots[i].release()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.spare = append(c.spare, snapshots)
 }
 
-func (c *collector) collect(o metric.Observer, all []*consumer) {
-	snapshots := c.borrow(len(all))
+func (c *collector) collect(o metric.Observer, open, closed []*consumer) {
+	snapshots := c.borrow(len(open))
 	defer c.giveBack(snapshots)
-	for i, consumer := range all {
+	for i, consumer := range open {
 		snapshots[i].begin(consumer)
 	}
-	series := len(all)
 	for i := range snapshots {
 		snapshots[i].finish()
 		c.gauges.observeClient(o, &snapshots[i])
-		series += len(snapshots[i].readings)
 	}
+	series := len(open)
 	for i := range snapshots {
 		for j := range snapshots[i].readings {
-			c.gauges.observeReading(o, &snapshots[i].readings[j])
+			if r := &snapshots[i].readings[j]; r.tags != nil {
+				c.gauges.observeReading(o, r)
+				series++
+			}
 		}
 	}
+	series = max(series, c.observeTotals(o, snapshots, closed))
 	if series >= instrument.DefaultSeriesLimit && !instrument.IsUnlimited(c.provider) {
 		c.warned.Do(func() { go otel.Handle(tooManySeries(series)) }) // The handler is application code.
 	}
 }
 
+// observeTotals begins with the topics that are owned, so that those are not the ones folded.
+func (c *collector) observeTotals(o metric.Observer, open []snapshot, closed []*consumer) (series int) {
+	var ended []totals
+	for i := range open {
+		for j := range open[i].totals {
+			if t := &open[i].totals[j]; t.expiry.Running() {
+				ended = append(ended, *t)
+			} else {
+				c.gauges.observeTotals(o, t)
+				series++
+			}
+		}
+	}
+	for _, consumer := range closed {
+		ended = consumer.appendTotals(ended)
+	}
+	for i := range ended {
+		c.gauges.observeTotals(o, &ended[i])
+	}
+	return series + len(ended)
+}
+
 func tooManySeries(n int) error {
-	return fmt.Errorf("kafka-otel: a metric has %d series, and by default the SDK folds all past %d into one wrong value: "+
+	return fmt.Errorf("kafka-otel: a metric has %d series, and since v1.44 the SDK by default folds all past %d into one wrong value: "+
 		"unless you have done so, give your MeterProvider sdkmetric.WithCardinalityLimit(0), or use otelkafka.WithPartitionTag(false)",
 		n, instrument.DefaultSeriesLimit)
 }

@@ -87,6 +87,5 @@ func (t *topicConfig) update(config partition.TopicConfig, answered bool) (refre
 	if t.failures >= configTries {
 		t.config = partition.TopicConfig{}
 	}
-	// A refusal is likely to last, and each one is in the broker's audit log.
 	return min(1<<min(t.failures-1, 8), configRefreshes)
 }

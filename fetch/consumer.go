@@ -38,6 +38,9 @@ type consumer struct {
 	assignment assignment
 	activity   activity
 
+	// closed freezes the totals, which have been handed on.
+	closed bool
+
 	// explicit says that ownership is told, not inferred from polls.
 	explicit bool
 
@@ -66,7 +69,7 @@ func newConsumer(set *instrument.Set, source Source) *consumer {
 		explicit:           source.Claims != nil,
 		revokedSinceClaims: map[TopicPartition]bool{},
 	}
-	c.assignment = assignment{config: cfg, settings: &c.settings, byName: map[string]*topic{}}
+	c.assignment = assignment{set: set, settings: &c.settings, byName: map[string]*topic{}}
 	return c
 }
 
@@ -97,7 +100,9 @@ func (c *consumer) findOrExpect(tp TopicPartition) *ownedPartition {
 
 // carryOut does what an event of p's state asks for.
 func (c *consumer) carryOut(p *ownedPartition, effects partition.Effects, now time.Duration) {
-	p.topic.countLost(effects.Lost)
+	if !c.closed {
+		p.topic.countLost(effects.Lost)
+	}
 	p.due = p.due || effects.LookUp
 	if effects.Sample {
 		p.sample(now, c.set.Config.Window)

@@ -67,16 +67,15 @@ func (g *gauges) observeClient(o metric.Observer, s *snapshot) {
 	client.int(g.lagMax, s.client.lagMax)
 	client.int(g.leadMin, s.client.leadMin)
 	client.seconds(g.offsetsAge, s.client.age)
+}
 
-	for _, t := range s.topics {
-		topic := series{o, t.tags}
-		topic.int(g.records, some(t.records, t.records > 0))
-		topic.int(g.bytes, some(t.bytes, t.bytes > 0))
-		// Without look-ups, a loss can go unseen, so 0 would not be known.
-		lossKnown := t.expired > 0 || t.skipped > 0 || t.records > 0 && s.consumer.settings.LookUps
-		topic.int(g.expired, some(t.expired, lossKnown))
-		topic.int(g.skipped, some(t.skipped, lossKnown))
-	}
+func (g *gauges) observeTotals(o metric.Observer, t *totals) {
+	topic := series{o, t.tags}
+	topic.int(g.records, some(t.records, t.records > 0))
+	topic.int(g.bytes, some(t.bytes, t.bytes > 0))
+	lossKnown := t.expired > 0 || t.skipped > 0 || t.records > 0 && t.watched
+	topic.int(g.expired, some(t.expired, lossKnown))
+	topic.int(g.skipped, some(t.skipped, lossKnown))
 }
 
 func (g *gauges) observeReading(o metric.Observer, r *reading) {

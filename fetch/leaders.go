@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
 var (
@@ -19,7 +19,7 @@ var (
 )
 
 // askLeaders looks up the leaders. The ones last known are used meanwhile.
-func (r *refresher) askLeaders(retry func()) {
+func (r *refresher) askLeaders(denied map[string]bool, retry func()) {
 	const task = "find partition leaders"
 	if r.runner.Busy(task, retry) {
 		return
@@ -27,7 +27,9 @@ func (r *refresher) askLeaders(retry func()) {
 	c, asked := r.consumer, map[string][]*ownedPartition{}
 	c.eachPartition(func(p *ownedPartition) {
 		p.located = true
-		asked[p.Topic] = append(asked[p.Topic], p)
+		if !denied[p.Topic] {
+			asked[p.Topic] = append(asked[p.Topic], p)
+		}
 	})
 	if len(asked) == 0 {
 		return
@@ -56,7 +58,7 @@ func (r *refresher) applyTopic(p *ownedPartition, answer *Topic, began time.Dura
 	var effects partition.Effects
 	if answer.Missing {
 		effects, p.hasLeader = p.state.TopicMissing(), false
-		trouble = tasks.Routine(fmt.Errorf("%q: %w", p.Topic, errNoTopic))
+		trouble = lookup.Routine(fmt.Errorf("%q: %w", p.Topic, errNoTopic))
 	} else {
 		effects = p.state.TopicFound(answer.ID, began)
 	}
@@ -66,10 +68,13 @@ func (r *refresher) applyTopic(p *ownedPartition, answer *Topic, began time.Dura
 	switch leader, listed := answer.Leaders[p.Partition]; {
 	case !listed || answer.Missing:
 	case leader < 0:
-		trouble = tasks.Routine(fmt.Errorf("%s: %w", p.quoted(), errNoLeader))
+		trouble = lookup.Routine(fmt.Errorf("%s: %w", p.quoted(), errNoLeader))
 	case !p.hasLeader || leader != p.leader:
 		p.leader, p.hasLeader, effects.LookUp = leader, true, true
 	}
 	r.consumer.carryOut(p, effects, began)
+	if answer.Missing && !r.consumer.explicit && !p.revoked() {
+		r.consumer.assignment.remove(p) // Only a poll said that it was owned, and nothing else would ever end it.
+	}
 	return effects.LookUp, trouble
 }

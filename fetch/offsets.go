@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
 // Positions are read again after a look-up, to go with its end offsets. With
@@ -52,7 +52,7 @@ func (r *refresher) askOffsets(broker int32, partitions []*ownedPartition) func(
 			err = errors.Join(err, nonsense)
 		}
 		if i := slices.IndexFunc(lookUps, offsetsLookUp.unanswered); i >= 0 {
-			err = cmp.Or(err, tasks.Routine(fmt.Errorf("%s: %w", lookUps[i].partition.quoted(), errLeftOut)))
+			err = cmp.Or(err, lookup.Routine(fmt.Errorf("%s: %w", lookUps[i].partition.quoted(), errLeftOut)))
 		}
 		r.applyAndPeek(broker, slices.DeleteFunc(lookUps, offsetsLookUp.unanswered))
 		return err

@@ -8,18 +8,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
 )
 
-// Peeks count toward the user's fetch quota, so they are rationed.
 const (
-	peekBudget   = partition.LargestPeek // bytes per broker per refresh
 	smallestPeek = 4 << 10
 
 	// holdTimeout is how long the new end offset of a partition that was
 	// caught up waits for a peek to say whether it is only markers.
 	holdTimeout = 100 * time.Millisecond
+
+	// longestThrottle is how long a client at its quota may go without a record.
+	// Kafka's quota window is 11 s, and a fetch can be refused in two of them.
+	longestThrottle = 30 * time.Second
 )
 
 var errNothingRead = errors.New("the answer has none of the partitions")
@@ -34,7 +36,7 @@ type peekLookUp struct {
 // applyAndPeek applies a broker's answers, and reads records where a partition wants that.
 func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
 	c, task := r.consumer, fmt.Sprintf("read records at broker %d", broker)
-	now, busy := c.set.Now(), r.runner.Busy(task, nil)
+	now, busy, denied := c.set.Now(), r.runner.Busy(task, nil), r.runner.DeniedTopics(lookup.Read)
 
 	var peeks []peekLookUp
 	var held []*offsetsLookUp
@@ -48,12 +50,12 @@ func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
 			r.applyOffsets(a, now)
 			request, wanted = p.state.WantedPeek(a.bounds.End, now)
 		}
-		if wanted && !busy && !p.revoked() {
+		if wanted && !busy && !p.revoked() && !denied[p.Topic] && !c.leavesToClient(p, &request, now) {
 			peeks = append(peeks, peekLookUp{p, request, p.peekedAt})
 		}
 	})
 
-	if len(peeks) > 0 && r.mayPeek(broker) {
+	if len(peeks) > 0 && r.runner.Budget.Take(broker) {
 		done := make(chan struct{})
 		r.runner.Go(task, func(ctx context.Context) error {
 			defer close(done)
@@ -65,25 +67,37 @@ func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
 			case <-time.After(min(holdTimeout, r.interval/2)):
 			}
 		}
+	} else {
+		c.inStrides(len(peeks), func(i int) { peeks[i].partition.state.PeekWithheld(&peeks[i].request) })
 	}
 	now = c.set.Now()
 	c.inStrides(len(held), func(i int) { r.applyOffsets(held[i], now) })
 }
 
-// mayPeek grants each broker one peek per refresh.
-func (r *refresher) mayPeek(broker int32) (granted bool) {
-	r.consumer.locked(func() {
-		granted = !r.peeked[broker]
-		r.peeked[broker] = true
-	})
-	return granted
+// leavesToClient reports whether the application is waiting for a backlog that its
+// client is fetching. Then a quota or the network is the limit, even if the client
+// shows no throttle, and what a peek took would be missing there. The caller holds the lock.
+func (c *consumer) leavesToClient(p *ownedPartition, request *partition.PeekRequest, now time.Duration) bool {
+	records, bytes := p.topic.records, p.topic.bytes
+	if records == 0 {
+		records, bytes = c.activity.records, c.activity.bytes
+	}
+	return records > 0 && now-c.activity.deliveredAt < longestThrottle &&
+		float64(request.Awaited)*float64(bytes)/float64(records) > partition.UsualPeek
 }
 
-// ration shares the budget among the partitions that have waited longest.
+// ration shares the budget among the partitions that have waited longest. Those
+// that may hold only markers come first, since a large batch ends a response.
 func ration(peeks []peekLookUp) []peekLookUp {
-	slices.SortStableFunc(peeks, func(a, b peekLookUp) int { return cmp.Compare(a.lastAt, b.lastAt) })
-	share := int32(min(max(peekBudget/len(peeks), smallestPeek), partition.UsualPeek))
-	left := int32(peekBudget)
+	rank := func(l peekLookUp) int {
+		if l.request.Small {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(peeks, func(a, b peekLookUp) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.lastAt, b.lastAt)) })
+	share := int32(min(max(lookup.BudgetBytes/len(peeks), smallestPeek), partition.UsualPeek))
+	left := int32(lookup.BudgetBytes)
 	for i := range peeks {
 		size := &peeks[i].request.MaxBytes
 		*size = max(*size, share)
@@ -107,31 +121,41 @@ func (r *refresher) peek(ctx context.Context, broker int32, peeks []peekLookUp) 
 }
 
 func (r *refresher) read(ctx context.Context, broker int32, peeks []peekLookUp) error {
+	var asked, measured int64
 	reads := make([]Read, len(peeks))
 	for i, l := range peeks {
 		reads[i] = Read{
 			TopicPartition: l.partition.TopicPartition, Offset: l.request.From.Value(), MaxBytes: l.request.MaxBytes,
 			Uncommitted: l.request.Uncommitted, Measure: l.request.Measure,
 		}
+		asked += int64(l.request.MaxBytes)
 	}
+	ctx, finish := r.runner.Budget.Meter(ctx, broker)
 	answers, err := r.source.Peek(ctx, broker, reads)
 	results := make(map[TopicPartition]partition.Peek, len(answers))
 	for _, a := range answers {
 		results[a.TopicPartition] = partition.Peek{
 			Found: a.Found, Timestamp: partition.TimestampOf(a.Timestamp), Timestamps: timestampType(a.AppendTime),
-			Next: a.Next.offset, Bytes: a.Bytes, Offsets: a.Offsets,
+			Next: a.Next.offset, Bytes: a.Bytes, Offsets: a.Offsets, Records: a.records,
 		}
+		measured += max(a.Bytes, 0)
 	}
-	now := r.consumer.set.Now()
+	finish(cmp.Or(measured, asked))
+
+	now, heldBack := r.consumer.set.Now(), false
 	r.consumer.inStrides(len(peeks), func(i int) {
 		p := peeks[i].partition
 		p.peekedAt = now
 		if result, answered := results[p.TopicPartition]; answered {
+			heldBack = heldBack || result.Found && peeks[i].request.Overdue && result.Bytes > partition.UsualPeek
 			p.state.Peeked(&peeks[i].request, &result, now)
 		}
 	})
+	if heldBack {
+		r.runner.Budget.Throttled(time.Millisecond) // The client would have these records, if it could fetch as it liked.
+	}
 	if len(answers) == 0 {
-		return cmp.Or(err, tasks.Routine(errNothingRead))
+		return cmp.Or(err, lookup.Routine(errNothingRead))
 	}
 	return err
 }

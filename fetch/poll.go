@@ -50,22 +50,21 @@ func (t *Tracker) Polled(progress ...Progress) {
 
 // record is called under the lock. It is every poll's cost, so it makes few calls.
 func (c *consumer) record(progress []Progress, now time.Duration) {
-	if c.set.Closed() {
+	if c.closed {
 		return
 	}
 	c.serial++
-	var topic *topic
 	for i := range progress {
 		share := &progress[i]
 		if !share.wellFormed() {
 			continue
 		}
-		if topic == nil || topic.name != share.Topic {
-			topic = c.assignment.topic(share.Topic)
-		}
+		topic := c.assignment.topic(share.Topic)
 		records, bytes := int64(max(share.Records, 0)), int64(max(share.Bytes, 0))
 		topic.records += records
 		topic.bytes += bytes
+		c.activity.records += records
+		c.activity.bytes += bytes
 		if records > 0 || share.Position.offset.Known() {
 			c.activity.deliveredAt = now
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 // refresher decides what to look up and when. Its one goroutine never waits for
@@ -13,17 +13,16 @@ import (
 type refresher struct {
 	consumer *consumer
 	source   Source
-	runner   *tasks.Runner
+	runner   *lookup.Runner
 	interval time.Duration // 0 when nothing is asked of the cluster
 
-	refreshedAt time.Duration // when the last refresh began; only the refresher's goroutine uses these two
+	refreshedAt time.Duration // when the last refresh began; only the refresher's goroutine uses these three
 	waited      time.Duration // the application's time in polls until then
-
-	peeked map[int32]bool // the brokers read from in this refresh; guarded by the consumer's lock
+	delivering  bool          // the application got records in the refresh before that
 }
 
 func newRefresher(ctx context.Context, c *consumer, source Source) *refresher {
-	r := &refresher{consumer: c, source: source, runner: tasks.NewRunner(ctx, c.set.Report), peeked: map[int32]bool{}}
+	r := &refresher{consumer: c, source: source, runner: lookup.NewRunner(ctx, c.set.Report, c.set.Config.RefreshInterval, source.Timeout)}
 	if source.Offsets != nil || source.Discover != nil {
 		r.interval = c.set.Config.RefreshInterval
 	}
@@ -59,6 +58,9 @@ func (r *refresher) run(ctx context.Context) {
 func (r *refresher) round(refresh bool) {
 	c := r.consumer
 	c.syncClaims()
+	if !c.set.Recording() {
+		return // No one would see the answers. The partitions stay due until someone would.
+	}
 	if r.interval > 0 && r.source.Discover != nil {
 		r.discover(r.wakeUnless(refresh))
 	}
@@ -72,9 +74,10 @@ func (r *refresher) round(refresh bool) {
 
 	now, unlocated := c.set.Now(), false
 	askingConfigs := r.runner.Busy(configsTask, nil) // Its answer may come while the topics are gathered.
+	hidden, unconfigurable := r.runner.DeniedTopics(lookup.Describe), r.runner.DeniedTopics(lookup.DescribeConfigs)
 	dueAt, unconfigured := map[int32][]*ownedPartition{}, map[string]*topic{}
 	c.eachPartition(func(p *ownedPartition) {
-		if c.unconfirmed(p) {
+		if c.unconfirmed(p) || hidden[p.Topic] {
 			return
 		}
 		unlocated = unlocated || !p.located
@@ -82,13 +85,13 @@ func (r *refresher) round(refresh bool) {
 			return
 		}
 		dueAt[p.leader] = append(dueAt[p.leader], p)
-		if !askingConfigs && now >= p.topic.configDue {
+		if !askingConfigs && now >= p.topic.configDue && !unconfigurable[p.Topic] {
 			unconfigured[p.Topic] = p.topic
 		}
 	})
 	r.askConfigs(unconfigured)
 	if r.source.Topics != nil && (refresh || unlocated) {
-		r.askLeaders(r.wakeUnless(!unlocated))
+		r.askLeaders(hidden, r.wakeUnless(!unlocated))
 	}
 	for broker, partitions := range dueAt {
 		task := fmt.Sprintf("list offsets at broker %d", broker)
@@ -105,9 +108,13 @@ func (r *refresher) beginRefresh() {
 	now := c.set.Now()
 	waited := c.activity.waited(now)
 	idle, idleAt := c.activity.idle(r.refreshedAt, waited-r.waited, now)
-	r.refreshedAt, r.waited = now, waited
-	clear(r.peeked)
+	delivering := c.activity.deliveredAt > r.refreshedAt
 	c.mu.Unlock()
+	if delivering && !r.delivering {
+		r.runner.Resumed()
+	}
+	r.refreshedAt, r.waited, r.delivering = now, waited, delivering
+	r.runner.Budget.Renew()
 
 	c.eachPartition(func(p *ownedPartition) {
 		if c.unconfirmed(p) {

@@ -3,8 +3,6 @@ package fetch
 import (
 	"time"
 
-	"go.opentelemetry.io/otel/metric"
-
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 )
@@ -13,11 +11,6 @@ import (
 type clientReading struct {
 	assigned, lagMax, leadMin optional[int64]
 	age                       optional[time.Duration]
-}
-
-type topicReading struct {
-	tags []metric.ObserveOption
-	totals
 }
 
 // snapshot is a consumer's values at one collection. It changes nothing in the
@@ -30,7 +23,7 @@ type snapshot struct {
 
 	readings []reading // by partition, or by topic without the partition tag
 	client   clientReading
-	topics   []topicReading
+	totals   []totals
 
 	// The claims are read while those of the provider's other consumers are.
 	call   report.Call[claimList]
@@ -53,15 +46,19 @@ func (s *snapshot) begin(c *consumer) {
 // finish waits for the claims, and reads the values.
 func (s *snapshot) finish() {
 	c := s.consumer
-	s.readings, s.topics, s.client = s.readings[:0], s.topics[:0], clientReading{}
+	s.readings, s.client = s.readings[:0], clientReading{}
 	if c.claims == nil {
 		s.readAssigned()
 	} else {
 		s.readClaimed()
 	}
-	var topics []*topic
-	c.locked(func() { topics = c.assignment.topics })
-	c.inStrides(len(topics), func(i int) { s.topics = append(s.topics, topicReading{topics[i].tags, topics[i].totals}) })
+	s.totals = c.appendTotals(s.totals[:0])
+}
+
+// release keeps the buffers, and nothing that would keep a closed consumer or an expired topic alive.
+func (s *snapshot) release() {
+	s.consumer, s.call = nil, report.Call[claimList]{}
+	clear(s.totals)
 }
 
 func (s *snapshot) readClock() {

@@ -3,6 +3,8 @@ package fetch
 import (
 	"context"
 	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
 // Source is how a [Tracker] learns what polls do not show. Every field is
@@ -48,13 +50,17 @@ type Source struct {
 	// LastCommit. It is asked only about partitions that seem to be stalled.
 	Commits func(ctx context.Context, partitions []TopicPartition) (map[TopicPartition]Offset, error)
 
+	// Timeout is how long the application lets connecting and a request take. A
+	// look-up's deadline is 4 s, and doubles up to this each time that it is missed.
+	Timeout time.Duration
+
 	// ProducerTimestamps says that polls give the producer's timestamp even on
 	// a LogAppendTime topic. They then count only for topics that Configs or
 	// Peek has shown to be of the other kind.
 	ProducerTimestamps bool
 
-	// PassesMarkers says that the Position in Claims moves over markers and
-	// aborted records while the application polls, so Peek can wait for that.
+	// PassesMarkers says that the position moves over markers and aborted
+	// records while the application polls, so Peek can wait for that.
 	PassesMarkers bool
 }
 
@@ -133,6 +139,19 @@ type Peek struct {
 	AppendTime bool
 
 	// Bytes is the room that the data's whole batches take in the log, and
-	// Offsets is how many they span. Leave both out if that is not known.
+	// Offsets is how many they span. Leave both out if that is not known, and the
+	// budget for peeks goes by the bytes that were asked for.
 	Bytes, Offsets int64
+
+	records *partition.Records
+}
+
+// Add takes a record that the application would be handed. The first call sets
+// Found, Timestamp and AppendTime. If it is called for each such record in the
+// data, in order, the data is not read again while the consumer works through it.
+func (p *Peek) Add(offset int64, timestamp time.Time, appendTime bool) {
+	if p.records == nil {
+		p.Found, p.Timestamp, p.AppendTime, p.records = true, timestamp, appendTime, new(partition.Records)
+	}
+	p.records.Add(partition.At(offset), partition.TimestampOf(timestamp))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -31,9 +32,10 @@ type Tracker struct {
 	consumer       *consumer
 	recording      []metric.RecordOption
 	activityGauges activityGauges
+	budget         *lookup.Budget
 
-	stop  context.CancelFunc // ends the refresher and its look-ups
-	leave func() error       // takes the consumer out of its provider's callback
+	stop  context.CancelFunc      // ends the refresher and its look-ups
+	leave func(remains *consumer) // takes the consumer out of its provider's callback
 }
 
 // NewTracker returns a Tracker that reports until it is closed.
@@ -49,11 +51,13 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 		activityGauges: newActivityGauges(set),
 		stop:           stop,
 	}
-	t.leave, err = consumers.Join(set.Config.Provider, t.consumer)
+	refresher := newRefresher(ctx, t.consumer, source)
+	t.budget = &refresher.runner.Budget
+	t.leave, err = consumers.Join(set, set.Config.ClientTags(), t.consumer, t.consumer.inherit)
 	if err := errors.Join(err, set.Register(t.collectActivity)); err != nil {
 		return nil, errors.Join(fmt.Errorf("fetch: %w", err), t.Close())
 	}
-	newRefresher(ctx, t.consumer, source).start(ctx)
+	refresher.start(ctx)
 	return t, nil
 }
 
@@ -129,9 +133,13 @@ func (t *Tracker) setPaused(partitions []TopicPartition, paused bool) {
 // waiting for either. Call it when the assignment may have changed.
 func (t *Tracker) Refresh() { t.consumer.wake() }
 
-// Close ends the gauges and cancels the look-ups, without waiting for them. It
-// may be called more than once, from any goroutine.
+// Close ends the gauges and cancels the look-ups, without waiting for them. The
+// totals stay for 20 windows, and a Tracker of the same identity continues them.
+// It may be called more than once, from any goroutine.
 func (t *Tracker) Close() error {
 	t.stop()
-	return errors.Join(t.leave(), t.consumer.set.Close())
+	c := t.consumer
+	c.locked(func() { c.closed = true })
+	t.leave(c.remains())
+	return c.set.Close()
 }

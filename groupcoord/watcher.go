@@ -16,7 +16,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -50,7 +50,7 @@ type Watcher struct {
 	source Source
 	gauges gauges
 	age    metric.Float64ObservableGauge
-	runner *tasks.Runner
+	runner *lookup.Runner
 	stop   context.CancelFunc
 
 	// Collection reads published, so it never waits while a listing is counted.
@@ -84,7 +84,7 @@ func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	w := &Watcher{
 		set: set, source: source, gauges: newGauges(set), age: set.Float64Gauge(semconv.GroupsAge),
-		runner: tasks.NewRunner(ctx, set.Report), stop: stop, ledger: newLedger(), brokers: map[int32]*broker{},
+		runner: lookup.NewRunner(ctx, set.Report, set.Config.RefreshInterval, 0), stop: stop, ledger: newLedger(), brokers: map[int32]*broker{},
 	}
 	w.publish()
 	if err := set.Register(w.collect); err != nil {
@@ -99,20 +99,26 @@ func (w *Watcher) run(ctx context.Context) {
 	ticker := time.NewTicker(w.set.Config.RefreshInterval)
 	defer ticker.Stop()
 	for {
-		// The brokers already known do not wait for the list of brokers.
-		w.mu.Lock()
-		known := maps.Clone(w.brokers)
-		w.mu.Unlock()
-		for id, b := range known {
-			w.ask(id, b)
+		if w.set.Recording() {
+			w.round()
 		}
-		w.runner.Go("list brokers", w.followBrokers)
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 	}
+}
+
+func (w *Watcher) round() {
+	// The brokers already known do not wait for the list of brokers.
+	w.mu.Lock()
+	known := maps.Clone(w.brokers)
+	w.mu.Unlock()
+	for id, b := range known {
+		w.ask(id, b)
+	}
+	w.runner.Go("list brokers", w.followBrokers)
 }
 
 func (w *Watcher) followBrokers(ctx context.Context) error {

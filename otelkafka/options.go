@@ -5,8 +5,11 @@
 package otelkafka
 
 import (
+	"fmt"
+	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
@@ -67,8 +70,21 @@ func WithWindow(window time.Duration) Option {
 // WithRefreshInterval sets the time between the background look-ups that keep
 // values true while the application is stuck. The default is 5 seconds. With 0
 // there are no look-ups, and lag and lead move only when the application polls.
+//
+// Any other interval below 10 ms counts as that, and is reported once to
+// [otel.Handle]: it is most likely a number that lacks its unit.
 func WithRefreshInterval(interval time.Duration) Option {
-	return config.OptionFunc(func(c *config.Config) { c.RefreshInterval = interval })
+	const floor = 10 * time.Millisecond
+	warn := sync.OnceFunc(func() {
+		otel.Handle(fmt.Errorf("kafka-otel: WithRefreshInterval: %v is too short, so %v is used: did you leave out a unit, such as time.Second?", interval, floor))
+	})
+	return config.OptionFunc(func(c *config.Config) {
+		c.RefreshInterval = interval
+		if 0 < interval && interval < floor {
+			c.RefreshInterval = floor
+			warn()
+		}
+	})
 }
 
 // WithPartitionTag sets whether series are per partition, which is the default.

@@ -15,7 +15,7 @@ import (
 // loops reports all the Loops of a provider together, so that they wait for their statuses side by side.
 var loops = instrument.Shared[*Loop]{
 	Scope:       identity.Raft,
-	Instruments: func(set *instrument.Set) func(metric.Observer, []*Loop) { return newGauges(set).collect },
+	Instruments: func(set *instrument.Set) func(o metric.Observer, open, closed []*Loop) { return newGauges(set).collect },
 }
 
 type gauges struct {
@@ -37,12 +37,16 @@ func newGauges(set *instrument.Set) *gauges {
 	}
 }
 
-func (g *gauges) collect(o metric.Observer, all []*Loop) {
-	statuses := make([]report.Call[Status], len(all))
-	for i, l := range all {
+func (g *gauges) collect(o metric.Observer, open, closed []*Loop) {
+	statuses := make([]report.Call[Status], len(open))
+	for i, l := range open {
 		statuses[i] = g.observeLoop(o, l)
+		g.observeTotals(o, l)
 	}
-	for i, l := range all {
+	for _, l := range closed {
+		g.observeTotals(o, l)
+	}
+	for i, l := range open {
 		if status, ok := statuses[i].Wait(); ok {
 			g.observeStatus(o, status, l.observing)
 		}
@@ -57,19 +61,23 @@ func (g *gauges) observeLoop(o metric.Observer, l *Loop) report.Call[Status] {
 	if l.running() {
 		age = now - l.beganAt
 	}
-	ratio, started, newLeaders, readStatus := l.ratio, l.started, l.newLeaders, l.status
+	ratio, readStatus := l.ratio, l.status
 	l.mu.Unlock()
 
 	o.ObserveFloat64(g.idleRatio, ratio.Idle(now, l.set.Config.Window), l.observing...)
 	o.ObserveFloat64(g.activeTime, instrument.Milliseconds(age), l.observing...)
-	o.ObserveInt64(g.started, started, l.observing...)
-	if newLeaders > 0 {
-		o.ObserveInt64(g.newLeaders, newLeaders, l.observing...)
-	}
 	if readStatus == nil {
 		return report.Call[Status]{}
 	}
 	return l.statusCaller.Start(readStatus)
+}
+
+func (g *gauges) observeTotals(o metric.Observer, l *Loop) {
+	started, newLeaders := l.totals()
+	o.ObserveInt64(g.started, started, l.observing...)
+	if newLeaders > 0 {
+		o.ObserveInt64(g.newLeaders, newLeaders, l.observing...)
+	}
 }
 
 func (g *gauges) observeStatus(o metric.Observer, status Status, tags []metric.ObserveOption) {

@@ -37,7 +37,7 @@ type Loop struct {
 	recording                 []metric.RecordOption
 	queueTime, processingTime metric.Float64Histogram
 	statusCaller              report.Caller[Status]
-	leave                     func() error // takes the loop out of its provider's callback
+	leave                     func(remains *Loop) // takes the loop out of its provider's callback
 
 	mu         sync.Mutex
 	ratio      window.Ratio
@@ -62,7 +62,7 @@ func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
 		processingTime: set.Histogram(semconv.EventQueueProcessingTimeMs),
 		statusCaller:   report.Caller[Status]{Report: set.Report, Task: "read the node's status"},
 	}
-	l.leave, err = loops.Join(set.Config.Provider, l)
+	l.leave, err = loops.Join(set, set.Config.ThreadTags(), l, func(closed *Loop) { l.started, l.newLeaders = closed.totals() })
 	if err := errors.Join(err, set.Check()); err != nil {
 		return nil, errors.Join(fmt.Errorf("raftctl: %w", err), l.Close())
 	}
@@ -142,6 +142,21 @@ func (e Event) End() {
 // running reports whether the latest event is in progress. The caller holds the lock.
 func (l *Loop) running() bool { return len(l.open) > 0 && l.open[len(l.open)-1] == l.started }
 
-// Close ends the gauges. Events that begin later are not timed. It may be
+func (l *Loop) totals() (started, newLeaders int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.started, l.newLeaders
+}
+
+// Close ends the gauges. Events that begin later are not timed. The totals stay
+// for 20 windows, and a Loop of the same identity continues them. It may be
 // called more than once, from any goroutine.
-func (l *Loop) Close() error { return errors.Join(l.leave(), l.set.Close()) }
+func (l *Loop) Close() error {
+	remains := &Loop{observing: l.observing}
+	remains.started, remains.newLeaders = l.totals()
+	if remains.started+remains.newLeaders == 0 {
+		remains = nil
+	}
+	l.leave(remains)
+	return l.set.Close()
+}

@@ -163,7 +163,7 @@ func TestWrapPassesFailuresThrough(t *testing.T) {
 			_ = w.Handle(t.Context(), job{start, func() error { time.Sleep(5 * time.Millisecond); panic(failure) }})
 		})
 		require.NoError(t, w.Close())
-		assert.Equal(t, []float64{35, 30}, reader.Collect().Values(), "the two histograms")
+		assert.Equal(t, []float64{2, 35, 30}, reader.Collect().Values(), "the total and the two histograms")
 	})
 	_, err := raftctl.Wrap[job](nil)
 	require.ErrorContains(t, err, "handler is nil")

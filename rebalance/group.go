@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
@@ -16,31 +17,32 @@ type groupInstruments struct {
 	observing                 []metric.ObserveOption
 	recording                 []metric.RecordOption
 	rebalance, commit         latency
-	total, failed             metric.Int64ObservableCounter
 	lastRebalance, activeTime metric.Float64ObservableGauge
 }
 
 // groupState is guarded by the Tracker's lock.
 type groupState struct {
-	seen, inProgress  bool
-	began, ended      time.Duration
-	total, failed     int64
-	rebalance, commit window.Stat[float64]
+	totals
+	inProgress, anyEnded bool
+	began, ended         time.Duration
+	rebalance, commit    window.Stat[float64]
+}
+
+// groupTags are a client's, as in Kafka, but threads of one client must not collide.
+func groupTags(set *instrument.Set) attribute.Set {
+	if set.Config.ThreadID != "" {
+		return set.Config.ThreadTags()
+	}
+	return set.Config.ClientTags()
 }
 
 func newGroupInstruments(set *instrument.Set) groupInstruments {
-	// These are a client's in Kafka, but threads of one client must not collide.
-	tags := set.Config.ClientTags()
-	if set.Config.ThreadID != "" {
-		tags = set.Config.ThreadTags()
-	}
+	tags := groupTags(set)
 	return groupInstruments{
 		observing:     instrument.Observing(tags),
 		recording:     instrument.Recording(tags),
 		rebalance:     newLatency(set, semconv.RebalanceLatency, semconv.RebalanceLatencyAvg, semconv.RebalanceLatencyMax),
 		commit:        newLatency(set, semconv.CommitLatency, semconv.CommitLatencyAvg, semconv.CommitLatencyMax),
-		total:         set.Counter(semconv.RebalanceTotal),
-		failed:        set.Counter(semconv.FailedRebalanceTotal),
 		lastRebalance: set.Float64Gauge(semconv.LastRebalanceSecondsAgo),
 		activeTime:    set.Float64Gauge(semconv.RebalanceActiveTime),
 	}
@@ -61,7 +63,7 @@ func (r *Tracker) RebalanceBegan() {
 func (r *Tracker) RebalanceFailed() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.group.inProgress {
+	if r.group.inProgress && !r.set.Closed() {
 		r.group.failed++
 	}
 }
@@ -72,7 +74,7 @@ func (r *Tracker) RebalanceEnded(ctx context.Context) {
 	g, now := &r.group, r.set.Now()
 	ms, counts := instrument.Milliseconds(now-g.began), g.inProgress && !r.set.Closed()
 	if counts {
-		g.inProgress, g.ended = false, now
+		g.inProgress, g.anyEnded, g.ended = false, true, now
 		g.total++
 		g.rebalance.Record(ms, now, r.set.Config.Window)
 	}
@@ -106,16 +108,10 @@ func (r *Tracker) observeGroup(o metric.Observer, g *groupState, now time.Durati
 	in, width := &r.groupInstruments, r.set.Config.Window
 	in.rebalance.Observe(o, g.rebalance.Read(now, width), in.observing)
 	in.commit.Observe(o, g.commit.Read(now, width), in.observing)
-	if g.seen {
-		o.ObserveInt64(in.total, g.total, in.observing...)
-	}
-	if g.seen && !r.set.Config.FailuresUnseen {
-		o.ObserveInt64(in.failed, g.failed, in.observing...)
-	}
 	if g.inProgress {
 		o.ObserveFloat64(in.activeTime, instrument.Milliseconds(now-g.began), in.observing...)
 	}
-	if g.total > 0 {
+	if g.anyEnded {
 		o.ObserveFloat64(in.lastRebalance, (now - g.ended).Seconds(), in.observing...)
 	}
 }

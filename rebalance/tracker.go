@@ -2,6 +2,7 @@ package rebalance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -43,6 +44,7 @@ type Tracker struct {
 	recording        []metric.RecordOption
 	activeTime       metric.Float64ObservableGauge
 	groupInstruments groupInstruments
+	leave            func(remains *Tracker) // takes the totals out of their provider's callback
 
 	mu     sync.Mutex
 	timers [len(callbacks)]timer
@@ -95,8 +97,9 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 			activeTag: instrument.Observing(set.Config.ThreadTags(semconv.CallbackKey.String(names.tag))),
 		}
 	}
-	if err := set.Register(r.collect); err != nil {
-		return nil, fmt.Errorf("rebalance: %w", err)
+	r.leave, err = trackers.Join(set, groupTags(set), r, func(closed *Tracker) { r.group.totals = closed.totals() })
+	if err := errors.Join(err, set.Register(r.collect)); err != nil {
+		return nil, errors.Join(fmt.Errorf("rebalance: %w", err), r.Close())
 	}
 	return r, nil
 }
@@ -175,6 +178,14 @@ func (r *Tracker) collect(o metric.Observer) {
 	}
 }
 
-// Close ends the gauges. Callbacks that begin later are not timed. It may be
-// called more than once, from any goroutine.
-func (r *Tracker) Close() error { return r.set.Close() }
+// Close ends the gauges. Callbacks that begin later are not timed. The totals
+// stay for 20 windows, and a Tracker of the same identity continues them. It may
+// be called more than once, from any goroutine.
+func (r *Tracker) Close() error {
+	if r.totals().seen {
+		r.leave(r)
+	} else {
+		r.leave(nil)
+	}
+	return r.set.Close()
+}

@@ -51,7 +51,7 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 	c.instruments, err = consumer.Open(options, s.clientID, s.groupID, fetch.Source{
 		Claims: c.assignment.claims, Discover: c.assignment.discover,
 		Topics: c.cluster.topics, Offsets: c.cluster.offsets, Peek: c.cluster.peek, Configs: c.cluster.configs,
-		Commits: c.commits, PassesMarkers: s.readCommitted,
+		Commits: c.commits, Timeout: s.timeout, PassesMarkers: s.readCommitted,
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("otelconfluent: %w", err), inner.Close())
@@ -138,24 +138,6 @@ func (c *Consumer) SeekPartitions(partitions []kafka.TopicPartition) ([]kafka.To
 
 func (c *Consumer) sought(to kafka.TopicPartition) {
 	c.instruments.Fetch.Moved(nameOf(to), c.assignment.sought(to))
-}
-
-// SetOAuthBearerToken is [kafka.Consumer.SetOAuthBearerToken], for the look-ups too.
-func (c *Consumer) SetOAuthBearerToken(token kafka.OAuthBearerToken) error {
-	return c.authenticate(func(handle *kafka.Consumer) error { return handle.SetOAuthBearerToken(token) })
-}
-
-// SetSaslCredentials is [kafka.Consumer.SetSaslCredentials], for the look-ups too.
-func (c *Consumer) SetSaslCredentials(username, password string) error {
-	return c.authenticate(func(handle *kafka.Consumer) error { return handle.SetSaslCredentials(username, password) })
-}
-
-func (c *Consumer) authenticate(set credentials) error {
-	err := set(c.Consumer)
-	if err == nil {
-		c.cluster.credentials.Store(&set)
-	}
-	return err
 }
 
 // Close closes the consumer, and then its metrics.

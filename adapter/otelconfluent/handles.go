@@ -3,126 +3,216 @@
 package otelconfluent
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
+
+// firstLoginWait is how long a new handle is left alone before its errors are read.
+const firstLoginWait = 100 * time.Millisecond
 
 var errClosed = errors.New("the consumer is closed")
 
-// credentials gives a handle the application's latest token or password.
-type credentials func(handle *kafka.Consumer) error
-
-// cluster makes look-ups through handles of its own. On the application's, a
+// cluster makes look-ups through a handle of its own. On the application's, a
 // look-up waits behind the long poll, and Close would have to wait for it.
 type cluster struct {
 	settings
 	cfg         kafka.ConfigMap
-	credentials atomic.Pointer[credentials]
+	credentials credentials
+	logins      lookup.Logins
+	unreadable  unreadable
 
-	mu     sync.Mutex
-	shared *handle          // for everything but peeks; made on first use
-	spare  map[bool]*handle // left by the last peek, by whether it reads uncommitted records
-	closed bool
-	users  sync.WaitGroup // of shared
+	// opening is held by whoever makes a handle, since the others can use it too.
+	opening chan struct{}
+
+	mu sync.Mutex // also guards the handles' users
+	// handles has the one for everything. A second, under true, is made only to
+	// read behind an open transaction, since a handle has one isolation level.
+	handles map[bool]*handle // nil once closed
 }
 
 type handle struct {
 	*kafka.Consumer
 	admin       *kafka.AdminClient
-	has         *credentials
-	uncommitted bool // it reads behind open transactions, whatever the application does
+	uncommitted bool
+
+	// Whoever holds cluster.opening may change these.
+	has      *login // the credentials that it has been given
+	loggedIn bool
+
+	// polling is held to read its events, which a peek needs to have to itself.
+	polling chan struct{}
 
 	timeouts sync.Map // by id, how long to wait for each broker that has answered since the last trouble
+
+	users int
+	idle  *time.Timer
 }
 
 func newCluster(cfg kafka.ConfigMap, s settings) *cluster {
-	return &cluster{settings: s, cfg: lookUpConfig(cfg), spare: map[bool]*handle{}}
+	return &cluster{settings: s, cfg: lookUpConfig(cfg), opening: make(chan struct{}, 1), handles: map[bool]*handle{}}
 }
 
-// prepare makes a handle if h is nil, and brings its credentials up to date.
-func (c *cluster) prepare(h *handle, uncommitted bool) (_ *handle, err error) {
-	if h == nil {
-		h = &handle{uncommitted: uncommitted}
-		cfg := maps.Clone(c.cfg)
-		if uncommitted {
-			cfg["isolation.level"] = "read_uncommitted"
-		}
-		if h.Consumer, err = kafka.NewConsumer(&cfg); err != nil {
-			return nil, err
-		}
-		if h.admin, err = kafka.NewAdminClientFromConsumer(h.Consumer); err != nil {
-			return nil, errors.Join(err, h.Close())
-		}
+// take waits for a channel that serves as a lock.
+func take(ctx context.Context, lock chan struct{}) error {
+	select {
+	case lock <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return lookup.Routine(ctx.Err()) // Whoever holds it reports the cause.
 	}
-	if latest := c.credentials.Load(); latest != h.has {
-		if err = (*latest)(h.Consumer); err == nil {
-			h.has = latest
-		}
+}
+
+// borrow returns a handle that has logged in. Give it back, with the error that it gave.
+func (c *cluster) borrow(ctx context.Context, uncommitted bool) (*handle, error) {
+	if err := take(ctx, c.opening); err != nil {
+		return nil, err
+	}
+	defer func() { <-c.opening }()
+	if err := c.credentials.renewToken(ctx); err != nil {
+		return nil, err
+	}
+	h, err := c.existing(uncommitted)
+	switch {
+	case err != nil:
+		return nil, err
+	case h != nil && h.loggedIn:
+		err = c.credentials.give(h)
+	default:
+		err = c.logins.Try(ctx, func() (err error) {
+			if h == nil {
+				if h, err = c.open(uncommitted); err != nil {
+					return err
+				}
+			}
+			return c.logIn(ctx, h)
+		})
+	}
+	if err != nil && h != nil {
+		c.giveBack(h, err)
 	}
 	return h, err
 }
 
-func (c *cluster) borrowShared() (_ *handle, err error) {
+func (c *cluster) existing(uncommitted bool) (*handle, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed {
+	if c.handles == nil {
 		return nil, errClosed
 	}
-	if c.shared, err = c.prepare(c.shared, false); err != nil {
-		return nil, err
-	}
-	c.users.Add(1)
-	return c.shared, nil
-}
-
-// borrowAlone returns a handle that nobody else uses until it is given back.
-func (c *cluster) borrowAlone(uncommitted bool) (*handle, error) {
-	c.mu.Lock()
-	spare, closed := c.spare[uncommitted], c.closed
-	delete(c.spare, uncommitted)
-	c.mu.Unlock()
-	if closed {
-		return nil, errClosed
-	}
-	h, err := c.prepare(spare, uncommitted)
-	if err != nil {
-		c.giveBack(h)
-		return nil, err
+	h := c.handles[uncommitted]
+	if h != nil {
+		h.users++
 	}
 	return h, nil
 }
 
-func (c *cluster) giveBack(h *handle) {
+func (c *cluster) open(uncommitted bool) (_ *handle, err error) {
+	h := &handle{uncommitted: uncommitted, polling: make(chan struct{}, 1), users: 1}
+	cfg := maps.Clone(c.cfg)
+	if uncommitted {
+		cfg["isolation.level"] = "read_uncommitted"
+	}
+	if h.Consumer, err = newWithoutPluginKeys(cfg); err != nil {
+		return nil, err
+	}
+	if h.admin, err = kafka.NewAdminClientFromConsumer(h.Consumer); err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if h != nil && c.spare[h.uncommitted] == nil && !c.closed {
-		c.spare[h.uncommitted] = h
-		return
-	}
-	go h.close()
-}
-
-func (h *handle) close() {
-	if h != nil {
-		_ = h.Close() // It fails only if it is closed already.
-	}
-}
-
-// close does not wait: the look-ups have been cancelled, but still hold handles.
-func (c *cluster) close() {
-	go func() {
+	h.idle = time.AfterFunc(consumer.IdleTimeout, func() {
 		c.mu.Lock()
-		shared, spare := c.shared, c.spare
-		c.shared, c.spare, c.closed = nil, nil, true
-		c.mu.Unlock()
-		c.users.Wait()
-		shared.close()
-		for _, h := range spare {
-			h.close()
+		defer c.mu.Unlock()
+		if h.users == 0 {
+			c.retire(h)
 		}
-	}()
+	})
+	if c.handles != nil {
+		c.handles[uncommitted] = h
+	}
+	return h, nil
+}
+
+var unknownKey = regexp.MustCompile(`No such configuration property: "(.*)"`)
+
+// newWithoutPluginKeys leaves out the keys that librdkafka does not know. The
+// application's handle has taken them, so they are those of its plugins, which ours lacks.
+func newWithoutPluginKeys(cfg kafka.ConfigMap) (*kafka.Consumer, error) {
+	for {
+		made, err := kafka.NewConsumer(&cfg)
+		if err == nil {
+			return made, nil
+		}
+		match, before := unknownKey.FindStringSubmatch(err.Error()), len(cfg)
+		if match != nil {
+			delete(cfg, match[1])
+		}
+		if len(cfg) == before {
+			return nil, err
+		}
+	}
+}
+
+// logIn waits for a handle's first answer. librdkafka repeats a refused login for
+// as long as a request waits, so the waits begin short, and its errors are read between them.
+func (c *cluster) logIn(ctx context.Context, h *handle) error {
+	var cause error
+	for wait := firstLoginWait; ctx.Err() == nil; wait = min(2*wait, lookup.Deadline) {
+		if err := c.credentials.give(h); err != nil {
+			return err
+		}
+		_, err := h.GetMetadata(nil, false, min(int(wait.Milliseconds()), millisLeft(ctx)))
+		if err == nil {
+			h.loggedIn = true
+			return nil
+		}
+		cause = cmp.Or(h.drain(), cause)
+		if errors.Is(cause, lookup.ErrLogin) {
+			break
+		}
+	}
+	return cmp.Or(cause, lookup.Routine(ctx.Err()))
+}
+
+// giveBack closes a handle whose login was refused, since nothing else stops it from trying.
+func (c *cluster) giveBack(h *handle, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h.users--
+	h.idle.Reset(consumer.IdleTimeout)
+	if errors.Is(err, lookup.ErrLogin) || c.handles[h.uncommitted] != h {
+		c.retire(h)
+	}
+}
+
+// retire closes a handle once it has no users. The caller holds the lock.
+func (c *cluster) retire(h *handle) {
+	if c.handles[h.uncommitted] == h {
+		delete(c.handles, h.uncommitted)
+	}
+	if h.users == 0 {
+		h.users = -1 // It is closed once.
+		h.idle.Stop()
+		go func() { _ = h.Close() }() // It waits for librdkafka's threads, and cannot fail here.
+	}
+}
+
+// close does not wait: the look-ups have been cancelled, but may still hold handles.
+func (c *cluster) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, h := range c.handles {
+		c.retire(h)
+	}
+	c.handles = nil
 }

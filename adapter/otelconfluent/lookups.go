@@ -76,10 +76,14 @@ func unanswered(result kafka.ListOffsetsResult) error {
 // client's ListConsumerGroupOffsets aborts the process if the coordinator
 // comes back just after the request has timed out.
 func (c *cluster) committed(ctx context.Context, partitions []kafka.TopicPartition) (consumer.Offsets, error) {
-	commits, err := ask(c, func(h *handle) ([]kafka.TopicPartition, error) {
+	commits, err := ask(ctx, c, func(h *handle) ([]kafka.TopicPartition, error) {
 		return h.Committed(partitions, millisLeft(ctx))
 	})
 	var list consumer.OffsetList
+	if failure, _ := errors.AsType[kafka.Error](err); failure.Code() == kafka.ErrGroupAuthorizationFailed {
+		list.NoteGroup(c.groupID, int16(failure.Code()), failure)
+		return nil, list.Err()
+	}
 	for _, p := range commits {
 		failure, _ := errors.AsType[kafka.Error](p.Error)
 		list.Add(*p.Topic, p.Partition, int64(p.Offset), int16(failure.Code()), failure)

@@ -113,7 +113,7 @@ func TestTheEventsChannelKeepsItsRebalanceEvents(t *testing.T) {
 func TestNothingTouchesAClosingHandle(t *testing.T) {
 	s := newScene(t)
 	cfg := s.Config(s.Log(100))
-	cfg.Options = s.Options(otelkafka.WithRefreshInterval(time.Millisecond))
+	cfg.Options = s.Options(otelkafka.WithRefreshInterval(10 * time.Millisecond))
 	var closed atomic.Bool
 	var working sync.WaitGroup
 	working.Go(func() {

@@ -5,75 +5,155 @@ package otelconfluent
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"slices"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
-// pollMs is how often a peek checks its deadline.
-const pollMs = 20
+const (
+	// peekFetches is how many fetches a read_committed peek may make without a result.
+	peekFetches = 10
 
-// openPeek is a partition that a peek is still reading.
-type openPeek struct {
-	fetch.Peek
-	read fetch.Read
+	// tick is the time between two looks at the queue. A Poll that waited would empty
+	// it before librdkafka had seen it full, and so let the next batch be fetched.
+	tick = 2 * time.Millisecond
+)
+
+// reading is a peek in progress. The client cannot make a single Fetch, so it
+// consumes each partition until one batch has come, or the end of the log.
+type reading struct {
+	*handle
+	open  map[fetch.TopicPartition]*fetch.Peek
+	peeks []fetch.Peek
+	bytes int64 // before compression, which is all that the client shows
 }
 
-// add takes a message, and reports whether that is enough. The client shows no
-// batches, so each record is taken to have one of its own.
-func (p *openPeek) add(m *kafka.Message) (done bool) {
-	if !p.Found {
-		p.Found, p.Timestamp, p.AppendTime = true, m.Timestamp, m.TimestampType == kafka.TimestampLogAppendTime
+func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) (_ []fetch.Peek, err error) {
+	uncommitted := reads[0].Uncommitted
+	reads = c.unreadable.without(reads)
+	reads = reads[:min(len(reads), lookup.BudgetBytes/peekSize)]
+	if len(reads) == 0 {
+		return nil, lookup.Quiet(errUnreadable)
 	}
-	p.Bytes += int64(sizeOf(m)) + partition.RecordOverhead
-	p.Offsets++
-	return !p.read.Measure || p.Bytes >= peekSize
-}
-
-// peek consumes each partition up to its first record or its end, since the
-// client cannot make a single Fetch.
-func (c *cluster) peek(ctx context.Context, _ int32, reads []fetch.Read) (peeks []fetch.Peek, err error) {
-	h, err := c.borrowAlone(reads[0].Uncommitted)
+	h, err := c.borrow(ctx, uncommitted)
 	if err != nil {
 		return nil, err
 	}
-	defer c.giveBack(h)
-	var partitions []kafka.TopicPartition
-	open := map[fetch.TopicPartition]*openPeek{}
-	for _, read := range reads[:min(len(reads), peekBudget/peekSize)] {
-		partitions = append(partitions, kafka.TopicPartition{Topic: &read.Topic, Partition: read.Partition, Offset: kafka.Offset(read.Offset)})
-		open[read.TopicPartition] = &openPeek{fetch.Peek{TopicPartition: read.TopicPartition}, read}
+	defer func() { c.giveBack(h, err) }()
+	if err := take(ctx, h.polling); err != nil {
+		return nil, err
+	}
+	defer func() { <-h.polling }()
+
+	r := reading{handle: h, open: map[fetch.TopicPartition]*fetch.Peek{}}
+	partitions := make([]kafka.TopicPartition, len(reads))
+	for i, read := range reads {
+		partitions[i] = kafka.TopicPartition{Topic: &read.Topic, Partition: read.Partition, Offset: kafka.Offset(read.Offset)}
+		r.open[read.TopicPartition] = &fetch.Peek{TopicPartition: read.TopicPartition}
 	}
 	if err := h.Assign(partitions); err != nil {
 		return nil, err
 	}
 	defer func() { err = cmp.Or(err, h.Unassign()) }()
 
-	for len(open) > 0 && ctx.Err() == nil {
-		var done *openPeek
-		switch event := h.Poll(pollMs).(type) {
-		case *kafka.Message:
-			if p := open[nameOf(event.TopicPartition)]; p != nil && event.TopicPartition.Error == nil && p.add(event) {
-				done = p
-			}
-		case kafka.PartitionEOF:
-			if p := open[nameOf(kafka.TopicPartition(event))]; p != nil {
-				p.Next, done = fetch.At(int64(event.Offset)), p
-			}
-		case kafka.Error:
-			if event.Code() == kafka.ErrAutoOffsetReset {
-				return peeks, nil // The log start has moved, which the next refresh shows.
-			}
-			err = fmt.Errorf("fetch: %w", eventError{event})
+	patience := time.Duration(millisLeft(ctx)) * time.Millisecond
+	if c.readCommitted && !uncommitted {
+		roundTrips, _ := h.timeoutFor(broker)
+		patience = peekFetches*fetchPace + 2*queuePause + max(roundTrips-shortestTimeout, 0)
+	}
+	gaveUp, err := r.run(ctx, patience)
+	lookup.Received(ctx, r.bytes)
+	if gaveUp {
+		r.answerWithPositions(partitions)
+		lookup.Received(ctx, peekFetches*lookup.BudgetBytes) // What came is unseen. A batch is up to 1 MiB by default.
+		c.unreadable.add(slices.DeleteFunc(reads, func(read fetch.Read) bool { return r.open[read.TopicPartition] == nil }))
+		err = cmp.Or(err, lookup.Quiet(errUnreadable))
+	}
+	return r.peeks, err
+}
+
+// run reads until every partition is answered, the budget is used, or nothing has come for patience.
+func (r *reading) run(ctx context.Context, patience time.Duration) (gaveUp bool, err error) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for progressAt := time.Now(); len(r.open) > 0 && r.bytes < lookup.BudgetBytes/2; {
+		select {
+		case <-ctx.Done():
+			return false, cmp.Or(err, ctx.Err())
+		case <-ticker.C:
 		}
-		if done != nil {
-			delete(open, done.TopicPartition)
-			peeks = append(peeks, done.Peek)
-			err = h.IncrementalUnassign([]kafka.TopicPartition{{Topic: &done.Topic, Partition: done.Partition}})
+		done, fatal, failure := r.takeEvents()
+		err = cmp.Or(failure, err)
+		if len(done) > 0 {
+			progressAt, err = time.Now(), r.IncrementalUnassign(done)
+		}
+		if fatal {
+			return false, failure
+		}
+		if time.Since(progressAt) > patience {
+			return true, err
 		}
 	}
-	return peeks, cmp.Or(err, ctx.Err())
+	return false, err
+}
+
+// answerWithPositions keeps what has been passed, so that the next peek begins after it.
+func (r *reading) answerWithPositions(assigned []kafka.TopicPartition) {
+	positions, _ := r.Position(assigned) // Without them, nothing has been learnt.
+	for i, p := range positions {
+		if peek := r.open[nameOf(p)]; peek != nil && p.Offset > assigned[i].Offset {
+			peek.Next = fetch.At(int64(p.Offset))
+			r.peeks = append(r.peeks, *peek)
+		}
+	}
+}
+
+// takeEvents empties the queue, and returns the partitions that have been answered.
+func (r *reading) takeEvents() (done []kafka.TopicPartition, fatal bool, err error) {
+	for event := r.Poll(0); event != nil && !fatal; event = r.Poll(0) {
+		switch event := event.(type) {
+		case *kafka.Message:
+			r.add(event)
+		case kafka.PartitionEOF:
+			if p := r.open[nameOf(kafka.TopicPartition(event))]; p != nil {
+				p.Next = fetch.At(int64(event.Offset))
+			}
+		case kafka.Error:
+			fatal, err = r.failed(event)
+		}
+	}
+	for tp, p := range r.open {
+		if p.Found || p.Next != (fetch.Offset{}) {
+			done, r.peeks = append(done, kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition}), append(r.peeks, *p)
+			delete(r.open, tp)
+		}
+	}
+	return done, fatal, err
+}
+
+// add takes each record to have a batch of its own, since the client shows none.
+func (r *reading) add(m *kafka.Message) {
+	r.bytes += int64(sizeOf(m))
+	if p := r.open[nameOf(m.TopicPartition)]; p != nil && m.TopicPartition.Error == nil {
+		p.Add(int64(m.TopicPartition.Offset), m.Timestamp, m.TimestampType == kafka.TimestampLogAppendTime)
+		p.Bytes, p.Offsets = p.Bytes+int64(sizeOf(m))+partition.RecordOverhead, p.Offsets+1
+	}
+}
+
+func (r *reading) failed(event kafka.Error) (fatal bool, _ error) {
+	switch event.Code() {
+	case kafka.ErrAutoOffsetReset:
+		return true, nil // The log start has moved, which the next refresh shows.
+	case kafka.ErrTopicAuthorizationFailed: // The event does not say which topic.
+		return true, &lookup.Denial{Right: lookup.Read, Subject: "an assigned topic", Err: event}
+	default:
+		err := r.noteError(event)
+		return errors.Is(err, lookup.ErrLogin), err
+	}
 }

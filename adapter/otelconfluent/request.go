@@ -14,7 +14,7 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 const (
@@ -25,14 +25,17 @@ const (
 	controller int32 = -1
 )
 
-// ask makes a request through the shared handle.
-func ask[R any](c *cluster, request func(h *handle) (R, error)) (response R, _ error) {
-	h, err := c.borrowShared()
+// ask makes a request through the look-ups' handle.
+func ask[R any](ctx context.Context, c *cluster, request func(h *handle) (R, error)) (response R, err error) {
+	h, err := c.borrow(ctx, false)
 	if err != nil {
 		return response, err
 	}
-	defer c.users.Done()
+	defer func() { c.giveBack(h, err) }()
 	earlier := h.drain()
+	if errors.Is(earlier, lookup.ErrLogin) {
+		return response, lookup.Routine(earlier) // The next handle shows whether that still holds.
+	}
 	if response, err = request(h); err != nil {
 		return response, cmp.Or(h.drain(), earlier, err)
 	}
@@ -50,7 +53,7 @@ type (
 // back-off, thousands of times a second, and never asks where the broker has
 // gone. So only a broker that has just been reached gets the whole deadline.
 func askBroker[R any](ctx context.Context, c *cluster, broker int32, topic string, request adminRequest[R]) (R, error) {
-	return ask(c, func(h *handle) (response R, _ error) {
+	return ask(ctx, c, func(h *handle) (response R, _ error) {
 		try := func(id int32, limit time.Duration) (R, error) {
 			began := time.Now()
 			response, err := request(h.admin, kafka.SetAdminRequestTimeout(limit))
@@ -58,7 +61,7 @@ func askBroker[R any](ctx context.Context, c *cluster, broker int32, topic strin
 				h.timeouts.Delete(id)
 				return response, err
 			}
-			h.timeouts.Store(id, min(max(2*time.Since(began), shortestTimeout), tasks.Deadline))
+			h.timeouts.Store(id, max(2*time.Since(began), shortestTimeout))
 			return response, nil
 		}
 		id, err := h.resolve(ctx, broker)
@@ -70,10 +73,13 @@ func askBroker[R any](ctx context.Context, c *cluster, broker int32, topic strin
 				return response, err
 			}
 		}
+		if cause := h.drain(); errors.Is(cause, lookup.ErrLogin) {
+			return response, cause
+		}
 		if id, err = h.reach(ctx, broker, topic); err != nil {
 			return response, err
 		}
-		return try(id, tasks.Deadline)
+		return try(id, time.Duration(millisLeft(ctx))*time.Millisecond)
 	})
 }
 
@@ -116,18 +122,34 @@ func millisLeft(ctx context.Context) int {
 	return int(max(time.Until(deadline).Milliseconds(), 1))
 }
 
-// drain takes the events, which pile up otherwise, and returns the last
-// failure among them: it says why a request timed out.
+// drain takes the events, which pile up otherwise, and returns the failure among
+// them that says best why a request timed out. During a peek, that reads them.
 func (h *handle) drain() (cause error) {
+	select {
+	case h.polling <- struct{}{}:
+		defer func() { <-h.polling }()
+	default:
+		return nil
+	}
 	for event := h.Poll(0); event != nil; event = h.Poll(0) {
-		if failure, ok := event.(kafka.Error); ok {
-			h.timeouts.Clear()
-			if failure.Code() != kafka.ErrAllBrokersDown {
-				cause = eventError{failure}
-			}
+		if failure, ok := event.(kafka.Error); ok && !errors.Is(cause, lookup.ErrLogin) {
+			cause = cmp.Or(h.noteError(failure), cause)
 		}
 	}
 	return cause
+}
+
+// noteError returns nil for an event that only follows from others.
+func (h *handle) noteError(event kafka.Error) error {
+	h.timeouts.Clear()
+	switch event.Code() {
+	case kafka.ErrAllBrokersDown:
+		return nil
+	case kafka.ErrAuthentication, kafka.ErrSaslAuthenticationFailed:
+		return lookup.Refused(eventError{event})
+	default:
+		return eventError{event}
+	}
 }
 
 // eventError has the event's code as its cause, since its text holds timings

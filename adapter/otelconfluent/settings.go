@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -16,10 +18,15 @@ import (
 
 // A handle has one fetch size for all partitions, so a peek takes as many of
 // them as fit into the bytes that a refresh may read from a broker.
-const (
-	peekBudget = 1 << 20
-	peekSize   = 16 << 10
-)
+const peekSize = 16 << 10
+
+// fetchPace is the least time that one of a peek's fetches takes. librdkafka fetches
+// until it has a record, and only time can stop it in a run of aborted ones.
+const fetchPace = 20 * time.Millisecond
+
+// queuePause is how long librdkafka leaves off fetching after it has queued anything,
+// a marker too. It is the time that a peek has to stop before another batch is fetched.
+const queuePause = 30 * time.Millisecond
 
 // settings are the parts of a ConfigMap that the metrics depend on.
 type settings struct {
@@ -27,7 +34,8 @@ type settings struct {
 	readCommitted     bool
 	eventsChannel     bool
 	eager             bool
-	reset             fetch.Offset // where a partition with no valid offset begins
+	timeout           time.Duration // for connecting, and a request
+	reset             fetch.Offset  // where a partition with no valid offset begins
 }
 
 func readSettings(cfg kafka.ConfigMap) settings {
@@ -46,6 +54,10 @@ func readSettings(cfg kafka.ConfigMap) settings {
 		readCommitted: !strings.EqualFold(text("isolation.level"), "read_uncommitted"),
 		eventsChannel: text("go.events.channel.enable") == "true",
 		eager:         !strings.EqualFold(text("group.protocol"), "consumer") && !strings.Contains(text("partition.assignment.strategy"), "cooperative"),
+	}
+	for key, fallback := range map[string]string{"socket.connection.setup.timeout.ms": "30000", "socket.timeout.ms": "60000"} {
+		ms, _ := strconv.Atoi(cmp.Or(text(key), fallback)) // librdkafka has checked it.
+		s.timeout += time.Duration(ms) * time.Millisecond
 	}
 	switch strings.ToLower(text("auto.offset.reset")) {
 	case "smallest", "earliest", "beginning":
@@ -71,7 +83,7 @@ func lookUpConfig(cfg kafka.ConfigMap) kafka.ConfigMap {
 	for key, value := range cfg {
 		switch key {
 		case "group.instance.id", "debug", "plugin.library.paths", "default.topic.config", "auto.commit.enable",
-			"fetch.message.max.bytes", "receive.message.max.bytes", "client.rack",
+			"fetch.message.max.bytes", "client.rack",
 			"topic.auto.offset.reset", "topic.enable.auto.commit", "topic.auto.commit.enable":
 		default:
 			if !strings.HasPrefix(key, "go.") {
@@ -82,15 +94,17 @@ func lookUpConfig(cfg kafka.ConfigMap) kafka.ConfigMap {
 	maps.Copy(own, kafka.ConfigMap{
 		"enable.auto.commit": false, "enable.auto.offset.store": false, "allow.auto.create.topics": false,
 		"statistics.interval.ms": 0, "enable.metrics.push": false, "log_level": 0,
-		"reconnect.backoff.ms": 100, "reconnect.backoff.max.ms": 1000,
+		"reconnect.backoff.ms": 250, "reconnect.backoff.max.ms": 1000,
 
 		// ListOffsets goes by cached leaders, which DescribeTopics does not renew.
 		"metadata.max.age.ms": 4000,
 
 		// A peek stops at its first record, or at the end of the log.
-		"enable.partition.eof": true, "auto.offset.reset": "error", "queued.min.messages": 1, "fetch.queue.backoff.ms": 100,
-		"fetch.min.bytes": 1, "fetch.wait.max.ms": 10,
-		"message.max.bytes": 1_000_000, "fetch.max.bytes": peekBudget, "max.partition.fetch.bytes": peekSize,
+		"enable.partition.eof": true, "auto.offset.reset": "error", "queued.min.messages": 1, "fetch.queue.backoff.ms": int(queuePause.Milliseconds()),
+		"max.partition.fetch.bytes": peekSize,
+
+		// No fetch reaches this size, so the broker holds each for the whole wait.
+		"fetch.min.bytes": 100_000_000, "fetch.wait.max.ms": int(fetchPace.Milliseconds()),
 	})
 	return own
 }

@@ -55,13 +55,22 @@ func (l *Loop) BeginReady(ctx context.Context, ready raft.Ready) raftctl.Event {
 		l.leader, l.status.Active = soft.Lead, soft.RaftState == raft.StateLeader
 	}
 	if hard := ready.HardState; !raft.IsEmptyHardState(hard) {
-		l.status.Epoch, l.status.Committed = hard.GetTerm(), hard.GetCommit()
+		l.status.Epoch, l.status.Committed = number(hard.Term), number(hard.Commit)
 	}
 	if l.leader != raft.None && (l.leader != l.counted.leader || l.status.Epoch != l.counted.term) {
 		l.counted.leader, l.counted.term = l.leader, l.status.Epoch
 		l.loop.LeaderChanged()
 	}
 	return event
+}
+
+// number reads a field of a raft message, which is a pointer since raft 3.7.
+func number[F uint64 | *uint64](field F) uint64 {
+	if pointer, _ := any(field).(*uint64); pointer != nil {
+		return *pointer
+	}
+	n, _ := any(field).(uint64)
+	return n
 }
 
 // Begin marks the start of any other work on the loop, such as a tick or a

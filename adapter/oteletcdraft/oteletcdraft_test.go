@@ -2,6 +2,8 @@ package oteletcdraft_test
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"log"
 	"slices"
@@ -35,15 +37,18 @@ type member struct {
 func startMember(t *testing.T, id uint64, reader *otelkafkatest.Reader) *member {
 	m := &member{storage: raft.NewMemoryStorage()}
 	m.loop = testkit.Must(oteletcdraft.NewLoop(reader.Option(), otelkafka.WithClientID(strconv.FormatUint(id, 10))))(t)
-	require.NoError(t, m.storage.ApplySnapshot(threeVoters()))
+	give(t, m.storage.ApplySnapshot, threeVoters)
 	m.Node = raft.RestartNode(config(id, m.storage))
 	return m
 }
 
-func threeVoters() *raftpb.Snapshot {
-	return &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{
-		Index: new(uint64(1)), Term: new(uint64(1)), ConfState: &raftpb.ConfState{Voters: []uint64{1, 2, 3}},
-	}}
+const threeVoters = `{"metadata": {"index": 1, "term": 1, "conf_state": {"voters": [1, 2, 3]}}}`
+
+// give calls f with a message written in JSON, since raft 3.6 and 3.7 have different types for it.
+func give[M any](t *testing.T, f func(M) error, text string) {
+	var message M
+	require.NoError(t, json.Unmarshal([]byte(text), &message))
+	require.NoError(t, f(message))
 }
 
 func config(id uint64, storage raft.Storage) *raft.Config {
@@ -72,12 +77,12 @@ func (m *member) run(ctx context.Context, t *testing.T, members []*member) {
 				t.Error(err)
 			}
 			for _, message := range ready.Messages {
-				_ = members[message.GetTo()-1].Step(ctx, message) // A stopped node drops it.
+				_ = members[oteletcdraft.Number(message.To)-1].Step(ctx, message) // A stopped node drops it.
 			}
 			for _, entry := range ready.CommittedEntries {
-				d, _ := time.ParseDuration(string(entry.GetData()))
+				d, _ := time.ParseDuration(string(entry.Data))
 				time.Sleep(d)
-				m.loop.Applied(entry.GetIndex())
+				m.loop.Applied(oteletcdraft.Number(entry.Index))
 			}
 			m.Advance()
 			event.End()
@@ -111,12 +116,12 @@ func TestThreeNodes(t *testing.T) {
 		each := func(n uint64) []float64 { return slices.Repeat([]float64{float64(n)}, 3) }
 		assert.Equal(t, each(702), values(semconv.LastCommittedRecordOffset))
 		assert.Equal(t, each(702), values(semconv.LastAppliedRecordOffset))
-		assert.Equal(t, each(status.GetTerm()), values(semconv.CurrentEpoch))
+		assert.Equal(t, each(oteletcdraft.Number(status.Term)), values(semconv.CurrentEpoch))
 
 		first.stop()
 		time.Sleep(30 * time.Second)
 		assert.ElementsMatch(t, []float64{0, 1}, values(semconv.ActiveControllerCount))
-		assert.Equal(t, []float64{2, 2}, values(semconv.NewActiveControllersCount))
+		assert.ElementsMatch(t, []float64{1, 2, 2}, values(semconv.NewActiveControllersCount), "the stopped node's total stays a while")
 	})
 }
 
@@ -125,7 +130,7 @@ func TestAFollowerThatLosesTouchCountsNoElection(t *testing.T) {
 	loop := testkit.Must(oteletcdraft.NewLoop(reader.Option()))(t)
 	defer loop.Close()
 	storage := raft.NewMemoryStorage()
-	require.NoError(t, storage.ApplySnapshot(threeVoters()))
+	give(t, storage.ApplySnapshot, threeVoters)
 	cfg := config(2, storage)
 	cfg.PreVote = true // It asks before it raises its term.
 	node := testkit.Must(raft.NewRawNode(cfg))(t)
@@ -135,7 +140,7 @@ func TestAFollowerThatLosesTouchCountsNoElection(t *testing.T) {
 		node.Advance(ready)
 	}
 	heartbeat := func(term uint64) {
-		require.NoError(t, node.Step(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: new(uint64(1)), To: new(uint64(2)), Term: &term}))
+		give(t, node.Step, fmt.Sprintf(`{"type": %d, "from": 1, "to": 2, "term": %d}`, raftpb.MsgHeartbeat, term))
 		handleReady()
 	}
 

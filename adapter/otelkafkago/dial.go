@@ -10,6 +10,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/sasl"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 )
@@ -40,8 +41,14 @@ func dial(ctx context.Context, dialer kafka.Dialer, address string) (*protocol.C
 		}
 		return conn, nil
 	}
+	mechanism := &watchedMechanism{Mechanism: dialer.SASLMechanism}
+	if dialer.SASLMechanism != nil {
+		dialer.SASLMechanism = mechanism
+	}
 	authenticated, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil {
+	if err != nil && (mechanism.began || errors.Is(err, kafka.UnsupportedSASLMechanism)) {
+		return nil, consumer.LoginFailure(err)
+	} else if err != nil {
 		return nil, err
 	}
 	supported, err := authenticated.ApiVersions()
@@ -58,6 +65,17 @@ func dial(ctx context.Context, dialer kafka.Dialer, address string) (*protocol.C
 	return own, nil
 }
 
+// watchedMechanism notes that a login has begun.
+type watchedMechanism struct {
+	sasl.Mechanism
+	began bool
+}
+
+func (m *watchedMechanism) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
+	m.began = true
+	return m.Mechanism.Start(ctx)
+}
+
 func closeIfCancelled(ctx context.Context, conn net.Conn, done <-chan struct{}) {
 	select {
 	case <-done:
@@ -72,11 +90,10 @@ func closeIfCancelled(ctx context.Context, conn net.Conn, done <-chan struct{}) 
 
 // roundTrip sends req, whose response has type R.
 func roundTrip[R protocol.Message](req protocol.Message) consumer.Request[*protocol.Conn, R] {
-	return func(ctx context.Context, conn *protocol.Conn) (typed R, _ error) {
-		defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // The round trip then fails.
+	return func(_ context.Context, conn *protocol.Conn) (typed R, _ error) {
 		resp, err := conn.RoundTrip(req)
 		if err != nil {
-			return typed, cmp.Or(ctx.Err(), err)
+			return typed, err
 		}
 		typed, ok := resp.(R)
 		if !ok {

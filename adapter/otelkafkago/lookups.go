@@ -3,8 +3,8 @@ package otelkafkago
 import (
 	"cmp"
 	"context"
-	"net"
-	"strconv"
+	"slices"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
@@ -14,10 +14,14 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 // none stands for no replica, leader epoch, session or offset.
 const none = -1
+
+// defaultReadTimeout is kafka-go's default for ReadBatchTimeout.
+const defaultReadTimeout = 10 * time.Second
 
 // cluster makes look-ups on connections of its own.
 type cluster struct {
@@ -28,8 +32,16 @@ type cluster struct {
 
 func newCluster(cfg kafka.ReaderConfig) *cluster {
 	dialer := *cmp.Or(cfg.Dialer, kafka.DefaultDialer)
-	connect := func(ctx context.Context, address string) (*protocol.Conn, error) { return dial(ctx, dialer, address) }
-	return &cluster{clientID(&dialer), cfg.IsolationLevel == kafka.ReadCommitted, consumer.NewBrokers(cfg.Brokers, connect)}
+	seeds, requestTimeout := slices.Clone(cfg.Brokers), cmp.Or(cfg.ReadBatchTimeout, defaultReadTimeout)
+	return &cluster{clientID(&dialer), cfg.IsolationLevel == kafka.ReadCommitted, consumer.NewBrokers(consumer.Dialer[*protocol.Conn]{
+		Seeds:          func(context.Context) ([]string, error) { return seeds, nil },
+		Dial:           func(ctx context.Context, address string) (*protocol.Conn, error) { return dial(ctx, dialer, address) },
+		ConnectTimeout: dialer.Timeout + requestTimeout, RequestTimeout: requestTimeout,
+	})}
+}
+
+func noteThrottle(ctx context.Context, ms int32) {
+	lookup.Throttled(ctx, time.Duration(ms)*time.Millisecond)
 }
 
 func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
@@ -39,7 +51,7 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 	}
 	addresses := map[int32]string{}
 	for _, broker := range resp.Brokers {
-		addresses[broker.NodeID] = net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+		addresses[broker.NodeID] = consumer.Address(broker.Host, broker.Port)
 	}
 	c.brokers.Learn(addresses)
 
@@ -68,6 +80,7 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 		if err != nil {
 			return nil, err
 		}
+		noteThrottle(ctx, resp.ThrottleTimeMs)
 		var list consumer.OffsetList
 		for _, topic := range resp.Topics {
 			for _, p := range topic.Partitions {

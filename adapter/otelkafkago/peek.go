@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"iter"
+	"slices"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 // lastFetchVersion is the last version of Fetch that rawResponse describes.
@@ -86,55 +89,61 @@ func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([
 	if err != nil {
 		return nil, err
 	}
+	noteThrottle(ctx, resp.ThrottleTimeMs)
 	if resp.ErrorCode != 0 {
 		return nil, kafka.Error(resp.ErrorCode)
 	}
 	var peeks []fetch.Peek
-	var failure consumer.Failure
+	failure := consumer.Failure{Needs: lookup.Read}
 	for _, topic := range resp.Topics {
 		for _, p := range topic.Partitions {
 			tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
+			lookup.Received(ctx, int64(len(p.Records)))
 			if !failure.Note(tp.Topic, p.ErrorCode, kafka.Error(p.ErrorCode)) {
-				peeks = append(peeks, firstRecord(tp, from[tp], p.Records))
+				peeks = append(peeks, readRecords(tp, from[tp], p.Records))
 			}
 		}
 	}
 	return peeks, failure.Err()
 }
 
-// firstRecord takes markers and aborted records as records, since the Reader
+// readRecords takes markers and aborted records as records, since the Reader
 // hands them to the application.
-func firstRecord(tp fetch.TopicPartition, from int64, data []byte) fetch.Peek {
+func readRecords(tp fetch.TopicPartition, from int64, data []byte) fetch.Peek {
 	peek := fetch.Peek{TopicPartition: tp}
-	record := recordAt(from, data)
-	if record == nil {
-		return peek
-	}
-	peek.Found, peek.Timestamp = true, record.Time
 	peek.Bytes, peek.Offsets = consumer.Measure(data)
-	for batch := range consumer.Batches(data) {
-		if batch.First <= record.Offset && record.Offset < batch.Next && !batch.AppendTime.IsZero() {
-			peek.Timestamp, peek.AppendTime = batch.AppendTime, true
+	batches := slices.Collect(consumer.Batches(data))
+	for record := range records(data) {
+		for len(batches) > 0 && batches[0].Next <= record.Offset {
+			batches = batches[1:]
+		}
+		switch {
+		case record.Offset < from:
+		case len(batches) > 0 && !batches[0].AppendTime.IsZero():
+			peek.Add(record.Offset, batches[0].AppendTime, true)
+		default:
+			peek.Add(record.Offset, record.Time, false)
 		}
 	}
 	return peek
 }
 
-// recordAt returns the first record from an offset on, or nil if data has none whole.
-func recordAt(offset int64, data []byte) *protocol.Record {
-	var set protocol.RecordSet
-	sized := binary.BigEndian.AppendUint32(nil, uint32(len(data)))
-	_, _ = set.ReadFrom(bytes.NewBuffer(append(sized, data...))) // It fails only where it gives no records.
-	stream, ok := set.Records.(*protocol.RecordStream)
-	if !ok {
-		return nil
-	}
-	for _, batch := range stream.Records {
-		for record, err := batch.ReadRecord(); err == nil; record, err = batch.ReadRecord() {
-			if record.Offset >= offset {
-				return record
+// records yields those of the whole batches in data.
+func records(data []byte) iter.Seq[*protocol.Record] {
+	return func(yield func(*protocol.Record) bool) {
+		var set protocol.RecordSet
+		sized := binary.BigEndian.AppendUint32(nil, uint32(len(data)))
+		_, _ = set.ReadFrom(bytes.NewBuffer(append(sized, data...))) // It fails only where it gives no records.
+		stream, ok := set.Records.(*protocol.RecordStream)
+		if !ok {
+			return
+		}
+		for _, batch := range stream.Records {
+			for record, err := batch.ReadRecord(); err == nil; record, err = batch.ReadRecord() {
+				if !yield(record) {
+					return
+				}
 			}
 		}
 	}
-	return nil
 }

@@ -48,7 +48,7 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 	r.soughtTo.Store(kafka.FirstOffset)
 	source := fetch.Source{
 		Claims: r.claims, Topics: r.cluster.topics, Offsets: r.cluster.offsets, Peek: r.cluster.peek, Configs: r.cluster.configs,
-		ProducerTimestamps: true,
+		Timeout: r.cluster.brokers.Timeout(), ProducerTimestamps: true, PassesMarkers: true,
 	}
 	if r.instruments, err = consumer.Open(options, r.cluster.clientID, cfg.GroupID, source); err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)

@@ -107,5 +107,6 @@ func (c *Client) UpdateSeedBrokers(addrs ...string) error {
 	if err := c.Client.UpdateSeedBrokers(addrs...); err != nil {
 		return err
 	}
-	return c.observer.cluster.reseed(addrs)
+	c.observer.cluster.reseed(addrs)
+	return nil
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 const stable = "Stable"
@@ -28,7 +28,7 @@ func (a assignment) add(topic string, partitions []int32) {
 
 // ask returns a member's partitions, and where it begins to read each.
 func (g *groupConsumer) ask(ctx context.Context, memberID string, classic bool) (assignment, error) {
-	cl, err := g.observer.cluster.connect()
+	coordinator, err := g.findCoordinator(ctx)
 	if err != nil {
 		return assignment{}, err
 	}
@@ -37,39 +37,51 @@ func (g *groupConsumer) ask(ctx context.Context, memberID string, classic bool) 
 	if !classic {
 		first, second = second, first
 	}
-	answer, err := first(ctx, cl, memberID)
-	if err != nil && ctx.Err() == nil {
+	answer, err := first(ctx, coordinator, memberID)
+	if _, denied := errors.AsType[*lookup.Denial](err); err != nil && !denied && ctx.Err() == nil {
 		var otherErr error
-		answer, otherErr = second(ctx, cl, memberID)
+		answer, otherErr = second(ctx, coordinator, memberID)
 		if otherErr == nil || errors.Is(err, errOtherProtocol) {
 			err = otherErr
 		}
 	}
 	if err == nil && len(answer.origins) > 0 && !g.adjusted {
-		err = g.fetchOrigins(ctx, cl, answer.origins)
+		err = g.fetchOrigins(ctx, coordinator, answer.origins)
 	}
-	if err != nil {
-		return assignment{}, fmt.Errorf("group %q: %w", g.group, err)
+	if errors.Is(err, errOtherProtocol) {
+		err = fmt.Errorf("group %q: %w", g.group, err)
 	}
-	return answer, nil
+	return answer, err
 }
 
-func groupError(code int16) error {
+func (g *groupConsumer) findCoordinator(ctx context.Context) (address string, _ error) {
+	resp, err := consumer.AskAny(ctx, g.observer.cluster.brokers, roundTrip[*kmsg.FindCoordinatorResponse](func() kmsg.Request {
+		return &kmsg.FindCoordinatorRequest{CoordinatorKey: g.group}
+	}))
+	if err != nil {
+		return "", err
+	}
+	return consumer.Address(resp.Host, resp.Port), g.groupError(resp.ErrorCode)
+}
+
+func (g *groupConsumer) groupError(code int16) error {
 	if code == kerr.GroupIDNotFound.Code {
 		return errOtherProtocol
 	}
-	return kerr.ErrorForCode(code)
+	var failure consumer.Failure
+	failure.NoteGroup(g.group, code, kerr.ErrorForCode(code))
+	return failure.Err()
 }
 
-func (g *groupConsumer) describeClassic(ctx context.Context, cl *kgo.Client, memberID string) (assignment, error) {
-	req := kmsg.NewPtrDescribeGroupsRequest()
-	req.Groups = []string{g.group}
-	resp, err := req.RequestWith(ctx, cl)
+func (g *groupConsumer) describeClassic(ctx context.Context, coordinator string, memberID string) (assignment, error) {
+	resp, err := consumer.AskAddress(ctx, g.observer.cluster.brokers, coordinator, roundTrip[*kmsg.DescribeGroupsResponse](func() kmsg.Request {
+		return &kmsg.DescribeGroupsRequest{Groups: []string{g.group}}
+	}))
 	if err != nil || len(resp.Groups) == 0 || resp.Groups[0].State == "Dead" {
 		return assignment{}, cmp.Or(err, errOtherProtocol)
 	}
 	described := resp.Groups[0]
-	if err := groupError(described.ErrorCode); err != nil {
+	if err := g.groupError(described.ErrorCode); err != nil {
 		return assignment{}, err
 	}
 	answer := assignment{consumer.Offsets{}, true}
@@ -91,15 +103,22 @@ func (g *groupConsumer) describeClassic(ctx context.Context, cl *kgo.Client, mem
 	return answer, nil
 }
 
-func (g *groupConsumer) describeConsumer(ctx context.Context, cl *kgo.Client, memberID string) (assignment, error) {
-	req := kmsg.NewPtrConsumerGroupDescribeRequest()
-	req.Groups = []string{g.group}
-	resp, err := req.RequestWith(ctx, cl)
+func (g *groupConsumer) describeConsumer(ctx context.Context, coordinator string, memberID string) (assignment, error) {
+	describe := roundTrip[*kmsg.ConsumerGroupDescribeResponse](func() kmsg.Request {
+		return &kmsg.ConsumerGroupDescribeRequest{Groups: []string{g.group}}
+	})
+	resp, err := consumer.AskAddress(ctx, g.observer.cluster.brokers, coordinator,
+		func(ctx context.Context, conn *connection) (*kmsg.ConsumerGroupDescribeResponse, error) {
+			if !conn.has(kmsg.ConsumerGroupDescribe) {
+				return new(kmsg.ConsumerGroupDescribeResponse), nil // The broker has only classic groups.
+			}
+			return describe(ctx, conn)
+		})
 	if err != nil || len(resp.Groups) == 0 {
 		return assignment{}, cmp.Or(err, errOtherProtocol)
 	}
 	described := resp.Groups[0]
-	if err := groupError(described.ErrorCode); err != nil {
+	if err := g.groupError(described.ErrorCode); err != nil {
 		return assignment{}, err
 	}
 	answer := assignment{consumer.Offsets{}, true}
@@ -139,30 +158,25 @@ func (g *groupConsumer) addNamed(ctx context.Context, to assignment, from kmsg.A
 }
 
 // fetchOrigins fills origins with the committed offsets, or the start offset.
-func (g *groupConsumer) fetchOrigins(ctx context.Context, cl *kgo.Client, origins consumer.Offsets) error {
-	asked := kmsg.NewOffsetFetchRequestGroup()
-	asked.Group = g.group
-	for topic, partitions := range consumer.ByTopic(origins.Partitions()) {
-		asked.Topics = append(asked.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, Partitions: partitions})
-	}
-	req := kmsg.NewPtrOffsetFetchRequest()
-	req.Groups = append(req.Groups, asked)
-	resp, err := req.RequestWith(ctx, cl)
+func (g *groupConsumer) fetchOrigins(ctx context.Context, coordinator string, origins consumer.Offsets) error {
+	owned := consumer.ByTopic(origins.Partitions())
+	resp, err := consumer.AskAddress(ctx, g.observer.cluster.brokers, coordinator, roundTrip[*kmsg.OffsetFetchResponse](func() kmsg.Request {
+		req := &kmsg.OffsetFetchRequest{Group: g.group}
+		for topic, partitions := range owned {
+			req.Topics = append(req.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: partitions})
+		}
+		return req
+	}))
 	if err != nil {
 		return err
 	}
-	for _, group := range resp.Groups {
-		if err := kerr.ErrorForCode(group.ErrorCode); err != nil {
-			return err
-		}
-		for _, topic := range group.Topics {
-			for _, p := range topic.Partitions {
-				tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-				if _, owned := origins[tp]; owned && p.ErrorCode == 0 {
-					origins[tp] = cmp.Or(fetch.At(p.Offset), g.start)
-				}
+	for _, topic := range resp.Topics {
+		for _, p := range topic.Partitions {
+			tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
+			if _, owned := origins[tp]; owned && p.ErrorCode == 0 {
+				origins[tp] = cmp.Or(fetch.At(p.Offset), g.start)
 			}
 		}
 	}
-	return nil
+	return g.groupError(resp.ErrorCode)
 }

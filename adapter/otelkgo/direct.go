@@ -3,6 +3,8 @@ package otelkgo
 import (
 	"errors"
 	"maps"
+	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -39,6 +41,7 @@ func newDirect(cl *kgo.Client, o *observer) *direct {
 	if !d.regex {
 		d.addPartitions(option[map[string]map[int32]kgo.Offset](cl, kgo.ConsumePartitions), unpolled)
 		d.addTopics(option[[]string](cl, kgo.ConsumeTopics))
+		d.addTopics(slices.Collect(maps.Keys(option[map[string]*regexp.Regexp](cl, kgo.ConsumeTopics)))) // its type before v1.22.3
 	}
 	return d
 }
@@ -60,6 +63,9 @@ func (d *direct) claims(claims []fetch.Claim) (_ []fetch.Claim, complete bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	complete = true
+	if d.regex && len(d.whole) > len(topics) {
+		clear(d.whole) // Topics have gone, and the others are counted again.
+	}
 	for _, topic := range topics {
 		count, whole := d.whole[topic]
 		chosen, some := d.chosen[topic]

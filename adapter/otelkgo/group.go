@@ -2,6 +2,7 @@ package otelkgo
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +22,9 @@ type groupConsumer struct {
 	adjusted bool         // the application picks its own offsets on assignment
 	start    fetch.Offset // where a partition with no commit begins
 
+	// noCommit is the start offset, which before v1.22.3 the client gives as the commit, even if it is a time.
+	noCommit kgo.EpochOffset
+
 	// mu guards membership, which hooks, callbacks, claims and look-ups all change.
 	// Hooks may hold the client's locks, so the client is never called under it.
 	mu         sync.Mutex
@@ -35,6 +39,7 @@ func newGroupConsumer(cl *kgo.Client, o *observer, group string) *groupConsumer 
 		client: cl, observer: o, group: group,
 		adjusted:   option[adjustFn](cl, kgo.AdjustFetchOffsetsFn) != nil,
 		start:      startOf(option[kgo.Offset](cl, kgo.ConsumeStartOffset)),
+		noCommit:   option[kgo.Offset](cl, kgo.ConsumeStartOffset).EpochOffset(),
 		membership: membership{eager: !cooperative},
 	}
 }
@@ -101,6 +106,9 @@ func (g *groupConsumer) claims(claims []fetch.Claim) (_ []fetch.Claim, complete 
 	}
 	// In this order, a partition that is committed meanwhile is in one of the two.
 	uncommitted, committed := g.client.UncommittedOffsets(), g.client.CommittedOffsets()
+	for _, partitions := range committed {
+		maps.DeleteFunc(partitions, func(_ int32, commit kgo.EpochOffset) bool { return commit == g.noCommit })
+	}
 	for topic, partitions := range uncommitted {
 		for partition, position := range partitions {
 			claim := claimAt(topic, partition, position)

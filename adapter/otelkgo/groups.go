@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/groupcoord"
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -39,7 +39,7 @@ func WatchGroups(cl *kgo.Client, opts ...otelkafka.Option) (*groupcoord.Watcher,
 }
 
 func listBrokers(ctx context.Context, cl *kgo.Client) ([]int32, error) {
-	return tasks.Hedge(ctx, func(ctx context.Context) ([]int32, error) {
+	return lookup.Hedge(ctx, func(ctx context.Context) ([]int32, error) {
 		req := kmsg.NewPtrMetadataRequest()
 		req.Topics = []kmsg.MetadataRequestTopic{} // Nil would ask for every topic.
 		resp, err := req.RequestWith(ctx, cl)
@@ -56,7 +56,7 @@ func listBrokers(ctx context.Context, cl *kgo.Client) ([]int32, error) {
 
 func listGroups(ctx context.Context, cl *kgo.Client, broker int32) (groupcoord.Listing, error) {
 	// Cancelling on Close would drop a connection that the application uses.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tasks.Deadline)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookup.Deadline)
 	defer cancel()
 	resp, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, cl.Broker(int(broker)))
 	if err != nil {

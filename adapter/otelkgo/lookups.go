@@ -4,29 +4,34 @@ import (
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
-	cl, err := c.connect()
-	if err != nil {
-		return nil, err
-	}
-	resp, err := tasks.Hedge(ctx, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
+	resp, err := consumer.AskAny(ctx, c.brokers, roundTrip[*kmsg.MetadataResponse](func() kmsg.Request {
 		req := kmsg.NewPtrMetadataRequest()
 		for _, name := range names {
 			req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 		}
-		return req.RequestWith(ctx, cl)
-	})
+		return req
+	}))
 	if err != nil {
 		return nil, err
 	}
+	if resp.ErrorCode == kerr.RebootstrapRequired.Code {
+		c.rebootstrap()
+		return nil, lookup.Routine(kerr.RebootstrapRequired)
+	}
+	addresses := map[int32]string{}
+	for _, broker := range resp.Brokers {
+		addresses[broker.NodeID] = consumer.Address(broker.Host, broker.Port)
+	}
+	c.brokers.Learn(addresses)
+
 	var topics []fetch.Topic
 	var failure consumer.Failure
 	for _, t := range resp.Topics {
@@ -44,23 +49,21 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 }
 
 func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.TopicPartition) ([]fetch.Bounds, error) {
-	cl, err := c.connect()
-	if err != nil {
-		return nil, err
-	}
 	return consumer.Bounds(c.readCommitted, func(timestamp int64, readCommitted bool) (consumer.Offsets, error) {
-		req := kmsg.NewPtrListOffsetsRequest()
-		req.IsolationLevel = consumer.Isolation(readCommitted)
-		for name, numbers := range consumer.ByTopic(partitions) {
-			topic := kmsg.ListOffsetsRequestTopic{Topic: name}
-			for _, number := range numbers {
-				p := kmsg.NewListOffsetsRequestTopicPartition()
-				p.Partition, p.Timestamp = number, timestamp
-				topic.Partitions = append(topic.Partitions, p)
+		resp, err := consumer.Ask(ctx, c.brokers, broker, roundTrip[*kmsg.ListOffsetsResponse](func() kmsg.Request {
+			req := kmsg.NewPtrListOffsetsRequest()
+			req.IsolationLevel = consumer.Isolation(readCommitted)
+			for name, numbers := range consumer.ByTopic(partitions) {
+				topic := kmsg.ListOffsetsRequestTopic{Topic: name}
+				for _, number := range numbers {
+					p := kmsg.NewListOffsetsRequestTopicPartition()
+					p.Partition, p.Timestamp = number, timestamp
+					topic.Partitions = append(topic.Partitions, p)
+				}
+				req.Topics = append(req.Topics, topic)
 			}
-			req.Topics = append(req.Topics, topic)
-		}
-		resp, err := req.RequestWith(ctx, retrying{cl.Broker(int(broker))})
+			return req
+		}))
 		if err != nil {
 			return nil, err
 		}
@@ -74,25 +77,16 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 	})
 }
 
-// retrying sends a request again if it meets a connection that has died.
-type retrying struct{ *kgo.Broker }
-
-func (r retrying) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	return r.RetriableRequest(ctx, req)
-}
-
 func (c *cluster) configs(ctx context.Context, topics []string) (map[string]fetch.TopicConfig, error) {
-	cl, err := c.connect()
-	if err != nil {
-		return nil, err
-	}
-	req := kmsg.NewPtrDescribeConfigsRequest()
-	for _, topic := range topics {
-		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: consumer.ConfigKeys(),
-		})
-	}
-	resp, err := req.RequestWith(ctx, cl)
+	resp, err := consumer.AskAny(ctx, c.brokers, roundTrip[*kmsg.DescribeConfigsResponse](func() kmsg.Request {
+		req := kmsg.NewPtrDescribeConfigsRequest()
+		for _, topic := range topics {
+			req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
+				ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: consumer.ConfigKeys(),
+			})
+		}
+		return req
+	}))
 	if err != nil {
 		return nil, err
 	}

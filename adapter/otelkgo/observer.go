@@ -123,6 +123,6 @@ func (o *observer) close(cl *kgo.Client) {
 	observers.CompareAndDelete(cl, o)
 	if o.started() {
 		o.instruments.Close()
-		o.cluster.close()
+		o.cluster.brokers.Close()
 	}
 }

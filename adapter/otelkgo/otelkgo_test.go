@@ -2,6 +2,7 @@ package otelkgo_test
 
 import (
 	"context"
+	"reflect"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -45,7 +46,9 @@ func TestCommitOnRevokeIsKept(t *testing.T) {
 
 func TestNoHookRunsPerRecord(t *testing.T) {
 	s := newScene(t)
-	hooks, _ := newClient(s, kgo.ConsumerGroup(s.Group)).OptValue(kgo.WithHooks).([]kgo.Hook)
+	var hooks []kgo.Hook // Before v1.22.3, the value has a private type.
+	list := reflect.ValueOf(&hooks).Elem()
+	list.Set(reflect.ValueOf(newClient(s, kgo.ConsumerGroup(s.Group)).OptValue(kgo.WithHooks)).Convert(list.Type()))
 	require.Len(t, hooks, 1)
 	assert.NotImplements(t, (*kgo.HookFetchRecordBuffered)(nil), hooks[0])
 	assert.NotImplements(t, (*kgo.HookFetchRecordUnbuffered)(nil), hooks[0])

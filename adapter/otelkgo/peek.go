@@ -10,23 +10,13 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
-// fetchByName is a Fetch in the last version that names its topics. Later ones
-// have only their ids, which not every broker that takes those versions gives.
-type fetchByName struct{ *kmsg.FetchRequest }
-
-func (fetchByName) MaxVersion() int16 { return 12 }
-
 func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([]fetch.Peek, error) {
-	cl, err := c.connect()
-	if err != nil {
-		return nil, err
-	}
 	readCommitted := c.readCommitted && !reads[0].Uncommitted
-	answer, err := cl.Broker(int(broker)).RetriableRequest(ctx, fetchByName{fetchRequest(reads, readCommitted)})
-	resp, ok := answer.(*kmsg.FetchResponse)
-	if err != nil || !ok {
+	resp, err := consumer.Ask(ctx, c.brokers, broker, roundTrip[*kmsg.FetchResponse](func() kmsg.Request { return fetchRequest(reads, readCommitted) }))
+	if err != nil {
 		return nil, err
 	}
 	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
@@ -38,12 +28,12 @@ func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([
 		from[read.TopicPartition] = read.Offset
 	}
 	var peeks []fetch.Peek
-	var failure consumer.Failure
+	failure := consumer.Failure{Needs: lookup.Read}
 	for _, topic := range resp.Topics {
 		for i, p := range topic.Partitions {
 			if !failure.Note(topic.Topic, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode)) {
 				tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-				peeks = append(peeks, c.firstRecord(tp, from[tp], readCommitted, &topic.Partitions[i]))
+				peeks = append(peeks, c.readRecords(tp, from[tp], readCommitted, &topic.Partitions[i]))
 			}
 		}
 	}
@@ -68,20 +58,21 @@ func fetchRequest(reads []fetch.Read, readCommitted bool) *kmsg.FetchRequest {
 	return req
 }
 
-// firstRecord reads a response the way that the application's client would.
-func (c *cluster) firstRecord(tp fetch.TopicPartition, from int64, readCommitted bool, data *kmsg.FetchResponseTopicPartition) fetch.Peek {
+// readRecords reads a response the way that the application's client would.
+func (c *cluster) readRecords(tp fetch.TopicPartition, from int64, readCommitted bool, data *kmsg.FetchResponseTopicPartition) fetch.Peek {
 	opts := kgo.ProcessFetchPartitionOpts{
 		Topic: tp.Topic, Partition: tp.Partition, Offset: from, IsolationLevel: kgo.ReadUncommitted(),
-		KeepControlRecords: option[bool](c.application, kgo.KeepControlRecords),
+		KeepControlRecords:   option[bool](c.application, kgo.KeepControlRecords),
+		DisableCRCValidation: option[bool](c.application, kgo.DisableFetchCRCValidation),
 	}
 	if readCommitted {
 		opts.IsolationLevel = kgo.ReadCommitted()
 	}
-	read, next := kgo.ProcessFetchPartition(opts, data, kgo.DefaultDecompressor(), nil)
+	read, next := kgo.ProcessFetchPartition(opts, data, option[kgo.Decompressor](c.application, kgo.WithDecompressor), nil)
 	// Data that we cannot decode is still something to hand over.
-	peek := fetch.Peek{TopicPartition: tp, Found: len(read.Records) > 0 || read.Err != nil, Next: fetch.At(next)}
-	if len(read.Records) > 0 {
-		peek.Timestamp, peek.AppendTime = read.Records[0].Timestamp, read.Records[0].Attrs.TimestampType() == 1
+	peek := fetch.Peek{TopicPartition: tp, Found: read.Err != nil, Next: fetch.At(next)}
+	for _, r := range read.Records {
+		peek.Add(r.Offset, r.Timestamp, r.Attrs.TimestampType() == 1)
 	}
 	peek.Bytes, peek.Offsets = consumer.Measure(data.RecordBatches)
 	return peek

@@ -13,7 +13,7 @@ import (
 type Lookups struct{ cluster *cluster }
 
 // NewLookups returns look-ups with cl's seeds, dialer, credentials and isolation
-// level. They run on a second client, which connects on first use, so that cl's
+// level. They have connections of their own, made on first use, so that cl's
 // own requests never wait behind them. Several trackers may share them.
 func NewLookups(cl *kgo.Client) (*Lookups, error) {
 	if cl == nil {
@@ -26,10 +26,10 @@ func NewLookups(cl *kgo.Client) (*Lookups, error) {
 // Claims, so tell the tracker of assignments, or set that field yourself.
 func (l *Lookups) Source() fetch.Source { return l.cluster.source() }
 
-// Close closes the second client without waiting for it, and leaves cl open.
+// Close closes those connections without waiting for them, and leaves cl open.
 // Close the trackers first, or their look-ups fail.
-func (l *Lookups) Close() { l.cluster.close() }
+func (l *Lookups) Close() { l.cluster.brokers.Close() }
 
 func (c *cluster) source() fetch.Source {
-	return fetch.Source{Topics: c.topics, Offsets: c.offsets, Peek: c.peek, Configs: c.configs}
+	return fetch.Source{Topics: c.topics, Offsets: c.offsets, Peek: c.peek, Configs: c.configs, Timeout: c.brokers.Timeout()}
 }

@@ -75,18 +75,18 @@ func (c *commits) lookUp(ctx context.Context, cluster *cluster, group string) (c
 
 func (c *cluster) committed(ctx context.Context, group string) (consumer.Offsets, error) {
 	var list consumer.OffsetList
-	found, err := consumer.AskAny(ctx, c.brokers, call((*connection).FindCoordinator, func() *sarama.FindCoordinatorRequest {
-		return &sarama.FindCoordinatorRequest{CoordinatorKey: group}
-	}))
+	found, err := consumer.AskAny(ctx, c.brokers, func(_ context.Context, conn *connection) (*sarama.FindCoordinatorResponse, error) {
+		return conn.FindCoordinator(&sarama.FindCoordinatorRequest{Version: conn.version(coordinatorRequest), CoordinatorKey: group})
+	})
 	if err != nil {
 		return nil, err
 	}
 	if list.NoteGroup(group, int16(found.Err), found.Err) {
 		return nil, list.Err()
 	}
-	resp, err := consumer.AskAddress(ctx, c.brokers, found.Coordinator.Addr(), call((*connection).FetchOffset, func() *sarama.OffsetFetchRequest {
-		return &sarama.OffsetFetchRequest{Version: 2, ConsumerGroup: group} // the first that gives every partition
-	}))
+	resp, err := consumer.AskAddress(ctx, c.brokers, found.Coordinator.Addr(), func(_ context.Context, conn *connection) (*sarama.OffsetFetchResponse, error) {
+		return conn.FetchOffset(&sarama.OffsetFetchRequest{Version: conn.version(commitsRequest), ConsumerGroup: group})
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func (m *Monitor) cooperative() bool {
 	rebalancing := m.cfg.Consumer.Group.Rebalance
 	return slices.ContainsFunc(append([]sarama.BalanceStrategy{rebalancing.Strategy}, rebalancing.GroupStrategies...),
 		func(s sarama.BalanceStrategy) bool {
-			return s != nil && s.Name() == sarama.CooperativeStickyBalanceStrategyName
+			return s != nil && s.Name() == "cooperative-sticky" // Older versions of sarama lack the constant.
 		})
 }
 

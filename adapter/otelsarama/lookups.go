@@ -2,54 +2,58 @@ package otelsarama
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/IBM/sarama"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
-// cluster makes look-ups on connections of its own. On the application's, a
-// look-up waits behind the long poll.
+// cluster makes look-ups with the application's settings.
 type cluster struct {
 	cfg           sarama.Config
 	readCommitted bool
 	brokers       *consumer.Brokers[*connection]
-}
-
-// connection is a connection to one broker, which serves one look-up at a time.
-type connection struct {
-	*sarama.Broker
-	cfg sarama.Config
+	throttles     sync.Map // by broker, how many of the application's responses had been throttled at the last look
 }
 
 func newCluster(addrs []string, cfg sarama.Config) *cluster {
-	// Sarama takes no context, so its timeouts are the deadline.
-	cfg.Net.DialTimeout, cfg.Net.ReadTimeout, cfg.Net.WriteTimeout = tasks.Deadline, tasks.Deadline, tasks.Deadline
-	open := func(_ context.Context, address string) (*connection, error) {
-		conn := &connection{sarama.NewBroker(address), cfg}         // Open may write to its Config.
-		conn.cfg.MetricRegistry = sarama.NewConfig().MetricRegistry // The application's must not count our requests.
-		return conn, conn.Open(&conn.cfg)
-	}
-	return &cluster{cfg, cfg.Consumer.IsolationLevel == sarama.ReadCommitted, consumer.NewBrokers(addrs, open)}
+	addrs = slices.Clone(addrs)
+	return &cluster{cfg: cfg, readCommitted: cfg.Consumer.IsolationLevel == sarama.ReadCommitted, brokers: consumer.NewBrokers(consumer.Dialer[*connection]{
+		Seeds:          func(ctx context.Context) ([]string, error) { return seeds(ctx, addrs, &cfg) },
+		Dial:           func(ctx context.Context, address string) (*connection, error) { return dial(ctx, cfg, address) },
+		ConnectTimeout: cfg.Net.DialTimeout + cfg.Net.ReadTimeout, RequestTimeout: cfg.Net.ReadTimeout,
+	})}
 }
 
-// call adapts a method of a connection. The request is made for each try,
-// since sarama writes the negotiated version to it.
-func call[Q, R any](method func(*connection, Q) (R, error), request func() Q) consumer.Request[*connection, R] {
-	return func(_ context.Context, conn *connection) (R, error) { return method(conn, request()) }
+// noteApplicationThrottle goes by the application's registry, the only place where sarama shows one.
+func (c *cluster) noteApplicationThrottle(ctx context.Context, broker int32) {
+	if c.cfg.MetricRegistry == nil {
+		return
+	}
+	histogram, ok := c.cfg.MetricRegistry.Get(fmt.Sprint("throttle-time-in-ms-for-broker-", broker)).(interface{ Count() int64 })
+	if !ok {
+		return
+	}
+	count := histogram.Count()
+	if earlier, _ := c.throttles.Swap(broker, count); count > 0 && earlier != count {
+		lookup.Throttled(ctx, time.Millisecond) // It is not known for how long.
+	}
 }
 
 func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
-	resp, err := consumer.AskAny(ctx, c.brokers, call((*connection).GetMetadata, func() *sarama.MetadataRequest {
-		req := sarama.NewMetadataRequest(c.cfg.Version, names)
+	resp, err := consumer.AskAny(ctx, c.brokers, func(_ context.Context, conn *connection) (*sarama.MetadataResponse, error) {
+		req := &sarama.MetadataRequest{Version: conn.version(metadataRequest), Topics: names}
 		if req.Version < 4 {
 			req.Topics = nil // These versions create any topic that they name.
 		}
-		return req
-	}))
+		return conn.GetMetadata(req)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -76,18 +80,19 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 }
 
 func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.TopicPartition) ([]fetch.Bounds, error) {
+	c.noteApplicationThrottle(ctx, broker)
 	return consumer.Bounds(c.readCommitted, func(timestamp int64, readCommitted bool) (consumer.Offsets, error) {
-		resp, err := consumer.Ask(ctx, c.brokers, broker, call((*connection).GetAvailableOffsets, func() *sarama.OffsetRequest {
-			req := sarama.NewOffsetRequest(c.cfg.Version)
-			req.IsolationLevel = sarama.IsolationLevel(consumer.Isolation(readCommitted))
+		resp, err := consumer.Ask(ctx, c.brokers, broker, func(_ context.Context, conn *connection) (*sarama.OffsetResponse, error) {
+			req := &sarama.OffsetRequest{Version: conn.version(offsetsRequest), IsolationLevel: sarama.IsolationLevel(consumer.Isolation(readCommitted))}
 			for _, tp := range partitions {
 				req.AddBlock(tp.Topic, tp.Partition, timestamp, 1)
 			}
-			return req
-		}))
+			return conn.GetAvailableOffsets(req)
+		})
 		if err != nil {
 			return nil, err
 		}
+		lookup.Throttled(ctx, time.Duration(resp.ThrottleTimeMs)*time.Millisecond)
 		var list consumer.OffsetList
 		for _, tp := range partitions {
 			if block := resp.GetBlock(tp.Topic, tp.Partition); block != nil && len(block.Offsets) > 0 {
@@ -99,16 +104,13 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 }
 
 func (c *cluster) configs(ctx context.Context, topics []string) (map[string]fetch.TopicConfig, error) {
-	resp, err := consumer.AskAny(ctx, c.brokers, call((*connection).DescribeConfigs, func() *sarama.DescribeConfigsRequest {
-		req := new(sarama.DescribeConfigsRequest)
-		if c.cfg.Version.IsAtLeast(sarama.V1_1_0_0) {
-			req.Version = 1 // Kafka 4 has no version 0.
-		}
+	resp, err := consumer.AskAny(ctx, c.brokers, func(_ context.Context, conn *connection) (*sarama.DescribeConfigsResponse, error) {
+		req := &sarama.DescribeConfigsRequest{Version: conn.version(configsRequest)}
 		for _, topic := range topics {
 			req.Resources = append(req.Resources, &sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: consumer.ConfigKeys()})
 		}
-		return req
-	}))
+		return conn.DescribeConfigs(req)
+	})
 	if err != nil {
 		return nil, err
 	}

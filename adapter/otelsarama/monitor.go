@@ -82,10 +82,10 @@ func (m *Monitor) start(addrs []string, groupID string) (err error) {
 	source := fetch.Source{Claims: m.claims}
 	if len(addrs) > 0 {
 		source.Topics, source.Offsets, source.Peek = m.cluster.topics, m.cluster.offsets, m.cluster.peek
-		source.Configs = m.cluster.configs
+		source.Configs, source.Timeout = m.cluster.configs, m.cluster.brokers.Timeout()
 	}
-	if fetchVersion(&m.cfg) == 0 {
-		source.Peek = nil
+	if !m.cfg.Version.IsAtLeast(sarama.V0_11_0_0) {
+		source.Peek = nil // The application reads a format that has no markers.
 	}
 	if len(addrs) > 0 && groupID != "" {
 		source.Commits = func(ctx context.Context, _ []fetch.TopicPartition) (map[fetch.TopicPartition]fetch.Offset, error) {

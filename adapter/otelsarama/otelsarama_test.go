@@ -167,7 +167,8 @@ func TestAStuckHandlerThatIsEvictedLosesItsSeries(t *testing.T) {
 	s.Evict(s.Group, suite.Eager)
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		suite.Check(t, points, suite.Lag(), suite.Assigned(0))
-		assert.Len(t, points.Find(semconv.TasksCallbackActiveTime, semconv.CallbackKey.String("lost")), 1)
+		callback := map[bool]string{true: "lost", false: "revoked"}[saramadriver.Newest]
+		assert.Len(t, points.Find(semconv.TasksCallbackActiveTime, semconv.CallbackKey.String(callback)), 1)
 	})
 }
 

@@ -8,61 +8,41 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
-// fetchVersion is a version that both the broker and cfg allow, or 0 for
-// brokers from before transactions, which are not read from.
-func fetchVersion(cfg *sarama.Config) int16 {
-	switch {
-	case cfg.Version.IsAtLeast(sarama.V2_1_0_0):
-		return 10 // the first that may return zstd
-	case cfg.Version.IsAtLeast(sarama.V0_11_0_0):
-		return 5
-	default:
-		return 0
-	}
-}
-
-// sizedResponse is a Fetch response with its size on the wire, which is 0 if it is not known.
+// sizedResponse is a Fetch response with its size on the wire, since sarama keeps only what it has decompressed.
 type sizedResponse struct {
 	*sarama.FetchResponse
 	bytes int64
 }
 
-// fetchSized goes by the connection's own registry, since sarama keeps only what it has decompressed.
-func (c *connection) fetchSized(req *sarama.FetchRequest) (sizedResponse, error) {
-	received := func() int64 {
-		if meter, ok := c.cfg.MetricRegistry.Get("incoming-byte-rate").(interface{ Count() int64 }); ok {
-			return meter.Count()
-		}
-		return 0
-	}
-	before := received()
-	resp, err := c.Fetch(req)
-	return sizedResponse{resp, received() - before}, err
-}
-
 func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([]fetch.Peek, error) {
 	isolation := sarama.IsolationLevel(consumer.Isolation(c.readCommitted && !reads[0].Uncommitted))
-	resp, err := consumer.Ask(ctx, c.brokers, broker, call((*connection).fetchSized, func() *sarama.FetchRequest {
-		req := &sarama.FetchRequest{Version: fetchVersion(&c.cfg), Isolation: isolation, SessionEpoch: -1}
+	resp, err := consumer.Ask(ctx, c.brokers, broker, func(ctx context.Context, conn *connection) (resp sizedResponse, err error) {
+		req := &sarama.FetchRequest{Version: conn.version(fetchRequest), Isolation: isolation, SessionEpoch: -1}
 		for _, read := range reads {
 			req.AddBlock(read.Topic, read.Partition, read.Offset, read.MaxBytes, -1)
 			req.MaxBytes += read.MaxBytes
 		}
-		return req
-	}))
+		before := conn.socket.received.Load()
+		resp.FetchResponse, err = conn.Fetch(req)
+		resp.bytes = conn.socket.received.Load() - before
+		lookup.Received(ctx, resp.bytes)
+		return resp, err
+	})
 	if err != nil {
 		return nil, err
 	}
+	lookup.Throttled(ctx, resp.ThrottleTime)
 	if resp.ErrorCode != 0 {
 		return nil, sarama.KError(resp.ErrorCode)
 	}
 	var peeks []fetch.Peek
-	var failure consumer.Failure
+	failure := consumer.Failure{Needs: lookup.Read}
 	for _, read := range reads {
 		if block := resp.GetBlock(read.Topic, read.Partition); block != nil && !failure.Note(read.Topic, int16(block.Err), block.Err) {
-			peek := firstRecord(read, block)
+			peek := readRecords(read, block)
 			peek.Bytes, peek.Offsets = measure(block)
 			peeks = append(peeks, peek)
 		}
@@ -104,15 +84,15 @@ func compress(peeks []fetch.Peek, responseBytes int64) {
 	}
 }
 
-// firstRecord skips what sarama's consumer would. A broker lists aborted
+// readRecords skips what sarama's consumer would. A broker lists aborted
 // transactions only under read_committed.
-func firstRecord(read fetch.Read, block *sarama.FetchResponseBlock) fetch.Peek {
+func readRecords(read fetch.Read, block *sarama.FetchResponseBlock) fetch.Peek {
 	peek := fetch.Peek{TopicPartition: read.TopicPartition}
 	aborted := block.AbortedTransactions
 	for _, records := range block.RecordsSet {
 		batch := records.RecordBatch
 		if batch == nil {
-			peek.Found = records.MsgSet != nil && len(records.MsgSet.Messages) > 0 // The old format has no markers.
+			peek.Found = peek.Found || records.MsgSet != nil && len(records.MsgSet.Messages) > 0 // The old format has no markers.
 			return peek
 		}
 		if batch.PartialTrailingRecord {
@@ -121,19 +101,24 @@ func firstRecord(read fetch.Read, block *sarama.FetchResponseBlock) fetch.Peek {
 		holdsBatch := func(txn *sarama.AbortedTransaction) bool {
 			return txn.ProducerID == batch.ProducerID && txn.FirstOffset <= batch.LastOffset()
 		}
-		first := slices.IndexFunc(batch.Records, func(r *sarama.Record) bool { return batch.FirstOffset+r.OffsetDelta >= read.Offset })
-		switch {
-		case batch.Control:
+		if batch.Control {
 			aborted = slices.DeleteFunc(aborted, holdsBatch)
-		case first < 0 || batch.IsTransactional && slices.ContainsFunc(aborted, holdsBatch):
-		case batch.LogAppendTime:
-			peek.Found, peek.Timestamp, peek.AppendTime = true, batch.MaxTimestamp, true
-			return peek
-		default:
-			peek.Found, peek.Timestamp = true, batch.FirstTimestamp.Add(batch.Records[first].TimestampDelta)
-			return peek
+		} else if !batch.IsTransactional || !slices.ContainsFunc(aborted, holdsBatch) {
+			addRecords(&peek, batch, read.Offset)
 		}
 		peek.Next = fetch.At(batch.LastOffset() + 1)
 	}
 	return peek
+}
+
+func addRecords(peek *fetch.Peek, batch *sarama.RecordBatch, from int64) {
+	for _, r := range batch.Records {
+		switch offset := batch.FirstOffset + r.OffsetDelta; {
+		case offset < from:
+		case batch.LogAppendTime:
+			peek.Add(offset, batch.MaxTimestamp, true)
+		default:
+			peek.Add(offset, batch.FirstTimestamp.Add(r.TimestampDelta), false)
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -65,13 +66,17 @@ func (m *Monitor) endSession(s *session) {
 	m.sessions = slices.DeleteFunc(m.sessions, func(other *session) bool { return other == s })
 }
 
-// ending tells a loss from a revoke by why the session ended.
+// lossTexts begin the errors ErrRebalanceTimedOut and ErrSessionHeartbeatFailed,
+// which older versions of sarama lack, so that they cannot be named here.
+var lossTexts = []string{"kafka: ConsumeClaim did not exit within", "kafka: heartbeat loop failed"}
+
+// ending tells a loss from a revoke by why the session ended. Older versions
+// of sarama give no cause, so there every end is a revoke.
 func ending(cause error) rebalance.Callback {
 	_, refused := errors.AsType[sarama.KError](cause)
 	_, unreachable := errors.AsType[*net.OpError](cause)
-	lost := refused || unreachable || slices.ContainsFunc(
-		[]error{sarama.ErrRebalanceTimedOut, sarama.ErrSessionHeartbeatFailed, sarama.ErrOutOfBrokers, io.EOF},
-		func(err error) bool { return errors.Is(cause, err) })
+	lost := refused || unreachable || errors.Is(cause, sarama.ErrOutOfBrokers) || errors.Is(cause, io.EOF) ||
+		cause != nil && slices.ContainsFunc(lossTexts, func(text string) bool { return strings.Contains(cause.Error(), text) })
 	if lost && !errors.Is(cause, sarama.ErrRebalanceInProgress) {
 		return rebalance.Lost
 	}

@@ -1,4 +1,5 @@
 // Etcd-raft runs a raft node on its own, and exports its Ready loop's metrics over OTLP.
+// It is written for raft 3.6. The adapter works with 3.7 too, whose messages are pointers.
 package main
 
 import (
@@ -22,8 +23,8 @@ func serve(ctx context.Context) error {
 	defer loop.Close()
 
 	storage := raft.NewMemoryStorage()
-	if err := storage.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{
-		Index: new(uint64(1)), Term: new(uint64(1)), ConfState: &raftpb.ConfState{Voters: []uint64{1}},
+	if err := storage.ApplySnapshot(raftpb.Snapshot{Metadata: raftpb.SnapshotMetadata{
+		Index: 1, Term: 1, ConfState: raftpb.ConfState{Voters: []uint64{1}},
 	}}); err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func serve(ctx context.Context) error {
 			}
 			// A real node also saves the hard state and sends ready.Messages.
 			for _, entry := range ready.CommittedEntries {
-				loop.Applied(entry.GetIndex())
+				loop.Applied(entry.Index) // entry.GetIndex() since raft 3.7
 			}
 			node.Advance()
 			event.End()

@@ -53,6 +53,9 @@ type Set struct {
 	registration metric.Registration
 	release      func()
 	closed       atomic.Bool
+
+	readers *readers // of its own callback, or of the shared one that it has joined
+	probe   metric.Int64Counter
 }
 
 // NewSet applies opts and claims a client id in scope.
@@ -66,13 +69,16 @@ func NewSet[O config.Option](scope identity.Scope, opts []O) (*Set, error) {
 }
 
 func newSet(scope identity.Scope, cfg config.Config, release func()) *Set {
-	return &Set{
+	s := &Set{
 		Config:  cfg,
 		Report:  report.New(cfg.Client(), cfg.GroupID),
 		origin:  time.Now(),
 		meter:   cfg.Provider.Meter(ScopePrefix+string(scope), metric.WithInstrumentationVersion(Version)),
 		release: release,
+		readers: new(readers),
 	}
+	s.probe, _ = s.meter.Int64Counter(probeName) // Without it, the provider is taken to record.
+	return s
 }
 
 // Now returns the time since the Set was made, which reads only the monotonic clock.
@@ -114,7 +120,8 @@ func (g AvgMax) Observe(o metric.Observer, samples window.Summary[float64], tags
 }
 
 // Counter makes the catalogue's counter of that name. It is observable, so
-// that it ends with the wrapper and recording it costs no call to the SDK.
+// that it can end, and recording it costs no call to the SDK. Only a [Shared]
+// callback can report it for as long as a total must last.
 func (s *Set) Counter(name string) metric.Int64ObservableCounter {
 	m := s.define(name, semconv.Counter)
 	counter, err := s.meter.Int64ObservableCounter(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description))
@@ -162,6 +169,7 @@ func (s *Set) collect(collect func(o metric.Observer), o metric.Observer) {
 	if s.Closed() {
 		return
 	}
+	s.readers.collectedAt.Store(new(time.Now()))
 	if err := report.Guard(func() error { collect(o); return nil }); err != nil {
 		go s.Report.Error("collect", err) // The handler is application code.
 	}

@@ -27,7 +27,8 @@ type log struct {
 	history history
 	config  TopicConfig
 
-	first firstRecord
+	first   firstRecord
+	records *Records // of the latest peek that found any, or nil
 
 	id      [16]byte
 	foundAt time.Duration // when the topic was last seen under that id
@@ -110,7 +111,7 @@ func (l *log) apply(request *OffsetsRequest, bounds Bounds) (truncated bool) {
 	}
 	l.highWatermark, l.answered, l.answeredAt = bounds.HighWatermark, true, request.began
 	if truncated = request.end.After(bounds.End); truncated {
-		l.epoch, l.first = l.epoch+1, firstRecord{}
+		l.epoch, l.first, l.records = l.epoch+1, firstRecord{}, nil
 	}
 	return truncated
 }

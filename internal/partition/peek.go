@@ -18,6 +18,12 @@ const (
 
 	// leastMarkerTimeout is how long markers may take to show as such, however short the refresh.
 	leastMarkerTimeout = 3 * time.Second
+
+	// fewMarkers is the longest run of offsets that is likely to be only markers.
+	fewMarkers = 8
+
+	// longestTurn is how long a client that is fetching may take to come round to a partition.
+	longestTurn = 5 * time.Minute
 )
 
 // peeked is what peeks have shown of the offsets from the cursor on. It is
@@ -32,6 +38,9 @@ type peeked struct {
 
 	// assumed says that the cursor has been moved over such a run, unread.
 	assumed bool
+
+	// withheld says that the last peek that was wanted was not allowed.
+	withheld bool
 
 	minBytes       int32   // for the next peek, after one that was not enough
 	bytesPerOffset float64 // of the records found
@@ -52,6 +61,16 @@ type PeekRequest struct {
 	// Measure asks for the Bytes and Offsets of the [Peek].
 	Measure bool
 
+	// Small says that so few offsets are unread that they may all be markers.
+	Small bool
+
+	// Awaited is how many records an idle client will fetch by itself if it can,
+	// and 0 where the offsets may be ones that it passes over without a word.
+	Awaited int64
+
+	// Overdue says that the client has been idle for a while although the log goes on.
+	Overdue bool
+
 	sizeOnly  bool   // From is near the log's end, not at the client
 	next, end Offset // the cursor's and the log's, when the request was made
 	epoch     uint32
@@ -71,6 +90,9 @@ type Peek struct {
 
 	// Bytes is the room that a number of Offsets take in the log, if both are above 0.
 	Bytes, Offsets int64
+
+	// Records are all those that were found, or nil.
+	Records *Records
 }
 
 // CaughtUp reports whether the client was at the log's end before an answer
@@ -84,24 +106,65 @@ func (s *State) markerTimeout() time.Duration { return max(3*s.settings.Refresh,
 // given end offset. Reading is the last resort, so mostly there is none.
 func (s *State) WantedPeek(end Offset, now time.Duration) (_ PeekRequest, wanted bool) {
 	c, l := &s.cursor, &s.log
-	if !s.settings.Peeks || !c.next.Known() || c.otherLog {
+	unread := end.minus(c.next).Value
+	if !s.settings.Peeks || !c.next.Known() || c.otherLog || s.pausedWithAge(unread, now) {
 		return PeekRequest{}, false
 	}
 	request := PeekRequest{
 		From: higher(c.next, l.start), MaxBytes: s.peeked.minBytes, Measure: l.config.measurable(),
+		Small: unread <= fewMarkers, Awaited: s.awaited(unread, now), Overdue: c.idle && s.progress.rest(now) >= s.settings.Refresh/2,
 		next: c.next, end: end, epoch: l.epoch,
 	}
 	switch {
 	case !end.After(request.From):
 		request.Uncommitted = true
 		return request, s.waitsBehindTransaction(request.From)
-	case !s.peeked.found && (s.unexplainedRest(now) || s.lacksTimestamp(now)):
+	case !s.peeked.found && !l.records.cover(c.next) && (s.unexplainedRest(now) || s.lacksTimestamp(now)):
 		return request, true
-	case request.Measure && s.size.outdated(end.minus(c.next).Value, end, l.config.RetentionBytes, s.settings.Refresh, now):
+	case request.Measure && s.size.outdated(unread, end, l.config.RetentionBytes, s.settings.Refresh, now):
 		request.From, request.sizeOnly = higher(request.From, At(end.Value()-s.size.offsetsIn(UsualPeek))), true
 		return request, true
 	default:
 		return PeekRequest{}, false
+	}
+}
+
+// pausedWithAge reports whether a paused partition needs no peek. Its position may
+// be in tiered storage, where a read is slow and billed. A last offset is
+// read all the same, since as a marker it is no lag.
+func (s *State) pausedWithAge(unread int64, now time.Duration) bool {
+	_, watched := s.arrival(now)
+	return s.cursor.paused && unread != 1 && (watched || s.deliveredTimestamp() > 0)
+}
+
+func (s *State) awaited(unread int64, now time.Duration) int64 {
+	passesInSilence := !s.settings.PassesMarkers && (unread == 1 || s.log.highWatermark.Known())
+	if !s.cursor.idle || passesInSilence || s.progress.rest(now) >= longestTurn {
+		return 0
+	}
+	return unread
+}
+
+// PeekWithheld notes that a peek that was wanted is not made.
+func (s *State) PeekWithheld(request *PeekRequest) {
+	s.peeked.withheld = request.next == s.cursor.next
+}
+
+// mayBeMarkers reports whether only a withheld peek could tell a stall from a client that has read everything.
+func (s *State) mayBeMarkers() bool {
+	abortedRun := s.cursor.idle && s.log.highWatermark.Known()
+	return s.peeked.withheld && !s.peeked.found && (abortedRun || s.log.end.minus(s.cursor.next).Value <= fewMarkers)
+}
+
+// recall applies what an earlier peek has shown of the record at the cursor.
+func (s *State) recall(now time.Duration) {
+	records, next := s.log.records, s.cursor.next
+	if s.peeked.found || !records.cover(next) {
+		return
+	}
+	s.peeked = peeked{found: true, bytesPerOffset: records.bytesPerOffset}
+	if timestamp, kept := records.timestampAt(next); kept {
+		s.log.first = firstRecord{next, next, timestamp, now}
 	}
 }
 
@@ -150,6 +213,9 @@ func (s *State) Peeked(request *PeekRequest, peek *Peek, now time.Duration) {
 		return // This peek is the older one.
 	}
 	s.size.measuredAnywhere(peek.bytesPerOffset())
+	if peek.Records != nil && !request.Uncommitted {
+		s.log.records = &Records{request.From, peek.Records.to, peek.Records.steps, peek.bytesPerOffset()}
+	}
 	if peek.Found || request.Uncommitted && peek.Next.After(request.From) {
 		s.log.noteFirst(request, peek, now)
 	}

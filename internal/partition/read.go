@@ -99,7 +99,7 @@ func (s *State) stalledTime(lagKnown bool, now time.Duration) Optional[time.Dura
 		least = s.markerTimeout()
 	}
 	if rest := p.rest(now); rest >= least {
-		return optional(rest, true)
+		return optional(rest, !s.mayBeMarkers())
 	}
 	return optional(time.Duration(0), true)
 }

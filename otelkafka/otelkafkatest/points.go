@@ -25,7 +25,7 @@ func (p Point) Tag(key attribute.Key) string {
 	if !ok {
 		return ""
 	}
-	return value.String()
+	return fmt.Sprint(value.AsInterface())
 }
 
 // String formats p as name{key=value,...} value.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
@@ -30,8 +31,15 @@ func findDestination(s settings) (destination, error) {
 		endpoint = setting{"WithEndpoint", strings.TrimSpace(s.endpoint)}
 	}
 	to := destination{http: protocol.is("http/protobuf") || protocol.is("http")}
-	if !to.http && protocol.value != "" && !protocol.is("grpc") {
+	switch {
+	case to.http || protocol.value == "" || protocol.is("grpc"):
+	case s.protocol != "":
 		return to, protocol.reject("give grpc or http/protobuf")
+	case protocol.is("http/json"):
+		to.http = true // The same port takes both.
+		protocol.warn("http/protobuf is used instead")
+	default:
+		protocol.warn("it is ignored: give grpc or http/protobuf")
 	}
 	if endpoint.value == "" {
 		endpoint.value = "localhost"
@@ -42,15 +50,20 @@ func findDestination(s settings) (destination, error) {
 		return to, nil
 	}
 
+	// gRPC takes no path, so one shows an endpoint that was written for SDKs whose default is HTTP.
+	_, rest, _ := strings.Cut(strings.Replace(endpoint.value, "://", "", 1), "/")
+	if strings.Trim(rest, "/") != "" && !to.http {
+		to.http = !protocol.is("grpc")
+		if !to.http {
+			endpoint.warn("gRPC takes no path, so it is ignored: remove it, or set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf")
+		}
+	}
 	u, err := parseEndpoint(endpoint, to.http)
 	if err != nil {
 		return to, err
 	}
 	to.plaintext = u.Scheme == "http"
 	if !to.http {
-		if strings.Trim(u.Path, "/") != "" {
-			return to, endpoint.reject("gRPC takes no path: remove it, or set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf")
-		}
 		port := u.Port()
 		if port == "" {
 			port = map[string]string{"http": "80", "https": "443"}[u.Scheme]
@@ -60,14 +73,17 @@ func findDestination(s settings) (destination, error) {
 	}
 	// Only the variable for metrics names a whole URL, but people mix the two up.
 	const path = "/v1/metrics"
-	if whole := strings.Contains(endpoint.name, "_METRICS_") && u.Path != ""; !whole && !strings.HasSuffix(u.Path, path) {
+	if trimmed := strings.TrimRight(u.Path, "/"); strings.HasSuffix(trimmed, path) {
+		u.Path = trimmed
+	} else if !strings.Contains(endpoint.name, "_METRICS_") || u.Path == "" {
 		u = u.JoinPath(path)
 	}
 	to.address = u.String()
 	return to, nil
 }
 
-// parseEndpoint completes an endpoint that has no scheme, where that is safe.
+// parseEndpoint completes an endpoint that has no scheme. It gets TLS, unless
+// it is on this machine or the environment says otherwise.
 func parseEndpoint(endpoint setting, http bool) (*url.URL, error) {
 	text, hasScheme := endpoint.value, strings.Contains(endpoint.value, "://")
 	if !hasScheme {
@@ -83,11 +99,7 @@ func parseEndpoint(endpoint setting, http bool) (*url.URL, error) {
 	if hasScheme {
 		return u, nil
 	}
-	plaintext, chosen := chosenSecurity()
-	if !chosen && !isLoopback(u.Hostname()) {
-		return nil, endpoint.reject("type https://" + endpoint.value + " for TLS, or http://" + endpoint.value + " for none")
-	}
-	if chosen && !plaintext {
+	if plaintext, chosen := chosenSecurity(); !plaintext && (chosen || !isLoopback(u.Hostname())) {
 		u.Scheme = "https"
 	}
 	if u.Port() == "" {
@@ -99,7 +111,7 @@ func parseEndpoint(endpoint setting, http bool) (*url.URL, error) {
 // chosenSecurity is what the environment says about TLS, apart from a scheme.
 func chosenSecurity() (plaintext, chosen bool) {
 	if flag := exporterVariable("INSECURE"); flag.value != "" {
-		return flag.is("true") || flag.is("1"), true
+		return flag.isTrue(), true
 	}
 	return false, exporterVariable("CERTIFICATE").value != "" || exporterVariable("CLIENT_CERTIFICATE").value != ""
 }
@@ -109,18 +121,21 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
 
-// exporter leaves headers, certificates, compression and timeouts to the
+// exporter leaves headers, certificates, compression and temporality to the
 // exporters, which read those variables themselves.
 func (d destination) exporter(ctx context.Context) (sdkmetric.Exporter, error) {
+	timeout := exporterVariable("TIMEOUT").timeout(10 * time.Second)
 	if d.http {
-		options := []otlpmetrichttp.Option{otlpmetrichttp.WithEndpointURL(d.address)}
+		options := []otlpmetrichttp.Option{otlpmetrichttp.WithEndpointURL(d.address), otlpmetrichttp.WithTimeout(timeout)}
 		if d.plaintext {
 			options = append(options, otlpmetrichttp.WithTLSClientConfig(nil))
 		}
 		return otlpmetrichttp.New(ctx, options...)
 	}
 	// Only a URL can turn TLS on over what the environment says.
-	options := []otlpmetricgrpc.Option{otlpmetricgrpc.WithEndpointURL("https://localhost"), otlpmetricgrpc.WithEndpoint(d.address)}
+	options := []otlpmetricgrpc.Option{
+		otlpmetricgrpc.WithEndpointURL("https://localhost"), otlpmetricgrpc.WithEndpoint(d.address), otlpmetricgrpc.WithTimeout(timeout),
+	}
 	if d.plaintext {
 		options = append(options, otlpmetricgrpc.WithTLSCredentials(insecure.NewCredentials()))
 	}

@@ -1,19 +1,18 @@
 package otlp
 
 import (
-	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net/url"
+	"math"
 	"os"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel"
 )
 
-const batchSizeVariable = "OTEL_METRIC_EXPORT_MAX_BATCH_SIZE"
+// This file reads only the variables that the SDK and its exporters do not
+// read, or do not read as the specification says.
 
 // setting is a value, with the name that the user gave it under.
 type setting struct{ name, value string }
@@ -34,76 +33,71 @@ func (s setting) reject(advice string) error {
 	return fmt.Errorf("%s is %q: %s", s.name, s.value, advice)
 }
 
-func exportIsOff() (bool, error) {
-	exporters := variable("OTEL_METRICS_EXPORTER")
-	if variable("OTEL_SDK_DISABLED").is("true") || exporters.is("none") {
-		return true, nil
-	}
-	names := strings.Split(strings.ToLower(strings.ReplaceAll(exporters.value, " ", "")), ",")
-	if exporters.value != "" && !slices.Contains(names, "otlp") {
-		return false, exporters.reject("this provider supports otlp and none")
-	}
-	return false, nil
+// warn is for a value that the specification says to ignore, so it must not stop a service.
+func (s setting) warn(advice string) {
+	otel.Handle(fmt.Errorf("kafka-otel: otlp: %w", s.reject(advice)))
 }
 
-// checkEnvironment rejects values that the SDK would only log, and then ignore.
-func checkEnvironment() error {
-	const milliseconds = "give a whole number of milliseconds above 0, such as 10000"
-	return cmp.Or(
-		checkPositive(variable("OTEL_METRIC_EXPORT_INTERVAL"), milliseconds),
-		checkPositive(variable("OTEL_METRIC_EXPORT_TIMEOUT"), milliseconds),
-		checkPositive(exporterVariable("TIMEOUT"), milliseconds),
-		checkPositive(variable(batchSizeVariable), "give a whole number of data points above 0"),
-		checkHeaders(exporterVariable("HEADERS")),
-		checkAuthority(exporterVariable("CERTIFICATE")),
-		checkKeyPair(exporterVariable("CLIENT_CERTIFICATE"), exporterVariable("CLIENT_KEY")),
-	)
-}
-
-func checkPositive(s setting, advice string) error {
-	if n, err := strconv.Atoi(s.value); s.value != "" && (err != nil || n <= 0) {
-		return s.reject(advice)
+// isTrue follows the specification, in which 1 and yes are false.
+func (s setting) isTrue() bool {
+	if s.value != "" && !s.is("true") && !s.is("false") {
+		s.warn("it counts as false: give true or false")
 	}
-	return nil
+	return s.is("true")
 }
 
-var headerName = regexp.MustCompile("^[a-zA-Z0-9!#$%&'*+.^_`|~-]+$")
+// number returns a whole number that is least or more, or else fallback.
+// The SDK would ignore one that a space or carriage return follows.
+func (s setting) number(what string, least, fallback int64) int64 {
+	n, err := strconv.ParseInt(s.value, 10, 64)
+	if err == nil && n >= least {
+		return min(n, math.MaxInt32)
+	}
+	if s.value != "" {
+		s.warn(fmt.Sprintf("%d is used instead: give %s as a whole number, %d or more", fallback, what, least))
+	}
+	return fallback
+}
 
-// checkHeaders does not quote the value, which usually holds a secret.
-func checkHeaders(s setting) error {
-	for i, entry := range strings.Split(s.value, ",") {
-		name, value, found := strings.Cut(entry, "=")
-		_, err := url.PathUnescape(value)
-		if strings.TrimSpace(entry) != "" && (!found || err != nil || !headerName.MatchString(strings.TrimSpace(name))) {
-			return fmt.Errorf("%s: entry %d is not name=value: separate entries with commas, and write %% as %%25", s.name, i+1)
+// timeout turns 0, which means no limit, into a time that no export reaches.
+func (s setting) timeout(fallback time.Duration) time.Duration {
+	ms := s.number("milliseconds", 0, fallback.Milliseconds())
+	if ms == 0 {
+		ms = math.MaxInt32
+	}
+	return time.Duration(ms) * time.Millisecond
+}
+
+// The exporters that OTEL_METRICS_EXPORTER can name.
+const (
+	toOTLP       = "otlp"
+	toConsole    = "console"
+	toPrometheus = "prometheus"
+)
+
+var exporters = []string{toOTLP, toPrometheus, toConsole}
+
+// chosenExporters returns none if the environment turns export off.
+func chosenExporters() map[string]bool {
+	if variable("OTEL_SDK_DISABLED").isTrue() {
+		return nil
+	}
+	list, chosen, off := variable("OTEL_METRICS_EXPORTER"), map[string]bool{}, false
+	for name := range strings.SplitSeq(strings.ToLower(list.value), ",") {
+		switch name = strings.TrimSpace(name); name {
+		case toOTLP, toConsole, toPrometheus:
+			chosen[name] = true
+		case "logging": // the older name
+			chosen[toConsole] = true
+		case "none":
+			off = true
+		case "":
+		default:
+			list.warn(fmt.Sprintf("%q is ignored: give otlp, prometheus, console or none", name))
 		}
 	}
-	return nil
-}
-
-func checkAuthority(file setting) error {
-	if file.value == "" {
-		return nil
+	if len(chosen) == 0 && !off {
+		chosen[toOTLP] = true
 	}
-	pem, err := os.ReadFile(file.value)
-	if err != nil {
-		return fmt.Errorf("%s: %w", file.name, err)
-	}
-	if !x509.NewCertPool().AppendCertsFromPEM(pem) {
-		return file.reject("the file holds no PEM certificate")
-	}
-	return nil
-}
-
-func checkKeyPair(certificate, key setting) error {
-	if certificate.value == "" && key.value == "" {
-		return nil
-	}
-	if certificate.value == "" || key.value == "" {
-		return fmt.Errorf("set both %s and %s, or neither", certificate.name, key.name)
-	}
-	if _, err := tls.LoadX509KeyPair(certificate.value, key.value); err != nil {
-		return fmt.Errorf("%s and %s: %w", certificate.name, key.name, err)
-	}
-	return nil
+	return chosen
 }

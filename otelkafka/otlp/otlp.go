@@ -1,24 +1,29 @@
-// Package otlp builds a MeterProvider that exports over OTLP, in one call.
+// Package otlp builds a MeterProvider in one call. It exports over OTLP, unless
+// OTEL_METRICS_EXPORTER asks for Prometheus or the console.
 //
 // It obeys the standard OTEL_* environment variables, and options override
-// them. A setting that cannot work is an error, not a silent default.
+// them. As the specification says, a value that is not understood is reported
+// to [otel.Handle] and ignored. An endpoint that cannot work is an error.
 package otlp
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"time"
 
+	"github.com/google/uuid"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/stdout/stdoutmetric"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
 
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/otelkafka/views"
 )
-
-// batchPoints keeps a request under the 4 MiB that receivers take by default,
-// for points of up to 2 KiB. A request over the limit is lost whole.
-const batchPoints = 2048
 
 type settings struct {
 	endpoint, protocol string
@@ -26,7 +31,7 @@ type settings struct {
 	provider           []sdkmetric.Option
 }
 
-// Option configures [NewMeterProvider] or [NewReader].
+// Option configures [NewMeterProvider], [NewReader] or [NewReaders].
 type Option func(*settings)
 
 // WithEndpoint sets where to export, as OTEL_EXPORTER_OTLP_ENDPOINT does. The
@@ -72,47 +77,96 @@ func apply(opts []Option) settings {
 // on series. It does not wait for the receiver, and does not become the global
 // provider. Call its Shutdown before the program exits, to send the last values.
 func NewMeterProvider(ctx context.Context, opts ...Option) (*sdkmetric.MeterProvider, error) {
-	// The instance id keeps replicas with equal client ids apart.
-	service, err := resource.New(ctx, resource.WithService(), resource.WithTelemetrySDK(), resource.WithFromEnv())
-	if err != nil {
-		return nil, fmt.Errorf("otlp: OTEL_RESOURCE_ATTRIBUTES: %w", err)
-	}
-	reader, err := NewReader(ctx, opts...)
+	readers, err := NewReaders(ctx, opts...)
 	if err != nil {
 		return nil, err
 	}
-	return instrument.Unlimited(sdkmetric.NewMeterProvider(append(apply(opts).provider,
-		sdkmetric.WithReader(reader), sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))...)), nil
+	// The instance id keeps replicas with equal client ids apart. An error comes
+	// with all that could be read, and the provider reports it as it reads the variables again.
+	instance := resource.WithAttributes(
+		attribute.String("service.name", "unknown_service:"+config.Config{}.Client()), attribute.String("service.instance.id", uuid.NewString()))
+	service, _ := resource.New(ctx, instance, resource.WithTelemetrySDK(), resource.WithFromEnv())
+	options := append(apply(opts).provider, sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))
+	for _, reader := range readers {
+		options = append(options, sdkmetric.WithReader(reader))
+	}
+	return instrument.Unlimited(sdkmetric.NewMeterProvider(options...)), nil
 }
 
-// NewReader returns the exporting half of [NewMeterProvider], for a provider
-// of your own, so options about readers and views do nothing here. If the
-// environment turns export off, the reader sends nothing.
+// NewReaders returns the exporting half of [NewMeterProvider], for a provider
+// of your own, so options about readers and views do nothing here. There is one
+// reader for each exporter in OTEL_METRICS_EXPORTER, and none if export is off.
+func NewReaders(ctx context.Context, opts ...Option) (readers []sdkmetric.Reader, _ error) {
+	s, chosen := apply(opts), chosenExporters()
+	for _, name := range exporters {
+		if !chosen[name] {
+			continue
+		}
+		reader, err := s.newReader(ctx, name)
+		if err != nil {
+			for _, made := range readers {
+				err = errors.Join(err, made.Shutdown(ctx))
+			}
+			return nil, err
+		}
+		readers = append(readers, reader)
+	}
+	return readers, nil
+}
+
+// NewReader is like [NewReaders], for one destination: the one that
+// [WithEndpoint] names, or else the first of otlp, prometheus and console that
+// the environment asks for. If export is off, the reader records nothing.
 func NewReader(ctx context.Context, opts ...Option) (sdkmetric.Reader, error) {
-	reader, err := newReader(ctx, apply(opts))
+	s, chosen := apply(opts), chosenExporters()
+	if len(chosen) > 0 && s.endpoint != "" {
+		return s.newReader(ctx, toOTLP)
+	}
+	if len(chosen) > 1 {
+		otel.Handle(errors.New("kafka-otel: otlp: OTEL_METRICS_EXPORTER names several exporters, and NewReader makes one: use NewReaders"))
+	}
+	for _, name := range exporters {
+		if chosen[name] {
+			return s.newReader(ctx, name)
+		}
+	}
+	drop := func(sdkmetric.InstrumentKind) sdkmetric.Aggregation { return sdkmetric.AggregationDrop{} }
+	return sdkmetric.NewManualReader(sdkmetric.WithAggregationSelector(drop)), nil
+}
+
+func (s settings) newReader(ctx context.Context, exporter string) (reader sdkmetric.Reader, err error) {
+	if exporter == toPrometheus {
+		reader, err = newScraped(ctx)
+	} else {
+		reader, err = s.newPeriodic(ctx, exporter)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("otlp: %w", err)
 	}
 	return reader, nil
 }
 
-func newReader(ctx context.Context, s settings) (sdkmetric.Reader, error) {
-	if off, err := exportIsOff(); off || err != nil {
-		return sdkmetric.NewManualReader(), err
+func (s settings) newPeriodic(ctx context.Context, name string) (_ sdkmetric.Reader, err error) {
+	if s.interval == nil {
+		s.interval = new(time.Duration(variable("OTEL_METRIC_EXPORT_INTERVAL").number("milliseconds", 1, 60_000)) * time.Millisecond)
 	}
-	if err := checkEnvironment(); err != nil {
+	if *s.interval <= 0 {
+		return nil, fmt.Errorf("WithInterval: the interval must be above 0, got %v", *s.interval)
+	}
+	var exporter sdkmetric.Exporter
+	if name == toConsole {
+		exporter, err = stdoutmetric.New(stdoutmetric.WithWriter(os.Stdout))
+	} else {
+		exporter, err = s.newOTLP(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
-	var options []sdkmetric.PeriodicReaderOption
-	if variable(batchSizeVariable).value == "" {
-		options = append(options, sdkmetric.WithMaxExportBatchSize(batchPoints))
-	}
-	if s.interval != nil {
-		if *s.interval <= 0 {
-			return nil, fmt.Errorf("WithInterval: the interval must be above 0, got %v", *s.interval)
-		}
-		options = append(options, sdkmetric.WithInterval(*s.interval))
-	}
+	timeout := variable("OTEL_METRIC_EXPORT_TIMEOUT").timeout(30 * time.Second)
+	return sdkmetric.NewPeriodicReader(exporter, sdkmetric.WithInterval(*s.interval), sdkmetric.WithTimeout(timeout)), nil
+}
+
+func (s settings) newOTLP(ctx context.Context) (sdkmetric.Exporter, error) {
 	to, err := findDestination(s)
 	if err != nil {
 		return nil, err
@@ -121,5 +175,5 @@ func newReader(ctx context.Context, s settings) (sdkmetric.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create the exporter: %w", err)
 	}
-	return sdkmetric.NewPeriodicReader(exporter, options...), nil
+	return batching{exporter, int(variable("OTEL_METRIC_EXPORT_MAX_BATCH_SIZE").number("points", 1, batchPoints))}, nil
 }

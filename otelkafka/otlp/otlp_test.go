@@ -115,6 +115,8 @@ func TestHTTP(t *testing.T) {
 		{endpointVariable, server.Listener.Addr().String(), "/v1/metrics"},
 		{endpointVariable, server.URL + "/otlp/", "/otlp/v1/metrics"},
 		{endpointVariable, server.URL + "/v1/metrics", "/v1/metrics"},
+		{endpointVariable, server.URL + "/v1/metrics/", "/v1/metrics"},
+		{"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", server.URL + "/v1/metrics/", "/v1/metrics"},
 		{"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", server.URL + "/in", "/in"},
 	} {
 		t.Run(c.value, func(t *testing.T) {
@@ -124,45 +126,33 @@ func TestHTTP(t *testing.T) {
 			assert.Equal(t, c.path, <-got)
 		})
 	}
+	t.Run("a path means HTTP if no protocol is set", func(t *testing.T) {
+		t.Setenv(endpointVariable, server.URL+"/v1/metrics")
+		exportOnce(t)
+		assert.Equal(t, "/v1/metrics", <-got)
+	})
+	t.Run("JSON is sent as protobuf", func(t *testing.T) {
+		warnings := testkit.ExpectErrors(t, "http/protobuf is used instead")
+		t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+		exportOnce(t, otlp.WithEndpoint(server.URL))
+		assert.Equal(t, "/v1/metrics", <-got)
+		assert.Len(t, warnings.Containing(), 1)
+	})
 }
 
-func TestBadSettingsSayWhatToType(t *testing.T) {
+func TestSettingsThatCannotWorkSayWhatToType(t *testing.T) {
 	sink := startSink(t)
-	for _, c := range []struct{ variable, value, want string }{
-		{endpointVariable, "collector.invalid:4317", "type https://collector.invalid:4317 for TLS, or http://collector.invalid:4317 for none"},
-		{endpointVariable, "grpc://" + sink.Address(), "give a URL such as http://localhost:4317"},
-		{endpointVariable, "http://", "give a URL"},
-		{endpointVariable, "localhost:99999", "from 1 to 65535"},
-		{endpointVariable, "http://" + sink.Address() + "/v1/metrics", "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"},
-		{"OTEL_EXPORTER_OTLP_PROTOCOL", "http/json", "give grpc or http/protobuf"},
-		{"OTEL_METRIC_EXPORT_INTERVAL", "5s", "whole number of milliseconds"},
-		{"OTEL_EXPORTER_OTLP_HEADERS", "Authorization: secret", "entry 1 is not name=value"},
-		{"OTEL_EXPORTER_OTLP_CERTIFICATE", "missing.pem", "missing.pem"},
-		{"OTEL_EXPORTER_OTLP_CLIENT_KEY", "key.pem", "set both"},
-		{"OTEL_METRICS_EXPORTER", "console", "supports otlp and none"},
-		{"OTEL_RESOURCE_ATTRIBUTES", "team", "missing value"},
+	for endpoint, want := range map[string]string{
+		"grpc://" + sink.Address(): "give a URL such as http://localhost:4317", "http://": "give a URL", "localhost:99999": "from 1 to 65535",
 	} {
-		t.Run(c.variable+"="+c.value, func(t *testing.T) {
-			t.Setenv(endpointVariable, sink.Address())
-			t.Setenv(c.variable, c.value)
-			_, err := otlp.NewMeterProvider(t.Context())
-			require.ErrorContains(t, err, c.want)
-			require.ErrorContains(t, err, c.variable)
-			assert.NotContains(t, err.Error(), "secret")
-		})
+		t.Setenv(endpointVariable, endpoint)
+		_, err := otlp.NewMeterProvider(t.Context())
+		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, endpointVariable)
 	}
-	_, err := otlp.NewMeterProvider(t.Context(), otlp.WithEndpoint(sink.Address()), otlp.WithInterval(-time.Second))
-	require.ErrorContains(t, err, "WithInterval")
-}
-
-func TestExportCanBeTurnedOff(t *testing.T) {
-	sink := startSink(t)
-	for variable, value := range map[string]string{"OTEL_SDK_DISABLED": "True", "OTEL_METRICS_EXPORTER": "none"} {
-		t.Run(variable, func(t *testing.T) {
-			t.Setenv(variable, value)
-			exportOnce(t, otlp.WithEndpoint(sink.Address()))
-			assert.Empty(t, sink.Take())
-		})
+	for name, option := range map[string]otlp.Option{"WithInterval": otlp.WithInterval(-time.Second), "WithProtocol": otlp.WithProtocol("json")} {
+		_, err := otlp.NewMeterProvider(t.Context(), otlp.WithEndpoint(sink.Address()), option)
+		require.ErrorContains(t, err, name)
 	}
 }
 
@@ -173,4 +163,25 @@ func TestManySeriesArriveWhole(t *testing.T) {
 	require.NoError(t, provide(t, series, otlp.WithEndpoint(sink.Address()), otlp.WithReader(reader)).Shutdown(t.Context()))
 	assert.Len(t, sink.TakePoints(), series)
 	assert.Len(t, second.TakePoints(), series)
+}
+
+func TestEveryKindOfMetricIsSplitIntoBatches(t *testing.T) {
+	sink := startSink(t)
+	t.Setenv("OTEL_METRIC_EXPORT_MAX_BATCH_SIZE", "4\r")
+	provider := provide(t, 9, otlp.WithEndpoint(sink.Address()))
+	counter := testkit.Must(provider.Meter("other").Float64Counter("counter"))(t)
+	histogram := testkit.Must(provider.Meter("other").Int64Histogram("histogram"))(t)
+	for i := range 5 {
+		counter.Add(t.Context(), 2, metric.WithAttributes(attribute.Int("n", i)))
+		histogram.Record(t.Context(), 3, metric.WithAttributes(attribute.Int("n", i)))
+	}
+	require.NoError(t, provider.Shutdown(t.Context()))
+	sums := map[string]float64{}
+	for _, request := range sink.Take() {
+		assert.LessOrEqual(t, len(request.Points), 4)
+		for _, p := range request.Points {
+			sums[p.Scope+" "+p.Name] += p.Value
+		}
+	}
+	assert.Equal(t, map[string]float64{"test gauge": 63, "other counter": 10, "other histogram": 15}, sums)
 }

@@ -37,7 +37,10 @@ var layers = []struct {
 	{prefixes: []string{"adapter"}},
 	{
 		prefixes: []string{"otelkafka/otlp", "otelkafka/otelkafkatest", "otelkafka/views"}, siblings: true,
-		external: []string{"go.opentelemetry.io/otel/sdk", "go.opentelemetry.io/otel/exporters/otlp", "google.golang.org/grpc"},
+		external: []string{
+			"go.opentelemetry.io/otel/sdk",
+			"go.opentelemetry.io/otel/exporters", "google.golang.org/grpc", "github.com/prometheus/client_golang", "github.com/google/uuid",
+		},
 	},
 	{prefixes: []string{"examples", "test"}, siblings: true, external: []string{""}},
 }

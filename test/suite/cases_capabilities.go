@@ -105,7 +105,8 @@ func capabilities(s *Scene) {
 
 	table := capabilityTable(s)
 	for _, m := range semconv.Catalogue() {
-		if m.Package != "fetch" && m.Package != "rebalance" {
+		needsNewer := strings.HasPrefix(m.Name, semconv.TasksLostLatency) && slices.Contains(s.Adapter.Lacks, LostCallback)
+		if m.Package != "fetch" && m.Package != "rebalance" || needsNewer {
 			continue
 		}
 		if _, reported := seen[m.Name]; reported {

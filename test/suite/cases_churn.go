@@ -69,10 +69,12 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 			gate.Drop()
 			gate.Restore()
 		},
-		func() {
+	}
+	if !slices.Contains(s.Adapter.Lacks, NewTopicID) {
+		steps = append(steps, func() {
 			require.NoError(s.T, s.Fake.DeleteTopic("replaced"))
 			require.NoError(s.T, s.Fake.CreateTopic("replaced", churnPartitions, nil))
-		},
+		})
 	}
 	for range 30 {
 		steps[random.IntN(len(steps))]()
@@ -102,7 +104,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	}
 	leaving.Wait()
 	for _, m := range semconv.Catalogue() {
-		if m.Kind != semconv.Histogram {
+		if m.Kind == semconv.Gauge {
 			s.Now(Of(m.Name))
 		}
 	}

@@ -18,6 +18,7 @@ func securityCases() []Case {
 
 // requireToken makes the cluster, which has no OAuth of its own, refuse every other token.
 func (s *Scene) requireToken(valid func() string) {
+	s.offerFirstHandshake()
 	s.Fake.ControlKey(int16(kmsg.SASLHandshake), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		s.Fake.KeepControl()
 		return &kmsg.SASLHandshakeResponse{Version: req.GetVersion(), SupportedMechanisms: []string{"OAUTHBEARER"}}, nil, true

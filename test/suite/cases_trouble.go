@@ -25,7 +25,7 @@ func troubleCases() []Case {
 		{Name: "a broker that is down is not flooded", Setup: Setup{Brokers: 3}, Run: brokerDown},
 		{Name: "a broker comes back at another address", Setup: Setup{Brokers: 3}, Run: brokerMoves},
 		{Name: "no broker at start-up", Run: noBroker},
-		{Name: "the topic is made again", Run: topicReplaced},
+		{Name: "the topic is made again", Needs: NewTopicID, Run: topicReplaced},
 		{Name: "a deleted topic stays deleted", Real: true, Setup: Setup{CreateTopics: true}, Run: topicDeleted},
 	}
 }

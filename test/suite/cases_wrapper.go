@@ -198,7 +198,7 @@ func (r countedRegistration) Unregister() error {
 func nothingLeft(s *Scene) {
 	provider := countingProvider{s.Reader.Provider(), new(atomic.Int64)}
 	cfg := s.Config(s.Log(10))
-	cfg.Options = s.Options(otelkafka.WithMeterProvider(provider))
+	cfg.Options = s.Options(otelkafka.WithMeterProvider(provider), otelkafka.WithWindow(50*time.Millisecond))
 	baseline := goleak.IgnoreCurrent()
 
 	c := s.Open(cfg)
@@ -222,13 +222,16 @@ func nothingLeft(s *Scene) {
 	workers.Wait()
 
 	for _, m := range semconv.Catalogue() {
-		if m.Kind != semconv.Histogram {
+		if m.Kind == semconv.Gauge {
 			s.Now(Of(m.Name))
 		}
 	}
 	s.Fake.Close()
 	require.NoError(s.T, testkit.Leaks(baseline))
-	assert.Zero(s.T, provider.live.Load())
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) { // The totals go after 20 windows.
+		Check(t, points, Of(semconv.RecordsConsumedTotal), Of(semconv.RebalanceTotal))
+		assert.Zero(t, provider.live.Load())
+	})
 }
 
 func twoReaders(s *Scene) {

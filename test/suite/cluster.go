@@ -73,7 +73,35 @@ func StartFake(t testing.TB, setup Setup) *Cluster {
 	c.Fake = testkit.Must(kfake.NewCluster(opts...))(t)
 	t.Cleanup(c.Fake.Close)
 	c.connect(c.Fake.ListenAddrs())
+	if setup.Secure {
+		c.offerFirstHandshake()
+	}
 	return c
+}
+
+// offerFirstHandshake has the cluster list version 0 of SaslHandshake, as Kafka
+// does. Older versions of librdkafka take SASL to be missing otherwise.
+func (c *Cluster) offerFirstHandshake() {
+	c.ChangeVersions(func(api *kmsg.ApiVersionsResponseApiKey) {
+		if api.ApiKey == int16(kmsg.SASLHandshake) {
+			api.MinVersion = 0
+		}
+	})
+}
+
+// ChangeVersions changes the versions of requests that an in-process cluster says it has.
+func (c *Cluster) ChangeVersions(change func(api *kmsg.ApiVersionsResponseApiKey)) {
+	ask := &kmsg.ApiVersionsRequest{ClientSoftwareName: "test", ClientSoftwareVersion: "1"}
+	offered := testkit.Must(ask.RequestWith(c.Context(), c.Client))(c.t).ApiKeys
+	for i := range offered {
+		change(&offered[i])
+	}
+	c.Fake.ControlKey(int16(kmsg.ApiVersions), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		c.Fake.KeepControl()
+		resp := kmsg.NewPtrApiVersionsResponse()
+		resp.Version, resp.ApiKeys = req.GetVersion(), offered
+		return resp, nil, true
+	})
 }
 
 // Connect returns a cluster that is already running.

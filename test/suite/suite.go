@@ -37,6 +37,8 @@ const (
 	Callbacks    Feature = "callbacks"
 	ResetToEnd   Feature = "a reset to the end"
 	SkipsAborted Feature = "skipping aborted records"
+	LostCallback Feature = "telling a loss from a revoke"
+	NewTopicID   Feature = "surviving a topic that is made again"
 )
 
 // Config describes a group consumer.

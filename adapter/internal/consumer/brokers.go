@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,113 +9,86 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"sync"
+	"time"
 
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
-// Brokers keeps connections for look-ups, for a library whose own client
-// cannot ask one broker about many partitions without waiting for the others.
-type Brokers[C io.Closer] struct {
-	seeds []string
-	dial  func(ctx context.Context, address string) (C, error)
+// Dialer is how a client connects.
+type Dialer[C io.Closer] struct {
+	// Seeds returns the addresses to begin with.
+	Seeds func(ctx context.Context) ([]string, error)
 
-	mu        sync.Mutex
+	// Dial connects and logs in. It marks a failure of the login with
+	// [lookup.Refused]. Closing its connection must interrupt a request.
+	Dial func(ctx context.Context, address string) (C, error)
+
+	// ConnectTimeout and RequestTimeout are the application's own.
+	ConnectTimeout, RequestTimeout time.Duration
+}
+
+// leastConnectTimeout is for applications whose own dialer decides.
+const leastConnectTimeout = 30 * time.Second
+
+// Brokers sends look-ups on connections of their own, at most one to a broker.
+// On the application's, a look-up would wait behind the long poll, and a commit behind the look-up.
+type Brokers[C io.Closer] struct {
+	dialer Dialer[C]
+	logins lookup.Logins
+	ctx    context.Context // ends with Close
+	stop   context.CancelFunc
+
+	mu        sync.Mutex // also guards the links' state
 	addresses map[int32]string
-	idle      map[string][]C // nil once closed
-	turn      int            // picks the broker for a request that any can answer
+	links     map[string]*link[C]
+	rotation  int // picks the broker to connect to for a request that any can answer
 }
 
 // NewBrokers connects to nothing yet.
-func NewBrokers[C io.Closer](seeds []string, dial func(ctx context.Context, address string) (C, error)) *Brokers[C] {
-	return &Brokers[C]{seeds: slices.Clone(seeds), dial: dial, idle: map[string][]C{}}
+func NewBrokers[C io.Closer](dialer Dialer[C]) *Brokers[C] {
+	dialer.ConnectTimeout = max(dialer.ConnectTimeout, leastConnectTimeout)
+	dialer.RequestTimeout = max(dialer.RequestTimeout, lookup.Deadline)
+	ctx, stop := context.WithCancel(context.Background())
+	return &Brokers[C]{dialer: dialer, ctx: ctx, stop: stop, links: map[string]*link[C]{}}
 }
+
+// Timeout is how long a look-up may need, which is up to three requests on a new connection.
+func (b *Brokers[C]) Timeout() time.Duration {
+	return b.dialer.ConnectTimeout + 3*b.dialer.RequestTimeout
+}
+
+// Address joins a host and port as Kafka's responses give them.
+func Address(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
 
 // Learn replaces the brokers' addresses with those in a metadata response.
 func (b *Brokers[C]) Learn(addresses map[int32]string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(addresses) == 0 {
-		return
-	}
-	b.addresses = addresses
-	current := b.candidates()
-	for address, conns := range b.idle {
-		if !slices.Contains(current, address) {
-			discard(conns...)
-			delete(b.idle, address)
-		}
+	if len(addresses) > 0 {
+		b.addresses = addresses
 	}
 }
 
-func (b *Brokers[C]) candidates() []string {
-	all := slices.Concat(b.seeds, slices.Collect(maps.Values(b.addresses)))
-	slices.Sort(all)
-	return slices.Compact(all)
+// Forget drops the addresses and the idle connections, so that the next request begins at the seeds.
+func (b *Brokers[C]) Forget() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.addresses = nil
+	for _, l := range b.links {
+		b.retire(l)
+	}
 }
 
 // Close closes the connections, without waiting for them.
 func (b *Brokers[C]) Close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, conns := range b.idle {
-		discard(conns...)
-	}
-	b.idle = nil
-}
-
-func discard[C io.Closer](conns ...C) {
-	for _, conn := range conns {
-		go func() { _ = conn.Close() }() // Nothing more can be done about it.
-	}
-}
-
-func (b *Brokers[C]) take(address string) (conn C, reused bool, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.idle == nil {
-		return conn, false, net.ErrClosed
-	}
-	if conns := b.idle[address]; len(conns) > 0 {
-		b.idle[address] = conns[:len(conns)-1]
-		return conns[len(conns)-1], true, nil
-	}
-	return conn, false, nil
-}
-
-func (b *Brokers[C]) giveBack(address string, conn C) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.idle == nil {
-		discard(conn)
-		return
-	}
-	b.idle[address] = append(b.idle[address], conn)
+	b.stop()
+	b.Forget()
 }
 
 // Request is one round trip. Its error means that the connection is no good.
 type Request[C, R any] func(ctx context.Context, conn C) (R, error)
-
-// AskAddress makes a request, on a new connection if an idle one has died.
-func AskAddress[C io.Closer, R any](ctx context.Context, b *Brokers[C], address string, request Request[C, R]) (response R, _ error) {
-	for {
-		conn, reused, err := b.take(address)
-		if err == nil && !reused {
-			conn, err = b.dial(ctx, address)
-		}
-		if err != nil {
-			return response, err
-		}
-		if response, err = request(ctx, conn); err == nil {
-			b.giveBack(address, conn)
-			return response, nil
-		}
-		discard(conn)
-		if !reused || ctx.Err() != nil {
-			return response, err
-		}
-	}
-}
 
 // Ask makes a request of one broker.
 func Ask[C io.Closer, R any](ctx context.Context, b *Brokers[C], broker int32, request Request[C, R]) (response R, _ error) {
@@ -127,24 +101,78 @@ func Ask[C io.Closer, R any](ctx context.Context, b *Brokers[C], broker int32, r
 	return AskAddress(ctx, b, address, request)
 }
 
-// AskAny makes a request of whichever broker answers, the last one first.
+// AskAddress makes a request of the broker at an address.
+func AskAddress[C io.Closer, R any](ctx context.Context, b *Brokers[C], address string, request Request[C, R]) (R, error) {
+	return send(ctx, b, address, true, request)
+}
+
+// AskAny makes a request of whichever broker answers. It prefers the connections
+// that are needed anyway, and closes the others when one of those answers at once.
 func AskAny[C io.Closer, R any](ctx context.Context, b *Brokers[C], request Request[C, R]) (R, error) {
-	return tasks.Hedge(ctx, func(hedged context.Context) (response R, err error) {
-		b.mu.Lock()
-		candidates := b.candidates()
-		b.mu.Unlock()
-		err = errors.New("no broker address is known")
-		for tries := 0; tries < len(candidates) && err != nil && ctx.Err() == nil; tries++ {
-			b.mu.Lock()
-			turn := b.turn
-			b.turn++
-			b.mu.Unlock()
-			if response, err = AskAddress(hedged, b, candidates[turn%len(candidates)], request); err == nil {
-				b.mu.Lock()
-				b.turn = turn
-				b.mu.Unlock()
+	tried := map[string]bool{} // guarded by b.mu
+	return lookup.Hedge(ctx, func(hedged context.Context) (response R, err error) {
+		err = errNoOtherBroker
+		for ctx.Err() == nil && !errors.Is(err, lookup.ErrLogin) {
+			address, pickErr := b.pick(hedged, tried)
+			if pickErr != nil && errors.Is(err, errNoOtherBroker) {
+				return response, pickErr
+			} else if pickErr != nil {
+				break
+			}
+			if response, err = send(hedged, b, address, false, request); err == nil {
+				b.dropSpares(address, tried)
+				break
 			}
 		}
 		return response, err
 	})
+}
+
+var errNoOtherBroker = fmt.Errorf("no broker address is known: %w", lookup.ErrNoOtherTry)
+
+// pick returns the best address that has not been tried, and adds it to those.
+func (b *Brokers[C]) pick(ctx context.Context, tried map[string]bool) (string, error) {
+	if address, ok := b.pickOpen(tried); ok {
+		return address, nil
+	}
+	seeds, err := b.dialer.Seeds(ctx)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	all := slices.DeleteFunc(slices.Concat(seeds, slices.Collect(maps.Values(b.addresses))), func(a string) bool { return tried[a] })
+	if len(all) == 0 {
+		return "", cmp.Or(err, errNoOtherBroker)
+	}
+	slices.Sort(all)
+	address := all[b.rotation%len(all)]
+	tried[address], b.rotation = true, b.rotation+1
+	return address, nil
+}
+
+func (b *Brokers[C]) pickOpen(tried map[string]bool) (address string, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var best *link[C]
+	for _, l := range b.links {
+		if !l.answeredAt.IsZero() && !tried[l.address] && (best == nil || l.betterThan(best)) {
+			best = l
+		}
+	}
+	if best == nil {
+		return "", false
+	}
+	tried[best.address] = true
+	return best.address, true
+}
+
+func (b *Brokers[C]) dropSpares(answered string, tried map[string]bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(tried) > 1 {
+		return // A slow cluster would have them opened again at each refresh.
+	}
+	for _, l := range b.links {
+		if !l.needed && l.address != answered {
+			b.retire(l)
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 // The settings that decide when a topic deletes records.
@@ -32,6 +33,7 @@ type Configs struct {
 
 // Add takes a topic's error code, the client's error for that code, and its settings.
 func (c *Configs) Add(topic string, code int16, err error, settings map[string]string) {
+	c.Needs = lookup.DescribeConfigs
 	if c.Note(topic, code, err) {
 		return
 	}

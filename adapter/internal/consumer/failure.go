@@ -3,8 +3,9 @@ package consumer
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
-	"github.com/kafkaotel/kafka-otel/internal/tasks"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 // Kafka's error codes for a partition or coordinator that has moved or gone.
@@ -21,17 +22,44 @@ const (
 	unknownTopicID            = 100
 )
 
+// Kafka's error codes for a missing right.
+const (
+	topicAuthorizationFailed = 29
+	groupAuthorizationFailed = 30
+)
+
 // Failure keeps the error in a response that is most worth reporting.
-type Failure struct{ serious, routine error }
+type Failure struct {
+	// Needs is the right on its topics that the request needs, if that is not Describe.
+	Needs lookup.Right
+
+	denial           *lookup.Denial
+	serious, routine error
+}
 
 // Note takes the error code of a topic or one of its partitions, with the
 // client's error for that code, and reports whether it failed.
 func (f *Failure) Note(topic string, code int16, err error) (failed bool) {
-	return f.note("topic", topic, code, err)
+	if code != topicAuthorizationFailed {
+		return f.note("topic", topic, code, err)
+	}
+	if f.denial == nil {
+		f.denial = &lookup.Denial{Right: cmp.Or(f.Needs, lookup.Describe), Err: err}
+	}
+	if !slices.Contains(f.denial.Topics, topic) {
+		f.denial.Topics = append(f.denial.Topics, topic)
+	}
+	return true
 }
 
 // NoteGroup is Note for a group.
 func (f *Failure) NoteGroup(group string, code int16, err error) (failed bool) {
+	switch code {
+	case groupAuthorizationFailed:
+		f.denial = &lookup.Denial{Right: lookup.Describe, Subject: fmt.Sprintf("group %q", group), Err: err}
+	case topicAuthorizationFailed:
+		f.denial = &lookup.Denial{Right: lookup.Describe, Subject: fmt.Sprintf("a topic that a member of group %q reads", group), Err: err}
+	}
 	return f.note("group", group, code, err)
 }
 
@@ -42,7 +70,7 @@ func (f *Failure) note(kind, name string, code int16, err error) (failed bool) {
 		return false
 	case offsetOutOfRange, unknownTopicOrPartition, leaderNotAvailable, notLeaderOrFollower, offsetNotAvailable, unknownTopicID,
 		coordinatorLoadInProgress, coordinatorNotAvailable, notCoordinator:
-		first, err = &f.routine, tasks.Routine(err)
+		first, err = &f.routine, lookup.Routine(err)
 	}
 	if *first == nil {
 		*first = fmt.Errorf("%s %q: %w", kind, name, err)
@@ -57,4 +85,9 @@ func (f *Failure) NoteTopic(topic string, code int16, err error) (missing bool) 
 }
 
 // Err returns the error to report, if any.
-func (f *Failure) Err() error { return cmp.Or(f.serious, f.routine) }
+func (f *Failure) Err() error {
+	if f.denial != nil {
+		return f.denial
+	}
+	return cmp.Or(f.serious, f.routine)
+}

@@ -17,13 +17,18 @@ import (
 
 // Adapter describes confluent-kafka-go and otelconfluent.
 func Adapter() suite.Adapter {
-	return suite.Adapter{
+	a := suite.Adapter{
 		Name: "confluent", ClientID: "rdkafka",
 		Protocols:    []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
 		HidesBatches: true,
 		Open:         open,
 		RunCallback:  runCallback,
 	}
+	// KIP-848 came with librdkafka 2.12. Before 2.10, a topic's new id corrupts its memory and ends the process.
+	if version, _ := kafka.LibraryVersion(); version < 0x020c0000 {
+		a.Protocols, a.Lacks = a.Protocols[:2], []suite.Feature{suite.NewTopicID}
+	}
+	return a
 }
 
 // Config translates cfg.

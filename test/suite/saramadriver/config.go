@@ -21,7 +21,7 @@ func Config(cfg suite.Config) *sarama.Config {
 	c.Consumer.Offsets.AutoCommit.Enable, c.Consumer.Offsets.AutoCommit.Interval = cfg.AutoCommit, time.Hour
 	switch cfg.Protocol {
 	case suite.Cooperative:
-		c.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{sarama.NewBalanceStrategyCooperativeSticky()}
+		c.Consumer.Group.Rebalance.GroupStrategies = cooperative()
 	case unassigned:
 		c.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{assignNothing{sarama.NewBalanceStrategyRange()}}
 	default:

@@ -40,8 +40,12 @@ func plain(cfg suite.Config) (sarama.ConsumerGroup, error) {
 }
 
 func adapter(name string, build builder) suite.Adapter {
+	protocols, lacks := []suite.Protocol{suite.Eager}, []suite.Feature{suite.LostCallback}
+	if Newest {
+		protocols, lacks = append(protocols, suite.Cooperative), nil
+	}
 	return suite.Adapter{
-		Name: name, ClientID: "sarama", Protocols: []suite.Protocol{suite.Eager, suite.Cooperative},
+		Name: name, ClientID: "sarama", Protocols: protocols, Lacks: lacks,
 		Open: func(cfg suite.Config) (suite.Consumer, error) {
 			if cfg.Plain {
 				return open(plain, cfg)

@@ -1,6 +1,6 @@
 //go:build integration
 
-package integration
+package install
 
 import (
 	"bytes"
@@ -25,7 +25,12 @@ import (
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
-const modulePath = "github.com/kafkaotel/kafka-otel"
+const (
+	modulePath = "github.com/kafkaotel/kafka-otel"
+	root       = "../../.."
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 // shell runs programs in a directory, with more variables.
 type shell struct {
@@ -50,11 +55,11 @@ func write(t *testing.T, path string, content []byte) {
 // publishZip returns a module proxy, in a directory, that has this checkout.
 func publishZip(t *testing.T, version string) (proxy, archive string) {
 	var content bytes.Buffer
-	require.NoError(t, zip.CreateFromDir(&content, module.Version{Path: modulePath, Version: version}, "../.."))
+	require.NoError(t, zip.CreateFromDir(&content, module.Version{Path: modulePath, Version: version}, root))
 	proxy = t.TempDir()
 	base := filepath.Join(proxy, modulePath, "@v", version)
 	write(t, base+".zip", content.Bytes())
-	write(t, base+".mod", testkit.Must(os.ReadFile("../../go.mod"))(t))
+	write(t, base+".mod", testkit.Must(os.ReadFile(root+"/go.mod"))(t))
 	write(t, base+".info", []byte(`{"Version":"`+version+`"}`))
 	write(t, filepath.Join(filepath.Dir(base), "list"), []byte(version+"\n"))
 	return proxy, base + ".zip"
@@ -71,7 +76,7 @@ func publishGit(t *testing.T, archive, version string) string {
 }
 
 func readmeProgram(t *testing.T) []byte {
-	readme := testkit.Must(os.ReadFile("../../README.md"))(t)
+	readme := testkit.Must(os.ReadFile(root + "/README.md"))(t)
 	find := func(pattern string) string {
 		match := regexp.MustCompile(pattern).FindSubmatch(readme)
 		require.NotNil(t, match, pattern)
@@ -85,7 +90,6 @@ func readmeProgram(t *testing.T) []byte {
 }
 
 func TestInstallOutsideTheCheckout(t *testing.T) {
-	require.NoError(t, need("git", "git"))
 	version := "v" + otelkafka.Version()
 	proxy, archive := publishZip(t, version)
 	// The module cache is the test's own, and is filled from the usual one where it can be.

@@ -1,0 +1,3 @@
+package oteletcdraft
+
+func Number[F uint64 | *uint64](field F) uint64 { return number(field) }

@@ -1,0 +1,114 @@
+package lookup
+
+import (
+	"fmt"
+	"maps"
+	"time"
+)
+
+type routineError struct{ error }
+
+func (e routineError) Unwrap() error { return e.error }
+
+// Routine marks an error that the next try usually mends, such as a leader that
+// has moved. It is reported only if the task keeps failing.
+func Routine(err error) error { return routineError{err} }
+
+type quietError struct{ error }
+
+func (e quietError) Unwrap() error { return e.error }
+
+// Quiet marks the error of a look-up that has chosen to do less. It is never reported.
+func Quiet(err error) error { return quietError{err} }
+
+// Right is an operation in Kafka's ACLs.
+type Right string
+
+// The rights that look-ups need.
+const (
+	Describe        Right = "Describe"
+	DescribeConfigs Right = "DescribeConfigs"
+	Read            Right = "Read"
+)
+
+// Denial is a request that lacked a right. It is likely to last, and each one
+// is a line in the broker's audit log, so it is reported once and seldom tried again.
+type Denial struct {
+	Right Right
+
+	// Topics are to be left out of later requests. Without any, the whole task
+	// waits, and Subject says what the right is missing on.
+	Topics  []string
+	Subject string
+
+	Err error
+}
+
+func (d *Denial) Error() string {
+	subject := d.Subject
+	if n := len(d.Topics); n == 1 {
+		subject = fmt.Sprintf("topic %q", d.Topics[0])
+	} else if n > 1 {
+		subject = fmt.Sprintf("topic %q and %d more", d.Topics[0], n-1)
+	}
+	return fmt.Sprintf("the right %s on %s is missing: %v", d.Right, subject, d.Err)
+}
+
+func (d *Denial) Unwrap() error { return d.Err }
+
+// A refusal is tried again after a refresh, at least shortestWait, in case it was
+// only a change on its way. Each wait is then four times the last, up to longestWait.
+const (
+	shortestWait = time.Second
+	longestWait  = 20 * time.Minute
+)
+
+// backoff is the wait after refusals in a row. The zero value has had none.
+type backoff struct {
+	wait  time.Duration
+	until time.Time
+}
+
+func (b *backoff) waiting() bool { return time.Now().Before(b.until) }
+
+// fail reports whether this is the first refusal. Those of requests that were
+// already on their way do not make the wait longer.
+func (b *backoff) fail(interval time.Duration) (first bool) {
+	first = b.wait == 0
+	if !b.waiting() {
+		b.wait = min(max(4*b.wait, interval, shortestWait), longestWait)
+		b.until = time.Now().Add(b.wait)
+	}
+	return first
+}
+
+type topicRight struct {
+	topic string
+	right Right
+}
+
+// denials are the rights that topics have lacked lately.
+type denials map[topicRight]backoff
+
+// add reports whether any of the topics is denied for the first time.
+func (d denials) add(denial *Denial, interval time.Duration) (news bool) {
+	// One that has not been denied again has been granted, or is no longer asked about.
+	maps.DeleteFunc(d, func(_ topicRight, b backoff) bool { return time.Since(b.until) > longestWait+interval })
+	for _, topic := range denial.Topics {
+		key := topicRight{topic, denial.Right}
+		b := d[key]
+		news = b.fail(interval) || news
+		d[key] = b
+	}
+	return news
+}
+
+func (d denials) waiting(right Right) map[string]bool {
+	topics := map[string]bool{}
+	for key, b := range d {
+		if key.right == right && b.waiting() {
+			topics[key.topic] = true
+		}
+	}
+	return topics
+}

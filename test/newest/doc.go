@@ -1,0 +1,18 @@
+// Package newest imports every library that the main module's tests need, so
+// that go mod tidy keeps their newest versions here. From this directory,
+//
+//	go test -tags newest github.com/kafkaotel/kafka-otel/adapter/...
+//
+// runs those tests against them.
+package newest
+
+import (
+	_ "github.com/kafkaotel/kafka-otel/adapter/oteletcdraft"       // for its dependencies
+	_ "github.com/kafkaotel/kafka-otel/adapter/otelhashiraft"      // for its dependencies
+	_ "github.com/kafkaotel/kafka-otel/otelkafka/otlp"             // for its dependencies
+	_ "github.com/kafkaotel/kafka-otel/test/otlpsink"              // for its dependencies
+	_ "github.com/kafkaotel/kafka-otel/test/suite/confluentdriver" // for its dependencies
+	_ "github.com/kafkaotel/kafka-otel/test/suite/kafkagodriver"   // for its dependencies
+	_ "github.com/kafkaotel/kafka-otel/test/suite/kgodriver"       // for its dependencies
+	_ "github.com/kafkaotel/kafka-otel/test/suite/saramadriver"    // for its dependencies
+)

@@ -1,0 +1,2 @@
+// Package install tests that a program outside the checkout can depend on the module.
+package install
