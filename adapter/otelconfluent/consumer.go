@@ -46,7 +46,7 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 	}
 	s := readSettings(*cfg)
 	options.FailuresUnseen = true
-	c := &Consumer{Consumer: inner, cluster: newCluster(*cfg, s)}
+	c := &Consumer{Consumer: inner, cluster: newCluster(*cfg, s, options.RefreshInterval)}
 	c.assignment = newAssignment(inner, s, c.cluster)
 	c.instruments, err = consumer.Open(options, s.clientID, s.groupID, fetch.Source{
 		Claims: c.assignment.claims, Discover: c.assignment.discover,

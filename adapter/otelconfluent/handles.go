@@ -58,8 +58,11 @@ type handle struct {
 	idle  *time.Timer
 }
 
-func newCluster(cfg kafka.ConfigMap, s settings) *cluster {
-	return &cluster{settings: s, cfg: lookUpConfig(cfg), opening: make(chan struct{}, 1), handles: map[bool]*handle{}}
+func newCluster(cfg kafka.ConfigMap, s settings, refresh time.Duration) *cluster {
+	return &cluster{
+		settings: s, cfg: lookUpConfig(cfg), unreadable: unreadable{refresh: refresh},
+		opening: make(chan struct{}, 1), handles: map[bool]*handle{},
+	}
 }
 
 // take waits for a channel that serves as a lock.

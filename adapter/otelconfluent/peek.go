@@ -18,7 +18,7 @@ import (
 
 const (
 	// peekFetches is how many fetches a read_committed peek may make without a result.
-	peekFetches = 10
+	peekFetches = 16
 
 	// tick is the time between two looks at the queue. A Poll that waited would empty
 	// it before librdkafka had seen it full, and so let the next batch be fetched.

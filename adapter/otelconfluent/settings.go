@@ -22,7 +22,7 @@ const peekSize = 16 << 10
 
 // fetchPace is the least time that one of a peek's fetches takes. librdkafka fetches
 // until it has a record, and only time can stop it in a run of aborted ones.
-const fetchPace = 20 * time.Millisecond
+const fetchPace = 10 * time.Millisecond
 
 // queuePause is how long librdkafka leaves off fetching after it has queued anything,
 // a marker too. It is the time that a peek has to stop before another batch is fetched.

@@ -12,10 +12,10 @@ import (
 	"github.com/kafkaotel/kafka-otel/fetch"
 )
 
-// A position that gave nothing is left alone for firstPause, and then four times as long each time.
+// A position that gave nothing is left alone for firstPause refreshes, and then four times as long each time.
 const (
-	firstPause   = time.Second
-	longestPause = time.Hour
+	firstPause   = 24
+	longestPause = 24 * time.Hour
 )
 
 var errUnreadable = errors.New("no record came within the budget")
@@ -23,6 +23,8 @@ var errUnreadable = errors.New("no record came within the budget")
 // unreadable is the positions at which a peek has given up, mostly before a long
 // run of aborted records. Each new try would download the same ones again.
 type unreadable struct {
+	refresh time.Duration
+
 	mu        sync.Mutex
 	positions map[position]pause
 }
@@ -43,10 +45,10 @@ func (u *unreadable) add(reads []fetch.Read) {
 	if u.positions == nil {
 		u.positions = map[position]pause{}
 	}
-	maps.DeleteFunc(u.positions, func(_ position, p pause) bool { return time.Since(p.until) > longestPause })
+	maps.DeleteFunc(u.positions, func(_ position, p pause) bool { return time.Since(p.until) > p.length }) // The client has moved on.
 	for _, read := range reads {
 		at := position{read.TopicPartition, read.Offset}
-		length := min(max(4*u.positions[at].length, firstPause), longestPause)
+		length := min(max(4*u.positions[at].length, firstPause*u.refresh), longestPause)
 		u.positions[at] = pause{length, time.Now().Add(length)}
 	}
 }

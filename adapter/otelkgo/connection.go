@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,17 +33,45 @@ type connection struct {
 	correlation int32
 }
 
-// lentConn is a connection that stays open when the client that made it closes, if it is kept.
+// lentConn is a connection that can be taken from the client that made it. From
+// then on that client can neither close it nor make it time out.
 type lentConn struct {
 	net.Conn
-	kept atomic.Bool
+	mu    sync.Mutex
+	taken bool
 }
 
-func (c *lentConn) Close() error {
-	if c.kept.Load() {
+func (c *lentConn) take() (net.Conn, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.Conn.SetDeadline(time.Time{}); err != nil {
+		return nil, err
+	}
+	c.taken = true
+	return c.Conn, nil
+}
+
+func (c *lentConn) unlessTaken(change func() error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.taken {
 		return nil
 	}
-	return c.Conn.Close()
+	return change()
+}
+
+func (c *lentConn) Close() error { return c.unlessTaken(c.Conn.Close) }
+
+func (c *lentConn) SetDeadline(t time.Time) error {
+	return c.unlessTaken(func() error { return c.Conn.SetDeadline(t) })
+}
+
+func (c *lentConn) SetReadDeadline(t time.Time) error {
+	return c.unlessTaken(func() error { return c.Conn.SetReadDeadline(t) })
+}
+
+func (c *lentConn) SetWriteDeadline(t time.Time) error {
+	return c.unlessTaken(func() error { return c.Conn.SetWriteDeadline(t) })
 }
 
 // watchedMechanism notes that a login has begun. It also hides the mechanism's
@@ -102,9 +131,12 @@ func dial(dialing context.Context, application *kgo.Client, address string) (*co
 	} else if err != nil {
 		return nil, err
 	}
-	lent.Load().kept.Store(true)
+	conn, err := lent.Load().take()
+	if err != nil {
+		return nil, err
+	}
 	return &connection{
-		Conn: lent.Load().Conn, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)),
+		Conn: conn, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID)),
 		versions: commonVersions(resp.ApiKeys, allowed), readLimit: readLimit,
 	}, nil
 }

@@ -17,7 +17,8 @@ func securityCases() []Case {
 }
 
 // requireToken makes the cluster, which has no OAuth of its own, refuse every other token.
-func (s *Scene) requireToken(valid func() string) {
+func (s *Scene) requireToken(valid func() string) (refusals *atomic.Int64) {
+	refusals = new(atomic.Int64)
 	s.offerFirstHandshake()
 	s.Fake.ControlKey(int16(kmsg.SASLHandshake), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		s.Fake.KeepControl()
@@ -28,9 +29,11 @@ func (s *Scene) requireToken(valid func() string) {
 		resp := &kmsg.SASLAuthenticateResponse{Version: req.GetVersion()}
 		if auth, _ := req.(*kmsg.SASLAuthenticateRequest); !strings.Contains(string(auth.SASLAuthBytes), "Bearer "+valid()) {
 			resp.ErrorCode = kerr.SaslAuthenticationFailed.Code
+			refusals.Add(1)
 		}
 		return resp, nil, true
 	})
+	return refusals
 }
 
 func tokenRotates(s *Scene) {

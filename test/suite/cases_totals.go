@@ -2,8 +2,10 @@ package suite
 
 import (
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -18,6 +20,26 @@ func totalsCases() []Case {
 			s.Soon(Of(semconv.RecordsConsumedTotal, 30).With(semconv.Topic(tp.Topic)), Of(semconv.BytesConsumedTotal, 305))
 			s.Take(c, 570)
 			s.Soon(Of(semconv.RecordsConsumedTotal, 600), Of(semconv.BytesConsumedTotal, 6005))
+		}},
+		{Name: "a short job's totals are in the last export", Real: true, Run: func(s *Scene) {
+			tp := s.Log(885)
+			s.Commit(s.Group, tp, 10)
+			s.DeleteRecords(tp, 810)
+			cfg := s.Config(tp)
+			cfg.Options = []otelkafka.Option{s.Reader.Option()} // The job is over before its first refresh.
+			c := s.Open(cfg)
+			s.Take(c, 75)
+			require.NoError(s.T, c.Commit(s.Context()))
+			c.Close()
+			s.Now(Expired(800), Of(semconv.RecordsConsumedTotal, 75), Of(semconv.RebalanceTotal, 1), Lag())
+		}},
+		{Name: "a consumer that takes another's place continues its totals", Run: func(s *Scene) {
+			tp := s.Log(30)
+			first := s.Consume(tp, 20)
+			require.NoError(s.T, first.Commit(s.Context()))
+			first.Close()
+			s.Consume(tp, 10)
+			s.Soon(Of(semconv.RecordsConsumedTotal, 30), Of(semconv.RebalanceTotal, 2))
 		}},
 		{Name: "whole rebalances", Real: true, Run: func(s *Scene) {
 			tp := s.CreateTopic(UniqueName(), nil, 0, 0)[0]

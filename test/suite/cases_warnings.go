@@ -113,11 +113,10 @@ func (s *Scene) staysCaughtUp(tp fetch.TopicPartition) {
 	}
 }
 
-// countPeeks goes by a look-up's Fetch not waiting for data, as the application's does.
 func (s *Scene) countPeeks() *kfake.FaultHandle {
 	return s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
 		read, _ := req.(*kmsg.FetchRequest)
-		return read.MaxWaitMillis <= 10
+		return read.MaxWaitMillis <= longestPeekWait
 	}})
 }
 

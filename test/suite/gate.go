@@ -3,11 +3,16 @@ package suite
 import (
 	"context"
 	"crypto/tls"
+	"encoding/binary"
 	"net"
 	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Gate is a broker's listener, which can make the broker hang or seem down.
+// Gate is a broker's listener, which can make the broker hang or seem down, and counts its traffic.
 type Gate struct {
 	net.Listener
 	security *Security
@@ -18,6 +23,8 @@ type Gate struct {
 	down    bool
 	open    map[*gatedConn]bool
 	dials   int
+	delay   time.Duration
+	peeked  int
 }
 
 func newGate(network, address string, security *Security) (*Gate, error) {
@@ -43,6 +50,27 @@ func (g *Gate) Dials() int {
 	return g.dials
 }
 
+// Open returns how many connections the broker has.
+func (g *Gate) Open() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.open)
+}
+
+// PeekedBytes returns the size of all responses to peeks. It needs a cluster without TLS.
+func (g *Gate) PeekedBytes() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.peeked
+}
+
+// DelayConnections makes each new connection wait for that long before its first answer.
+func (g *Gate) DelayConnections(delay time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.delay = delay
+}
+
 func (g *Gate) set(hung, down bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -63,7 +91,7 @@ func (g *Gate) Accept() (net.Conn, error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	conn := &gatedConn{raw, g}
+	conn := &gatedConn{Conn: raw, gate: g, readyAt: time.Now().Add(g.delay)}
 	g.open[conn] = true
 	g.dials++
 	if g.down {
@@ -83,7 +111,50 @@ func (g *Gate) Close() error {
 
 type gatedConn struct {
 	net.Conn
-	gate *Gate
+	gate    *Gate
+	readyAt time.Time
+
+	// The gate's lock guards these.
+	request []byte // as much of the next one as has come
+	peeking bool   // the last request was a peek
+}
+
+// longestPeekWait tells a peek from the application's Fetch, which waits for data.
+const longestPeekWait = 10
+
+// noteRequests takes bytes that the broker has read.
+func (c *gatedConn) noteRequests(p []byte) {
+	for c.request = append(c.request, p...); len(c.request) >= 4; {
+		size := 4 + int(binary.BigEndian.Uint32(c.request))
+		if len(c.request) < size {
+			return
+		}
+		c.peeking, c.request = isPeek(c.request[4:size]), c.request[size:]
+	}
+}
+
+func isPeek(request []byte) bool {
+	header := kbin.Reader{Src: request}
+	key, fetch := header.Int16(), kmsg.FetchRequest{Version: header.Int16()}
+	header.Int32()          // the correlation id
+	header.NullableString() // the client id
+	if key != fetch.Key() {
+		return false
+	}
+	if fetch.IsFlexible() {
+		kmsg.SkipTags(&header)
+	}
+	return fetch.ReadFrom(header.Src) == nil && fetch.MaxWaitMillis <= longestPeekWait
+}
+
+func (c *gatedConn) Write(p []byte) (int, error) {
+	time.Sleep(time.Until(c.readyAt))
+	c.gate.mu.Lock()
+	if c.peeking {
+		c.gate.peeked += len(p)
+	}
+	c.gate.mu.Unlock()
+	return c.Conn.Write(p)
 }
 
 func (c *gatedConn) Read(p []byte) (int, error) {
@@ -92,6 +163,9 @@ func (c *gatedConn) Read(p []byte) (int, error) {
 	defer c.gate.mu.Unlock()
 	for c.gate.hung {
 		c.gate.changed.Wait()
+	}
+	if c.gate.security == nil {
+		c.noteRequests(p[:n])
 	}
 	return n, err
 }

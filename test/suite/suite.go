@@ -45,6 +45,7 @@ const (
 type Config struct {
 	Brokers       []string
 	Security      *Security
+	ClientID      string // the default if empty
 	Group         string
 	Topics        []string
 	Protocol      Protocol
@@ -151,7 +152,7 @@ type Case struct {
 func cases(a Adapter) []Case {
 	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
 		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases(),
-		rebalanceCases())
+		rebalanceCases(), harmCases())
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 

@@ -42,6 +42,9 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 	if cfg.Protocol != suite.KIP848 {
 		c["heartbeat.interval.ms"], c["session.timeout.ms"] = 100, int(suite.SessionTimeout.Milliseconds())
 	}
+	if cfg.ClientID != "" {
+		c["client.id"] = cfg.ClientID
+	}
 	if cfg.Attentive {
 		c["max.poll.interval.ms"] = int(suite.SessionTimeout.Milliseconds()) // It is also the rebalance timeout.
 	}

@@ -2,6 +2,7 @@
 package kafkagodriver
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -48,6 +49,10 @@ func Config(cfg suite.Config) kafka.ReaderConfig {
 	}
 	if cfg.Token != nil {
 		c.Dialer = &kafka.Dialer{SASLMechanism: bearer(cfg.Token)}
+	}
+	if cfg.ClientID != "" {
+		c.Dialer = cmp.Or(c.Dialer, new(kafka.Dialer))
+		c.Dialer.ClientID = cfg.ClientID
 	}
 	return c
 }

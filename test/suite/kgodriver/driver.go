@@ -39,6 +39,9 @@ func Options(cfg suite.Config) []kgo.Opt {
 		opts = append(opts, kgo.ServerSideBalancer())
 	case suite.Cooperative:
 	}
+	if cfg.ClientID != "" {
+		opts = append(opts, kgo.ClientID(cfg.ClientID))
+	}
 	if cfg.Token != nil {
 		opts = append(opts, kgo.SASL(oauth.Oauth(func(context.Context) (oauth.Auth, error) { return oauth.Auth{Token: cfg.Token()}, nil })))
 	}

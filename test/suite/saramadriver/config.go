@@ -1,6 +1,7 @@
 package saramadriver
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -12,6 +13,7 @@ import (
 // Config translates cfg.
 func Config(cfg suite.Config) *sarama.Config {
 	c := sarama.NewConfig()
+	c.ClientID = cmp.Or(cfg.ClientID, c.ClientID)
 	c.Metadata.AllowAutoTopicCreation = false
 	c.Net.ReadTimeout = 2 * suite.SessionTimeout // The default is as long as a test's patience.
 	c.Metadata.Retry.Backoff, c.Consumer.Retry.Backoff, c.Consumer.Group.Rebalance.Retry.Backoff = backoff, backoff, backoff
