@@ -115,7 +115,7 @@ func (t *Tracker) Fetched(ctx context.Context, latency time.Duration) {
 // Throttled records the throttle time of a response, also when it is 0.
 // For a while after one above 0, look-ups read no records.
 func (t *Tracker) Throttled(throttle time.Duration) {
-	t.budget.Throttled(throttle)
+	t.runner.Budget.Throttled(throttle)
 	t.sample(&t.consumer.activity.throttle, throttle)
 }
 

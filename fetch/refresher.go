@@ -137,12 +137,13 @@ func (r *refresher) wakeUnless(canWait bool) func() {
 	return r.consumer.wake
 }
 
+const discoverTask = "find the assignment"
+
 func (r *refresher) discover(retry func()) {
-	const task = "find the assignment"
-	if r.runner.Busy(task, retry) {
+	if r.runner.Busy(discoverTask, retry) {
 		return
 	}
-	r.runner.Go(task, func(ctx context.Context) error {
+	r.runner.Go(discoverTask, func(ctx context.Context) error {
 		changed, err := r.source.Discover(ctx)
 		if changed {
 			r.consumer.wake()

@@ -76,27 +76,44 @@ func heapInUse() int64 {
 	return int64(stats.HeapAlloc)
 }
 
+// heapOfAPartition is with a full history, and after a peek that has found that many records of different times.
+func heapOfAPartition(t *testing.T, peeked int64) int64 {
+	logs := make([]*log, 2000)
+	for i := range logs {
+		logs[i] = &log{}
+	}
+	m := newModel(logs...)
+	source := m.source()
+	source.Peek = func(_ context.Context, _ int32, reads []fetch.Read) (peeks []fetch.Peek, _ error) {
+		for _, read := range reads {
+			peek := fetch.Peek{TopicPartition: read.TopicPartition}
+			for offset := range peeked {
+				peek.Add(offset, time.Unix(offset+1, 0), false)
+			}
+			peeks = append(peeks, peek)
+		}
+		return peeks, nil
+	}
+	before := heapInUse()
+	c := track(t, source, otelkafka.WithGroupID("g"))
+	c.assignAt(make([]int64, len(logs))...)
+	for range 30 {
+		m.change(func() {
+			for _, l := range logs {
+				l.end++
+			}
+		})
+		pass(interval)
+	}
+	perPartition := (heapInUse() - before) / int64(len(logs))
+	t.Log("bytes a partition:", perPartition)
+	return perPartition
+}
+
 func TestMemory(t *testing.T) {
-	bubble(t, "is under 2 KiB a partition, with a full history", func(t *testing.T) {
-		logs := make([]*log, 2000)
-		for i := range logs {
-			logs[i] = &log{}
-		}
-		m := newModel(logs...)
-		before := heapInUse()
-		c := track(t, m.source(), otelkafka.WithGroupID("g"), otelkafka.WithRecordLookups(false))
-		c.assignAt(make([]int64, len(logs))...)
-		for range 30 {
-			m.change(func() {
-				for _, l := range logs {
-					l.end++
-				}
-			})
-			pass(interval)
-		}
-		perPartition := (heapInUse() - before) / int64(len(logs))
-		t.Log("bytes a partition:", perPartition)
-		assert.Less(t, perPartition, int64(2048))
+	bubble(t, "is under 2 KiB a partition", func(t *testing.T) { assert.Less(t, heapOfAPartition(t, 1), int64(2<<10)) })
+	bubble(t, "and under 3 KiB with all the timestamps that are kept", func(t *testing.T) {
+		assert.Less(t, heapOfAPartition(t, 1000), int64(3<<10))
 	})
 
 	bubble(t, "is flat over 10,000 rebalances", func(t *testing.T) {

@@ -32,10 +32,11 @@ type Tracker struct {
 	consumer       *consumer
 	recording      []metric.RecordOption
 	activityGauges activityGauges
-	budget         *lookup.Budget
+	runner         *lookup.Runner
 
-	stop  context.CancelFunc      // ends the refresher and its look-ups
-	leave func(remains *consumer) // takes the consumer out of its provider's callback
+	closing context.Context
+	stop    context.CancelFunc      // ends that, the refresher and its look-ups
+	leave   func(remains *consumer) // takes the consumer out of its provider's callback
 }
 
 // NewTracker returns a Tracker that reports until it is closed.
@@ -49,10 +50,11 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 		consumer:       newConsumer(set, source),
 		recording:      instrument.Recording(set.Config.ClientTags()),
 		activityGauges: newActivityGauges(set),
+		closing:        ctx,
 		stop:           stop,
 	}
 	refresher := newRefresher(ctx, t.consumer, source)
-	t.budget = &refresher.runner.Budget
+	t.runner = refresher.runner
 	t.leave, err = consumers.Join(set, set.Config.ClientTags(), t.consumer, t.consumer.inherit)
 	if err := errors.Join(err, set.Register(t.collectActivity)); err != nil {
 		return nil, errors.Join(fmt.Errorf("fetch: %w", err), t.Close())

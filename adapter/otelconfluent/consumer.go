@@ -142,6 +142,7 @@ func (c *Consumer) sought(to kafka.TopicPartition) {
 
 // Close closes the consumer, and then its metrics.
 func (c *Consumer) Close() error {
+	c.instruments.Fetch.Settle()
 	c.assignment.letGo()
 	defer c.cluster.close()
 	defer c.instruments.Close()

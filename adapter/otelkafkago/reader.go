@@ -134,6 +134,7 @@ func (r *Reader) ReadMessage(ctx context.Context) (kafka.Message, error) {
 
 // Close closes the reader, and then its metrics.
 func (r *Reader) Close() error {
+	r.instruments.Fetch.Settle()
 	defer r.closeMetrics()
 	return r.Reader.Close()
 }

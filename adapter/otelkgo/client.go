@@ -64,7 +64,8 @@ func build(kopts []kgo.Opt, opts []otelkafka.Option, newClient func(...kgo.Opt) 
 	}
 	o := newObserver()
 	o.hooked.Store(true)
-	cl, err := newClient(append(slices.Clip(kopts), kgo.WithHooks(&hooks{observer: o}))...)
+	// Of two OnOffsetsFetched the later counts, which is then the application's.
+	cl, err := newClient(slices.Concat([]kgo.Opt{kgo.OnOffsetsFetched(o.offsetsFetched)}, kopts, []kgo.Opt{kgo.WithHooks(&hooks{observer: o})})...)
 	if err != nil {
 		return nil, err
 	}
@@ -80,12 +81,14 @@ func (c *Client) Opts() []kgo.Opt { return c.opts }
 
 // Close closes the client, and then its metrics.
 func (c *Client) Close() {
+	c.observer.settle()
 	defer c.observer.close(c.Client)
 	c.Client.Close()
 }
 
 // CloseAllowingRebalance is [kgo.Client.CloseAllowingRebalance], and closes the metrics.
 func (c *Client) CloseAllowingRebalance() {
+	c.observer.settle()
 	defer c.observer.close(c.Client)
 	c.Client.CloseAllowingRebalance()
 }

@@ -2,6 +2,7 @@ package otelkgo
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/rebalance"
 )
 
@@ -177,9 +179,12 @@ func (g *groupConsumer) discover(ctx context.Context) (changed bool, _ error) {
 		return false, nil
 	}
 	answer, err := g.ask(ctx, v.member, classic || !option[bool](g.client, kgo.ServerSideBalancer))
+	_, denied := errors.AsType[*lookup.Denial](err)
 	g.locked(func(m *membership) {
 		m.askedAt = time.Now()
-		changed = err == nil && m.takeAnswer(answer, v.generation, changes)
+		changed = denied != m.denied
+		m.denied = denied
+		changed = err == nil && m.takeAnswer(answer, v.generation, changes) || changed
 	})
 	return changed, err
 }

@@ -131,6 +131,9 @@ type membership struct {
 	answered generation                    // zero if the answer is in doubt
 	inMaps   map[fetch.TopicPartition]bool // those since seen in the client's maps
 	askedAt  time.Time
+	denied   bool // it would not answer
+
+	added added
 }
 
 // apply takes an event, and reports whether it fitted the phase.
@@ -145,6 +148,7 @@ func (m *membership) apply(e event) (_ actions, changed bool) {
 		}
 		if t.actions&dropAnswer != 0 || t.actions&dropAnswerIfEager != 0 && m.eager {
 			m.answer.origins = nil
+			clear(m.added)
 		}
 		return t.actions, true
 	}
@@ -187,6 +191,11 @@ func (m *membership) addUnmapped(claims []fetch.Claim, v view, inMaps func(fetch
 	if now == losing || now == outside || now == left {
 		return claims, true
 	}
+	if m.denied && m.answered != v.generation {
+		claims, complete = m.added.addTo(claims, v.generation, inMaps)
+		return claims, complete && m.callbacks == 0 // The client fetches commits after the assigned callback.
+	}
+	maps.DeleteFunc(m.added, func(tp fetch.TopicPartition, _ addition) bool { return inMaps(tp) })
 	from := len(claims)
 	for tp, origin := range m.answer.origins {
 		switch {
@@ -228,6 +237,7 @@ func (m *membership) takeAnswer(answer assignment, asked generation, changes uin
 		return false
 	}
 	changed = m.answered != asked || !maps.Equal(m.answer.origins, answer.origins)
+	m.added.keepOnly(answer, asked)
 	m.answer, m.answered, m.inMaps = answer, asked, map[fetch.TopicPartition]bool{}
 	return changed
 }

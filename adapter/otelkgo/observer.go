@@ -113,6 +113,12 @@ func (o *observer) refresh() {
 	}
 }
 
+func (o *observer) settle() {
+	if o.started() {
+		o.instruments.Fetch.Settle()
+	}
+}
+
 func (o *observer) signal(e event) {
 	if o.started() && o.group != nil {
 		o.group.signal(e)

@@ -105,6 +105,7 @@ func (g *group) Consume(ctx context.Context, topics []string, h sarama.ConsumerG
 }
 
 func (g *group) Close() error {
+	g.monitor.instruments.Fetch.Settle()
 	defer g.monitor.close()
 	return g.ConsumerGroup.Close()
 }

@@ -120,6 +120,10 @@ func (b *modelBroker) peek(request PeekRequest) (_ Peek, ok bool) {
 	peek := Peek{Next: At(to), Bytes: (to - from) * entryBytes, Offsets: to - from}
 	if first := b.nextRecord(from); first < to {
 		peek.Found, peek.Timestamp, peek.Timestamps = true, b.entries[first].timestamp, b.config.Timestamps
+		peek.Records = new(Records)
+		for offset := first; offset < to; offset = b.nextRecord(offset + 1) {
+			peek.Records.Add(At(offset), b.entries[offset].timestamp)
+		}
 	}
 	return peek, true
 }

@@ -97,6 +97,12 @@ func (s *State) jumped(first, start Offset) Lost {
 	return Lost{}
 }
 
+// JumpUnexplained reports what is still needed to tell whether offsets were lost:
+// where the assignment began, or a log start that is newer than a jump.
+func (s *State) JumpUnexplained() (lacksOrigin, lacksStart bool) {
+	return s.loss.firstPolled.Known(), s.loss.unexplained != jump{}
+}
+
 // move takes the client's new position. Without an end offset of the same
 // moment, lag keeps to the old position until the next answer.
 func (s *State) move(to Offset, hasEnd bool, now time.Duration) {

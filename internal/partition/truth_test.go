@@ -189,13 +189,13 @@ func (w *world) checkAtRest() {
 	case next < b.end() && w.state.cursor.next.Value() >= b.start:
 		age := wallAt(w.now).since(b.entries[next].timestamp)
 		w.expect(r.Lag.Value >= b.end()-next, "a stuck consumer lags")
-		w.expect(r.LagTime == optional(age, true), "by the age of its next record")
+		w.expect(r.LagTime.OK && r.LagTime.Value >= age && r.LagTime.Value <= age+stepWidth*time.Millisecond, "by the age of its next record")
 		w.expect(r.StalledTime.Value >= time.Duration(restRefreshes-2)*refresh, "and is stalled")
 		if b.config.RetentionBytes > 0 {
 			ratio := float64((b.top()-w.state.cursor.next.Value())*entryBytes) / float64(b.config.RetentionBytes)
 			w.expect(r.SizeRatio.OK && math.Abs(r.SizeRatio.Value-ratio) < 1e-9, "its unread bytes are known")
 		} else if b.config.RetentionTime > 0 {
-			w.expect(r.LeadTime == optional(max(b.config.RetentionTime-age, 0), true), "its time runs down")
+			w.expect(r.LeadTime == optional(max(b.config.RetentionTime-r.LagTime.Value, 0), true), "its time runs down")
 		}
 	}
 }

@@ -83,7 +83,8 @@ func startJava(class string, args ...string) (*javaProgram, error) {
 	defer log.Close()
 	cmd := exec.CommandContext(context.Background(), "java", append([]string{
 		"-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true",
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", path, class,
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=info",
+		"-cp", path, class,
 	}, args...)...)
 	cmd.Stderr = log
 	p := &javaProgram{log: log.Name(), exited: make(chan struct{})}

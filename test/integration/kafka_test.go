@@ -75,7 +75,8 @@ func freeAddresses(n int) ([]string, error) {
 	return addresses, nil
 }
 
-func startKafka(size int) (*kafka, error) {
+// startKafka gives each node more settings, which may go by its address and its controller's.
+func startKafka(size int, more ...func(broker, controller string) string) (*kafka, error) {
 	if _, err := classPath(); err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func startKafka(size int) (*kafka, error) {
 	}
 	k := &kafka{brokers: addresses[:size], nodes: make([]*javaProgram, size)}
 	for node := range size {
-		if err = errors.Join(k.configure(node, addresses[size:]), k.startNode(node)); err != nil {
+		if err = errors.Join(k.configure(node, addresses[size:], more), k.startNode(node)); err != nil {
 			break
 		}
 	}
@@ -99,7 +100,7 @@ func startKafka(size int) (*kafka, error) {
 	return k, nil
 }
 
-func (k *kafka) configure(node int, controllers []string) error {
+func (k *kafka) configure(node int, controllers []string, more []func(broker, controller string) string) error {
 	dir, err := os.MkdirTemp(scratch, "node-")
 	file := filepath.Join(dir, "server.properties")
 	k.properties = append(k.properties, file)
@@ -110,7 +111,7 @@ func (k *kafka) configure(node int, controllers []string) error {
 	for i, address := range controllers {
 		voters[i] = fmt.Sprintf("%d@%s", i, address)
 	}
-	return os.WriteFile(file, fmt.Appendf(nil, `process.roles=broker,controller
+	text := fmt.Sprintf(`process.roles=broker,controller
 node.id=%d
 log.dirs=%s
 listeners=PLAINTEXT://%s,CONTROLLER://%s
@@ -137,7 +138,11 @@ log.initial.task.delay.ms=0
 log.retention.check.interval.ms=200
 log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4194304
-`, node, filepath.ToSlash(filepath.Join(dir, "data")), k.brokers[node], controllers[node], strings.Join(voters, ","), len(controllers)), 0o600)
+`, node, filepath.ToSlash(filepath.Join(dir, "data")), k.brokers[node], controllers[node], strings.Join(voters, ","), len(controllers))
+	for _, settings := range more {
+		text += settings(k.brokers[node], controllers[node]) // The last of two with one name counts.
+	}
+	return os.WriteFile(file, []byte(text), 0o600)
 }
 
 func (k *kafka) startNode(node int) (err error) {

@@ -160,7 +160,7 @@ func loginRefused(s *Scene) {
 	cfg := s.WithLateLookUps(s.Config(tp))
 	cfg.Token = func() string { return "mine" }
 	var revoked atomic.Bool
-	refusals := s.requireToken(func() string { return map[bool]string{false: "mine", true: "another"}[revoked.Load()] })
+	refusals := s.RequireToken(func() string { return map[bool]string{false: "mine", true: "another"}[revoked.Load()] })
 	c := s.Open(cfg)
 	c.Attend() // It gives the token.
 	s.Take(c, 4)

@@ -16,8 +16,8 @@ func securityCases() []Case {
 	}
 }
 
-// requireToken makes the cluster, which has no OAuth of its own, refuse every other token.
-func (s *Scene) requireToken(valid func() string) (refusals *atomic.Int64) {
+// RequireToken makes the cluster, which has no OAuth of its own, refuse every other token.
+func (s *Scene) RequireToken(valid func() string) (refusals *atomic.Int64) {
 	refusals = new(atomic.Int64)
 	s.offerFirstHandshake()
 	s.Fake.ControlKey(int16(kmsg.SASLHandshake), func(req kmsg.Request) (kmsg.Response, error, bool) {
@@ -43,7 +43,7 @@ func tokenRotates(s *Scene) {
 	var rotated atomic.Bool
 	cfg := s.Config(tp)
 	cfg.Token = func() string { return map[bool]string{false: "first", true: "second"}[rotated.Load()] }
-	s.requireToken(cfg.Token)
+	s.RequireToken(cfg.Token)
 	s.Attending = []Consumer{s.Open(cfg)}
 	s.Soon(Lead(4))
 

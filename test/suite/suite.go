@@ -17,6 +17,9 @@ import (
 // SessionTimeout is how long a member that has vanished may hold up its group.
 const SessionTimeout = 5 * time.Second
 
+// LongSession outlasts a throttle, which can hold heartbeats back too.
+const LongSession = 2 * time.Minute
+
 // Protocol is a way to rebalance.
 type Protocol string
 
@@ -67,6 +70,10 @@ type Config struct {
 	// Attentive says that the application never stalls, so the group need not
 	// wait for a member longer than [SessionTimeout].
 	Attentive bool
+
+	// Unhurried keeps the client's own intervals and timeouts, which the suite
+	// otherwise shortens, and gives the session [LongSession].
+	Unhurried bool
 
 	// Plain asks for the client without the adapter.
 	Plain   bool

@@ -9,6 +9,7 @@ public class Broker {
     private static final String[] BEANS = {
         "kafka.coordinator.group:*", "kafka.controller:*",
         "kafka.server:type=group-coordinator-metrics,*", "kafka.server:type=raft-metrics,*",
+        "kafka.server:type=BrokerTopicMetrics,name=BytesOutPerSec,*", "kafka.server:type=socket-server-metrics,listener=SECURE,*",
     };
 
     public static void main(String[] args) {

@@ -37,9 +37,13 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 		"bootstrap.servers": strings.Join(cfg.Brokers, ","), "group.id": cfg.Group, "log_level": 0,
 		"auto.offset.reset": "earliest", "isolation.level": "read_uncommitted", "enable.metrics.push": false,
 		"enable.auto.commit": cfg.AutoCommit, "auto.commit.interval.ms": 3_600_000,
-		"fetch.wait.max.ms": 100, "fetch.error.backoff.ms": 50, "reconnect.backoff.max.ms": 200,
 	}
-	if cfg.Protocol != suite.KIP848 {
+	if !cfg.Unhurried {
+		c["fetch.wait.max.ms"], c["fetch.error.backoff.ms"], c["reconnect.backoff.max.ms"] = 100, 50, 200
+	}
+	if cfg.Unhurried && cfg.Protocol != suite.KIP848 {
+		c["session.timeout.ms"] = int(suite.LongSession.Milliseconds())
+	} else if cfg.Protocol != suite.KIP848 {
 		c["heartbeat.interval.ms"], c["session.timeout.ms"] = 100, int(suite.SessionTimeout.Milliseconds())
 	}
 	if cfg.ClientID != "" {

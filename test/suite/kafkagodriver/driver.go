@@ -28,11 +28,11 @@ func Adapter() suite.Adapter {
 
 // Config translates cfg.
 func Config(cfg suite.Config) kafka.ReaderConfig {
-	c := kafka.ReaderConfig{
-		Brokers: cfg.Brokers, GroupID: cfg.Group, GroupTopics: cfg.Topics,
-		MaxWait: 250 * time.Millisecond, HeartbeatInterval: 100 * time.Millisecond, JoinGroupBackoff: 50 * time.Millisecond,
-		SessionTimeout: suite.SessionTimeout, RebalanceTimeout: suite.SessionTimeout / 2,
-		ReadBackoffMin: 10 * time.Millisecond, ReadBackoffMax: 100 * time.Millisecond, ReadLagInterval: -1,
+	c := kafka.ReaderConfig{Brokers: cfg.Brokers, GroupID: cfg.Group, GroupTopics: cfg.Topics, SessionTimeout: suite.LongSession}
+	if !cfg.Unhurried {
+		c.MaxWait, c.HeartbeatInterval, c.JoinGroupBackoff = 250*time.Millisecond, 100*time.Millisecond, 50*time.Millisecond
+		c.SessionTimeout, c.RebalanceTimeout = suite.SessionTimeout, suite.SessionTimeout/2
+		c.ReadBackoffMin, c.ReadBackoffMax, c.ReadLagInterval = 10*time.Millisecond, 100*time.Millisecond, -1
 	}
 	if cfg.ReadCommitted {
 		c.IsolationLevel = kafka.ReadCommitted

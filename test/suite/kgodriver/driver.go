@@ -29,9 +29,11 @@ type callback = func(context.Context, *kgo.Client, map[string][]int32)
 // Options translates cfg.
 func Options(cfg suite.Config) []kgo.Opt {
 	opts := append(suite.ConnectionOptions(cfg.Brokers, cfg.Security),
-		kgo.ConsumerGroup(cfg.Group), kgo.ConsumeTopics(cfg.Topics...),
-		kgo.SessionTimeout(suite.SessionTimeout), kgo.RebalanceTimeout(suite.SessionTimeout),
-		kgo.HeartbeatInterval(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
+		kgo.ConsumerGroup(cfg.Group), kgo.ConsumeTopics(cfg.Topics...), kgo.SessionTimeout(suite.LongSession))
+	if !cfg.Unhurried {
+		opts = append(opts, kgo.SessionTimeout(suite.SessionTimeout), kgo.RebalanceTimeout(suite.SessionTimeout),
+			kgo.HeartbeatInterval(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
+	}
 	switch cfg.Protocol {
 	case suite.Eager:
 		opts = append(opts, kgo.Balancers(kgo.RangeBalancer()))

@@ -15,10 +15,13 @@ func Config(cfg suite.Config) *sarama.Config {
 	c := sarama.NewConfig()
 	c.ClientID = cmp.Or(cfg.ClientID, c.ClientID)
 	c.Metadata.AllowAutoTopicCreation = false
-	c.Net.ReadTimeout = 2 * suite.SessionTimeout // The default is as long as a test's patience.
-	c.Metadata.Retry.Backoff, c.Consumer.Retry.Backoff, c.Consumer.Group.Rebalance.Retry.Backoff = backoff, backoff, backoff
-	c.Consumer.MaxWaitTime, c.Consumer.Group.Heartbeat.Interval = 100*time.Millisecond, 100*time.Millisecond
-	c.Consumer.Group.Session.Timeout, c.Consumer.Group.Rebalance.Timeout = suite.SessionTimeout, suite.SessionTimeout
+	c.Consumer.Group.Session.Timeout = suite.LongSession
+	if !cfg.Unhurried {
+		c.Net.ReadTimeout = 2 * suite.SessionTimeout // The default is as long as a test's patience.
+		c.Metadata.Retry.Backoff, c.Consumer.Retry.Backoff, c.Consumer.Group.Rebalance.Retry.Backoff = backoff, backoff, backoff
+		c.Consumer.MaxWaitTime, c.Consumer.Group.Heartbeat.Interval = 100*time.Millisecond, 100*time.Millisecond
+		c.Consumer.Group.Session.Timeout, c.Consumer.Group.Rebalance.Timeout = suite.SessionTimeout, suite.SessionTimeout
+	}
 	c.Consumer.Offsets.Initial = sarama.OffsetOldest
 	c.Consumer.Offsets.AutoCommit.Enable, c.Consumer.Offsets.AutoCommit.Interval = cfg.AutoCommit, time.Hour
 	switch cfg.Protocol {
