@@ -30,46 +30,53 @@ func findDestination(s settings) (destination, error) {
 	if s.endpoint != "" {
 		endpoint = setting{"WithEndpoint", strings.TrimSpace(s.endpoint)}
 	}
-	to := destination{http: protocol.is("http/protobuf") || protocol.is("http")}
+	if endpoint.value == "" {
+		endpoint.value = "localhost"
+	}
+	http := protocol.is("http/protobuf") || protocol.is("http")
 	switch {
-	case to.http || protocol.value == "" || protocol.is("grpc"):
+	case http || protocol.value == "" || protocol.is("grpc"):
 	case s.protocol != "":
-		return to, protocol.reject("give grpc or http/protobuf")
+		return destination{}, protocol.reject("give grpc or http/protobuf")
 	case protocol.is("http/json"):
-		to.http = true // The same port takes both.
+		http = true // The same port takes both.
 		protocol.warn("http/protobuf is used instead")
 	default:
 		protocol.warn("it is ignored: give grpc or http/protobuf")
 	}
-	if endpoint.value == "" {
-		endpoint.value = "localhost"
+	if http {
+		return overHTTP(endpoint)
 	}
-	if scheme, _, _ := strings.Cut(endpoint.value, ":"); !to.http && (scheme == "unix" || strings.HasPrefix(endpoint.value, "dns:/")) {
+	if unix := strings.HasPrefix(endpoint.value, "unix:"); unix || strings.HasPrefix(endpoint.value, "dns:/") {
 		plaintext, chosen := chosenSecurity()
-		to.address, to.plaintext = endpoint.value, plaintext || !chosen && scheme == "unix"
-		return to, nil
+		return destination{address: endpoint.value, plaintext: plaintext || !chosen && unix}, nil
 	}
-
 	// gRPC takes no path, so one shows an endpoint that was written for SDKs whose default is HTTP.
-	_, rest, _ := strings.Cut(strings.Replace(endpoint.value, "://", "", 1), "/")
-	if strings.Trim(rest, "/") != "" && !to.http {
-		to.http = !protocol.is("grpc")
-		if !to.http {
-			endpoint.warn("gRPC takes no path, so it is ignored: remove it, or set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf")
+	if _, path, _ := strings.Cut(strings.Replace(endpoint.value, "://", "", 1), "/"); strings.Trim(path, "/") != "" {
+		if !protocol.is("grpc") {
+			return overHTTP(endpoint)
 		}
+		endpoint.warn("gRPC takes no path, so it is ignored: remove it, or set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf")
 	}
-	u, err := parseEndpoint(endpoint, to.http)
+	return overGRPC(endpoint)
+}
+
+func overGRPC(endpoint setting) (destination, error) {
+	u, err := parseEndpoint(endpoint, false)
 	if err != nil {
-		return to, err
+		return destination{}, err
 	}
-	to.plaintext = u.Scheme == "http"
-	if !to.http {
-		port := u.Port()
-		if port == "" {
-			port = map[string]string{"http": "80", "https": "443"}[u.Scheme]
-		}
-		to.address = net.JoinHostPort(u.Hostname(), port)
-		return to, nil
+	port := u.Port()
+	if port == "" {
+		port = map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	}
+	return destination{address: net.JoinHostPort(u.Hostname(), port), plaintext: u.Scheme == "http"}, nil
+}
+
+func overHTTP(endpoint setting) (destination, error) {
+	u, err := parseEndpoint(endpoint, true)
+	if err != nil {
+		return destination{}, err
 	}
 	// Only the variable for metrics names a whole URL, but people mix the two up.
 	const path = "/v1/metrics"
@@ -78,8 +85,7 @@ func findDestination(s settings) (destination, error) {
 	} else if !strings.Contains(endpoint.name, "_METRICS_") || u.Path == "" {
 		u = u.JoinPath(path)
 	}
-	to.address = u.String()
-	return to, nil
+	return destination{http: true, address: u.String(), plaintext: u.Scheme == "http"}, nil
 }
 
 // parseEndpoint completes an endpoint that has no scheme. It gets TLS, unless

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,7 +17,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+	"github.com/kafkaotel/kafka-otel/raftctl"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
@@ -146,6 +150,24 @@ func TestEachExporterThatIsNamedGetsTheMetrics(t *testing.T) {
 			_, err := scrape(t.Context(), port.Addr())
 			assert.Error(t, err, "Shutdown frees the port")
 		})
+	}
+}
+
+func TestPrometheusGetsTheNamesThatTheAlertsUse(t *testing.T) {
+	t.Setenv(exporterVariable, "prometheus")
+	port := servePrometheusAt(t)
+	require.NoError(t, port.Close())
+	provider := provide(t, 0)
+	defer func() { assert.NoError(t, provider.Shutdown(context.Background())) }()
+	option, tp := otelkafka.WithMeterProvider(provider), fetch.TopicPartition{Topic: "orders"}
+	tracker, loop := testkit.Must(fetch.NewTracker(fetch.Source{}, option))(t), testkit.Must(raftctl.NewLoop(option))(t)
+	defer tracker.Close()
+	defer loop.Close()
+	tracker.Polled(fetch.Progress{TopicPartition: tp, Position: fetch.At(4), End: fetch.At(10), Timestamp: time.Now(), Records: 4})
+
+	page := testkit.Must(scrape(t.Context(), port.Addr()))(t)
+	for _, name := range []string{"records_lag", "records_lag_time_seconds", "records_consumed_total", "AvgIdleRatio_ratio"} {
+		assert.Contains(t, page, "\n"+name+"{")
 	}
 }
 

@@ -86,7 +86,8 @@ func NewMeterProvider(ctx context.Context, opts ...Option) (*sdkmetric.MeterProv
 	instance := resource.WithAttributes(
 		attribute.String("service.name", "unknown_service:"+config.Config{}.Client()), attribute.String("service.instance.id", uuid.NewString()))
 	service, _ := resource.New(ctx, instance, resource.WithTelemetrySDK(), resource.WithFromEnv())
-	options := append(apply(opts).provider, sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))
+	options := apply(opts).provider
+	options = append(options, sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))
 	for _, reader := range readers {
 		options = append(options, sdkmetric.WithReader(reader))
 	}

@@ -25,6 +25,7 @@ type Gate struct {
 	dials   int
 	delay   time.Duration
 	peeked  int
+	traffic Traffic
 }
 
 func newGate(network, address string, security *Security) (*Gate, error) {
@@ -62,6 +63,16 @@ func (g *Gate) PeekedBytes() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.peeked
+}
+
+// Traffic counts a broker's requests, and the bytes of those and their responses.
+type Traffic struct{ Requests, Bytes int }
+
+// Traffic returns all that there has been. It needs a cluster without TLS.
+func (g *Gate) Traffic() Traffic {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.traffic
 }
 
 // DelayConnections makes each new connection wait for that long before its first answer.
@@ -129,6 +140,8 @@ func (c *gatedConn) noteRequests(p []byte) {
 		if len(c.request) < size {
 			return
 		}
+		c.gate.traffic.Requests++
+		c.gate.traffic.Bytes += size
 		c.peeking, c.request = isPeek(c.request[4:size]), c.request[size:]
 	}
 }
@@ -150,6 +163,7 @@ func isPeek(request []byte) bool {
 func (c *gatedConn) Write(p []byte) (int, error) {
 	time.Sleep(time.Until(c.readyAt))
 	c.gate.mu.Lock()
+	c.gate.traffic.Bytes += len(p)
 	if c.peeking {
 		c.gate.peeked += len(p)
 	}

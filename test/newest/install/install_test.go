@@ -89,12 +89,44 @@ func readmeProgram(t *testing.T) []byte {
 	return program.Bytes()
 }
 
+// ownCache returns variables for a module cache that is the test's own, and the
+// proxies that fill it, from the usual cache where they can.
+func ownCache(t *testing.T) (proxies string, env []string) {
+	return "file://" + shell{}.run(t, "go", "env", "GOMODCACHE") + "/cache/download," + shell{}.run(t, "go", "env", "GOPROXY"),
+		[]string{"GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -buildvcs=false -trimpath", "GOSUMDB=off", "GOWORK=off", "CGO_ENABLED=0"}
+}
+
+func TestAServiceKeepsItsVersions(t *testing.T) {
+	version := "v" + otelkafka.Version()
+	proxy, _ := publishZip(t, version)
+	dependencies, env := ownCache(t)
+	for name, versions := range map[string][]string{
+		"of older clients": {
+			"github.com/IBM/sarama@v1.46.3", "github.com/segmentio/kafka-go@v0.4.47", "github.com/confluentinc/confluent-kafka-go/v2@v2.6.1",
+		},
+		"of an SDK that is newer than our exporters": {"go.opentelemetry.io/otel/sdk/metric@v1.48.0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			user := shell{t.TempDir(), append(env, "GOPROXY=file://"+proxy+","+dependencies)}
+			write(t, filepath.Join(user.dir, "main.go"), readmeProgram(t))
+			user.run(t, "go", "mod", "init", "billing")
+			for _, required := range versions {
+				user.run(t, "go", "mod", "edit", "-require", required)
+			}
+			user.run(t, "go", "get", modulePath+"@"+version)
+			user.run(t, "go", "build", "-mod=mod", ".", modulePath+"/adapter/otelsarama")
+			for _, required := range versions {
+				path, _, _ := strings.Cut(required, "@")
+				assert.Equal(t, required, user.run(t, "go", "list", "-m", "-f", "{{.Path}}@{{.Version}}", path))
+			}
+		})
+	}
+}
+
 func TestInstallOutsideTheCheckout(t *testing.T) {
 	version := "v" + otelkafka.Version()
 	proxy, archive := publishZip(t, version)
-	// The module cache is the test's own, and is filled from the usual one where it can be.
-	dependencies := "file://" + shell{}.run(t, "go", "env", "GOMODCACHE") + "/cache/download," + shell{}.run(t, "go", "env", "GOPROXY")
-	common := []string{"GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -buildvcs=false", "GOSUMDB=off", "GOWORK=off", "CGO_ENABLED=0"}
+	dependencies, common := ownCache(t)
 
 	for name, source := range map[string]struct {
 		version string
