@@ -55,7 +55,7 @@ func (a *assignment) addTopic(from totals) *topic {
 		a.dropIfExpired(a.swept, time.Now())
 	}
 	t := &topic{totals: from, index: len(a.topics)}
-	t.watched = a.settings.LookUps
+	t.watched, t.changelog = a.settings.LookUps, from.changelog || a.set.Config.Changelog
 	if last := len(a.free) - 1; last >= 0 {
 		t.index, a.free = a.free[last], a.free[:last]
 	}
@@ -85,6 +85,9 @@ func (a *assignment) add(tp TopicPartition, now time.Duration) *ownedPartition {
 	p := &ownedPartition{
 		state:          partition.New(a.settings, t.memories[tp.Partition], now),
 		TopicPartition: tp, topic: t, index: len(a.all), schedule: schedule{due: true},
+	}
+	if a.set.Config.Changelog {
+		p.restore = new(partition.Restore)
 	}
 	p.state.Configured(t.config)
 	delete(t.memories, tp.Partition)

@@ -75,8 +75,9 @@ func (c *consumer) claimEvents(state *partition.State, paused bool, claim *Claim
 	return state.Claimed(&partition.Claim{
 		Origin: claim.Origin.offset, Position: claim.Position.offset, End: claim.End.offset,
 		Timestamp: partition.TimestampOf(claim.Timestamp),
-		Commit:    claim.LastCommit.offset, Abandoned: claim.Committed.offset,
-		Reset: claim.Reset.offset, ResetWhileReading: claim.ResetWhileReading.offset,
+		First:     claim.First.offset, Commit: claim.LastCommit.offset, NoCommit: claim.NoCommit, CommitIsOld: claim.CommitIsOld,
+		Abandoned: claim.Committed.offset,
+		Reset:     claim.Reset.offset, ResetWhileReading: claim.ResetWhileReading.offset,
 		Drained: claim.Drained, PollsRecorded: c.activity.polled,
 	}, serial, now)
 }

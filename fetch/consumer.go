@@ -3,10 +3,12 @@ package fetch
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/kafkaotel/kafka-otel/internal/finished"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/report"
@@ -25,7 +27,10 @@ type consumer struct {
 	tags         []metric.ObserveOption
 	claims       func(into []Claim) ([]Claim, bool) // nil if the Tracker is told its partitions
 	claimsCaller report.Caller[claimList]
+	finished     finished.Client
 	woken        chan struct{} // asks the refresher for a round
+
+	rounds atomic.Uint64 // that the refresher has ended
 
 	// syncing keeps an older reading of the claims from undoing a newer one. The
 	// refresher and its look-ups take it before mu, and the application never does.
@@ -60,11 +65,13 @@ func newConsumer(set *instrument.Set, source Source) *consumer {
 		set: set,
 		settings: partition.Settings{
 			Refresh: cfg.RefreshInterval, LookUps: lookUps, Peeks: lookUps && source.Peek != nil && cfg.RecordLookups,
+			CommitLookUps:      cfg.RefreshInterval > 0 && source.Commits != nil,
 			ProducerTimestamps: source.ProducerTimestamps, PassesMarkers: source.PassesMarkers,
 		},
 		tags:               instrument.Observing(cfg.ClientTags()),
 		claims:             source.Claims,
 		claimsCaller:       report.Caller[claimList]{Report: set.Report, Task: "read the assignment"},
+		finished:           finished.Of(cfg),
 		woken:              make(chan struct{}, 1),
 		explicit:           source.Claims != nil,
 		revokedSinceClaims: map[TopicPartition]bool{},
@@ -102,6 +109,7 @@ func (c *consumer) findOrExpect(tp TopicPartition) *ownedPartition {
 func (c *consumer) carryOut(p *ownedPartition, effects partition.Effects, now time.Duration) {
 	if !c.closed {
 		p.topic.countLost(effects.Lost)
+		p.followRestore(now)
 	}
 	p.due = p.due || effects.LookUp
 	if effects.Sample {

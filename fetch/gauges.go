@@ -14,7 +14,9 @@ type gauges struct {
 	lag, lagMax, lead, leadMin, assigned               metric.Int64ObservableGauge
 	lagAvg, leadAvg, offsetsAge                        metric.Float64ObservableGauge
 	lagTime, leadTime, stalled, transaction, sizeRatio metric.Float64ObservableGauge
-	records, bytes, expired, skipped                   metric.Int64ObservableCounter
+	uncommitted, restoreLeft                           metric.Int64ObservableGauge
+	commitStalled, restoreTime                         metric.Float64ObservableGauge
+	records, bytes, expired, skipped, restored         metric.Int64ObservableCounter
 }
 
 func newGauges(set *instrument.Set) gauges {
@@ -36,6 +38,12 @@ func newGauges(set *instrument.Set) gauges {
 		records:     set.Counter(semconv.RecordsConsumedTotal),
 		bytes:       set.Counter(semconv.BytesConsumedTotal),
 		expired:     set.Counter(semconv.RecordsExpiredTotal),
+
+		uncommitted:   set.Int64Gauge(semconv.RecordsUncommitted),
+		commitStalled: set.Float64Gauge(semconv.CommitStalledTime),
+		restored:      set.Counter(semconv.RestoreTotal),
+		restoreLeft:   set.Int64Gauge(semconv.RestoreRemainingRecordsTotal),
+		restoreTime:   set.Float64Gauge(semconv.RestoreRemainingTime),
 	}
 }
 
@@ -76,6 +84,7 @@ func (g *gauges) observeTotals(o metric.Observer, t *totals) {
 	lossKnown := t.expired > 0 || t.skipped > 0 || t.records > 0 && t.watched
 	topic.int(g.expired, some(t.expired, lossKnown))
 	topic.int(g.skipped, some(t.skipped, lossKnown))
+	topic.int(g.restored, some(t.restored, t.changelog && t.records > 0))
 }
 
 func (g *gauges) observeReading(o metric.Observer, r *reading) {
@@ -91,4 +100,8 @@ func (g *gauges) observeReading(o metric.Observer, r *reading) {
 	s.seconds(g.stalled, r.StalledTime)
 	s.seconds(g.transaction, r.TransactionTime)
 	s.float(g.sizeRatio, r.SizeRatio)
+	s.int(g.uncommitted, r.Uncommitted)
+	s.seconds(g.commitStalled, r.CommitStalledTime)
+	s.int(g.restoreLeft, r.RestoreLeft)
+	s.seconds(g.restoreTime, r.RestoreTime)
 }

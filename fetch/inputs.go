@@ -68,9 +68,18 @@ type Claim struct {
 	// InDoubt hides the partition's series until its owner is certain again.
 	InDoubt bool
 
-	// LastCommit is the group's latest commit. One that moves is progress, also
-	// while no more records are handed over.
+	// First is the offset of the first record since Origin, if polls do not give it.
+	First Offset
+
+	// LastCommit is the group's latest commit, and NoCommit says that it has none.
+	// With neither, [Source.Commits] is asked. A commit that moves is progress,
+	// also while no more records are handed over.
 	LastCommit Offset
+	NoCommit   bool
+
+	// CommitIsOld says that those two are from when the assignment began, so
+	// [Source.Commits] is asked once records have been handed over.
+	CommitIsOld bool
 
 	// Reset is where the client goes by itself when its position is out of range:
 	// [Earliest], [Latest], or unknown if it stays. With it, a reset shows on a

@@ -64,6 +64,9 @@ func (r *refresher) applyTopic(p *ownedPartition, answer *Topic, began time.Dura
 	}
 	if effects.DropSamples {
 		p.topic.topicConfig = topicConfig{} // A new topic has settings of its own.
+		if p.restore != nil {
+			*p.restore = partition.Restore{}
+		}
 	}
 	switch leader, listed := answer.Leaders[p.Partition]; {
 	case !listed || answer.Missing:

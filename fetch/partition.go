@@ -12,7 +12,8 @@ import (
 // ownedPartition is one assignment of a partition, guarded by the consumer's lock.
 type ownedPartition struct {
 	// state is changed only through its events, and the caller carries out their effects.
-	state partition.State
+	state   partition.State
+	restore *partition.Restore // nil unless it is a changelog's
 
 	// The assignment sets these.
 	TopicPartition
@@ -53,6 +54,13 @@ func (p *ownedPartition) sample(now, width time.Duration) {
 	}
 	if lead.OK {
 		p.lead.Record(lead.Value, now, width)
+	}
+}
+
+// followRestore comes after each event that may have moved the position or the log's end.
+func (p *ownedPartition) followRestore(now time.Duration) {
+	if p.restore != nil {
+		p.topic.restored += p.restore.Follow(&p.state, now)
 	}
 }
 

@@ -82,6 +82,12 @@ func (c *consumer) record(progress []Progress, now time.Duration) {
 		delivery.Start, delivery.End = share.Start.offset, share.End.offset
 		lost, sample := p.state.Delivered(&delivery, c.serial, now)
 		topic.countLost(lost)
+		if p.restore != nil {
+			p.restore.Counted(records)
+			if delivery.Position.Known() {
+				p.followRestore(now)
+			}
+		}
 		if sample {
 			p.sample(now, c.set.Config.Window)
 		}

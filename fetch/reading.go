@@ -63,4 +63,8 @@ func (r *reading) merge(other *reading) {
 	raise(&r.StalledTime, other.StalledTime)
 	raise(&r.TransactionTime, other.TransactionTime)
 	raise(&r.SizeRatio, other.SizeRatio)
+	add(&r.Uncommitted, other.Uncommitted)
+	raise(&r.CommitStalledTime, other.CommitStalledTime)
+	add(&r.RestoreLeft, other.RestoreLeft)
+	raise(&r.RestoreTime, other.RestoreTime)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/finished"
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
@@ -16,14 +17,15 @@ type refresher struct {
 	runner   *lookup.Runner
 	interval time.Duration // 0 when nothing is asked of the cluster
 
-	refreshedAt time.Duration // when the last refresh began; only the refresher's goroutine uses these three
+	refreshedAt time.Duration // when the last refresh began; only the refresher's goroutine uses these four
 	waited      time.Duration // the application's time in polls until then
 	delivering  bool          // the application got records in the refresh before that
+	finished    finished.Times
 }
 
 func newRefresher(ctx context.Context, c *consumer, source Source) *refresher {
 	r := &refresher{consumer: c, source: source, runner: lookup.NewRunner(ctx, c.set.Report, c.set.Config.RefreshInterval, source.Timeout)}
-	if source.Offsets != nil || source.Discover != nil {
+	if source.Offsets != nil || source.Discover != nil || source.Commits != nil {
 		r.interval = c.set.Config.RefreshInterval
 	}
 	return r
@@ -57,6 +59,7 @@ func (r *refresher) run(ctx context.Context) {
 // round looks up every partition if it is a refresh, and else only those that are due.
 func (r *refresher) round(refresh bool) {
 	c := r.consumer
+	defer c.rounds.Add(1)
 	c.syncClaims()
 	if !c.set.Recording() {
 		return // No one would see the answers. The partitions stay due until someone would.
@@ -64,12 +67,14 @@ func (r *refresher) round(refresh bool) {
 	if r.interval > 0 && r.source.Discover != nil {
 		r.discover(r.wakeUnless(refresh))
 	}
+	if refresh {
+		r.askCommits()
+	}
 	if !c.settings.LookUps {
 		return
 	}
 	if refresh {
 		r.beginRefresh()
-		r.askCommits()
 	}
 
 	now, unlocated := c.set.Now(), false
@@ -116,9 +121,13 @@ func (r *refresher) beginRefresh() {
 	r.refreshedAt, r.waited, r.delivering = now, waited, delivering
 	r.runner.Budget.Renew()
 
+	r.finished = c.finished.Read(r.finished)
 	c.eachPartition(func(p *ownedPartition) {
 		if c.unconfirmed(p) {
 			return
+		}
+		if at, ok := r.finished[finished.Partition(p.TopicPartition)]; ok {
+			p.state.Finished(c.set.Elapsed(at)) // It outlasts the process tracker here.
 		}
 		p.state.Refreshed(idle, idleAt, now)
 		if p.unanswered {

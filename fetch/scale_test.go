@@ -78,7 +78,7 @@ func heapInUse() int64 {
 
 // heapOfAPartition is with a full history, and after a peek that has found that many records of different times.
 func heapOfAPartition(t *testing.T, peeked int64) int64 {
-	logs := make([]*log, 2000)
+	logs := make([]*log, 5000)
 	for i := range logs {
 		logs[i] = &log{}
 	}

@@ -21,8 +21,8 @@ func (t *Tracker) Settle() {
 	ctx, done := context.WithTimeout(t.closing, longestSettle)
 	go func() { // Claims may want a lock that the caller holds.
 		defer done()
-		asked := map[*ownedPartition]bool{}
-		for t.unsettled(asked) {
+		asked, rounds := map[*ownedPartition]bool{}, c.rounds.Load()
+		for t.unsettled(asked, rounds) {
 			select {
 			case <-ctx.Done():
 				return
@@ -34,14 +34,19 @@ func (t *Tracker) Settle() {
 }
 
 // unsettled reports whether a loss may be about to show, and asks once for each look-up that could show it.
-func (t *Tracker) unsettled(asked map[*ownedPartition]bool) (waits bool) {
+func (t *Tracker) unsettled(asked map[*ownedPartition]bool, roundsBefore uint64) (waits bool) {
 	c := t.consumer
-	discovering := t.runner.Busy(discoverTask, nil)
+	// The refresher may be yet to hear of the assignment. Its second round from then on began afterwards.
+	unheard := c.rounds.Load() < roundsBefore+2
+	discovering := unheard || t.runner.Busy(discoverTask, nil)
 	c.syncClaims()
 	c.eachPartition(func(p *ownedPartition) {
 		lacksOrigin, lacksStart := p.state.JumpUnexplained()
 		if lacksStart && !asked[p] {
 			asked[p], p.due = true, true
+			c.wake()
+		}
+		if lacksOrigin && unheard {
 			c.wake()
 		}
 		waits = waits || lacksStart || lacksOrigin && discovering

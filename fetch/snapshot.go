@@ -3,6 +3,7 @@ package fetch
 import (
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/finished"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 )
@@ -29,6 +30,7 @@ type snapshot struct {
 	call   report.Call[claimList]
 	serial uint64 // the consumer's, before they were read
 
+	finished   finished.Times
 	claims     []Claim
 	partitions []*ownedPartition
 	seen       []*ownedPartition // by their index, those that a claim has listed
@@ -47,6 +49,7 @@ func (s *snapshot) begin(c *consumer) {
 func (s *snapshot) finish() {
 	c := s.consumer
 	s.readings, s.client = s.readings[:0], clientReading{}
+	s.finished = c.finished.Read(s.finished)
 	if c.claims == nil {
 		s.readAssigned()
 	} else {
@@ -75,7 +78,8 @@ func (s *snapshot) readAssigned() {
 		if p.inDoubt {
 			assigned.OK = false
 		} else {
-			s.read(p, &p.state)
+			state := p.state
+			s.read(p, &state)
 		}
 	})
 }
@@ -111,7 +115,7 @@ func (s *snapshot) readClaimed() {
 	})
 	clear(s.seen)
 	assigned.Value += int64(len(unknown))
-	if len(unknown) > 0 {
+	if len(unknown) > 0 || c.settings.Refresh == 0 { // Without refreshes, nothing else would date a commit.
 		c.wake()
 	}
 }
@@ -124,9 +128,16 @@ func (s *snapshot) firstClaimOf(p *ownedPartition) bool {
 	return first
 }
 
+// read takes a copy of p's state.
 func (s *snapshot) read(p *ownedPartition, state *partition.State) {
 	cfg := &s.consumer.set.Config
+	if at, ok := s.finished[finished.Partition(p.TopicPartition)]; ok {
+		state.Finished(s.consumer.set.Elapsed(at))
+	}
 	r := reading{Reading: state.Read(s.now, s.wall), tags: p.tags}
+	if p.restore != nil {
+		p.restore.Read(state, &r.Reading, s.now)
+	}
 	r.readWindows(&p.samples, s.now, cfg.Window)
 	raise(&s.client.lagMax, r.lagMax)
 	lower(&s.client.leadMin, r.leadMin)

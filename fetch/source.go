@@ -46,8 +46,10 @@ type Source struct {
 	// It has no entry for a topic that it cannot tell.
 	Configs func(ctx context.Context, topics []string) (map[string]TopicConfig, error)
 
-	// Commits returns the group's commits, for a client whose Claims have no
-	// LastCommit. It is asked only about partitions that seem to be stalled.
+	// Commits returns the group's commits, for partitions whose claims lack them. It
+	// is called at most once a refresh, and only while records may be uncommitted. A
+	// partition that it leaves out without an error has no commit. A nil map without
+	// an error says that the consumer does not use a group.
 	Commits func(ctx context.Context, partitions []TopicPartition) (map[TopicPartition]Offset, error)
 
 	// Timeout is how long the application lets connecting and a request take. A

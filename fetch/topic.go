@@ -30,13 +30,16 @@ const lowPartitions = 256
 
 // totals are a topic's counters. They pass on to the next tracker of the same identity.
 type totals struct {
-	name                             string
-	records, bytes, expired, skipped int64
-	tags                             []metric.ObserveOption
-	expiry                           instrument.Expiry // runs while no partition is owned
+	name                                       string
+	records, bytes, expired, skipped, restored int64
+	tags                                       []metric.ObserveOption
+	expiry                                     instrument.Expiry // runs while no partition is owned
 
 	// watched says that there are look-ups. Without them a loss can go unseen, so 0 is not known.
 	watched bool
+
+	// changelog says that restored is reported.
+	changelog bool
 }
 
 func (t *totals) countLost(lost partition.Lost) {

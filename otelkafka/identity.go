@@ -25,7 +25,7 @@ func NewIdentity(opts ...Option) (*Identity, error) {
 	if err != nil {
 		return nil, fmt.Errorf("otelkafka: %w", err)
 	}
-	cfg, release := identity.Reserve(cfg, identity.Fetch, identity.Rebalance, identity.Groups, identity.Raft)
+	cfg, release := identity.Reserve(cfg, identity.Fetch, identity.Rebalance, identity.Process, identity.Produce, identity.Groups, identity.Raft)
 	return &Identity{slices.Clone(opts), cfg, release}, nil
 }
 

@@ -1,7 +1,8 @@
 // Package otelkafka holds the options that every kafka-otel wrapper takes.
 //
 // The wrappers are in the packages under adapter, one per client library, and
-// in fetch, rebalance, groupcoord and raftctl for an application's own code.
+// in fetch, rebalance, process, produce, groupcoord and raftctl for an
+// application's own code.
 package otelkafka
 
 import (
@@ -99,4 +100,12 @@ func WithPartitionTag(keep bool) Option {
 // transaction markers and aborted records at the end of a log count as lag.
 func WithRecordLookups(allowed bool) Option {
 	return config.OptionFunc(func(c *config.Config) { c.RecordLookups = allowed })
+}
+
+// WithChangelog says that a consumer rebuilds state from its topics. A partition is
+// then restoring from its assignment until it has been read to the end that its log
+// had at that time. Meanwhile it has the restore metrics, and no records-lag-time
+// or records-lead-time, since old rows are no backlog. Other wrappers ignore it.
+func WithChangelog(changelog bool) Option {
+	return config.OptionFunc(func(c *config.Config) { c.Changelog = changelog })
 }

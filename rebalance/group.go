@@ -104,6 +104,20 @@ func (r *Tracker) Committed(ctx context.Context, latency time.Duration) {
 	r.groupInstruments.commit.histogram.Record(ctx, ms, r.groupInstruments.recording...)
 }
 
+// CommitEnded counts a commit that failed, with or without a response, unless err
+// is nil. failed-commit-total is absent until its first call, so call it for those that succeed too.
+func (r *Tracker) CommitEnded(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.set.Closed() {
+		return
+	}
+	r.group.commitSeen = true
+	if err != nil {
+		r.group.failedCommits++
+	}
+}
+
 func (r *Tracker) observeGroup(o metric.Observer, g *groupState, now time.Duration) {
 	in, width := &r.groupInstruments, r.set.Config.Window
 	in.rebalance.Observe(o, g.rebalance.Read(now, width), in.observing)

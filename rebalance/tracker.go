@@ -182,7 +182,7 @@ func (r *Tracker) collect(o metric.Observer) {
 // stay for 20 windows, and a Tracker of the same identity continues them. It may
 // be called more than once, from any goroutine.
 func (r *Tracker) Close() error {
-	if r.totals().seen {
+	if r.totals() != (totals{}) {
 		r.leave(r)
 	} else {
 		r.leave(nil)

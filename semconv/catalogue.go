@@ -45,11 +45,12 @@ type Metric struct {
 
 // Catalogue returns the definition of every metric. Names are unique.
 func Catalogue() []Metric {
-	return slices.Concat(fetchMetrics(), rebalanceMetrics(), groupcoordMetrics(), raftctlMetrics())
+	return slices.Concat(fetchMetrics(), rebalanceMetrics(), processMetrics(), produceMetrics(), groupcoordMetrics(), raftctlMetrics())
 }
 
 const (
 	unitRecords      = "{record}"
+	unitBytes        = "{byte}"
 	unitRatio        = "1"
 	unitSeconds      = "s"
 	unitMilliseconds = "ms"

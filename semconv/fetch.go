@@ -21,6 +21,13 @@ const (
 	RetentionSizeRatio     = "retention-size-ratio"
 	TransactionStalledTime = "transaction-stalled-time"
 
+	RecordsUncommitted = "records-uncommitted"
+	CommitStalledTime  = "commit-stalled-time"
+
+	RestoreTotal                 = "restore-total"
+	RestoreRemainingRecordsTotal = "restore-remaining-records-total"
+	RestoreRemainingTime         = "restore-remaining-time"
+
 	RecordsConsumedTotal = "records-consumed-total"
 	BytesConsumedTotal   = "bytes-consumed-total"
 	FetchLatency         = "fetch-latency"
@@ -42,6 +49,7 @@ func fetchMetrics() []Metric {
 		coordinator = origin{pkg: pkg, group: "consumer-coordinator-metrics"}
 		fetcher     = origin{pkg: pkg, group: fetchManager}
 		consumer    = origin{pkg: pkg, group: "consumer-metrics"}
+		restore     = origin{pkg, "stream-task-metrics", 869}
 		ours        = origin{pkg: pkg}
 	)
 	return slices.Concat([]Metric{
@@ -75,8 +83,17 @@ func fetchMetrics() []Metric {
 			"Offsets below the log start that the position jumped over."),
 		ours.counter(RecordsSkippedTotal, unitRecords, perClient(TopicKey),
 			"Offsets still in the log that an automatic reset jumped over."),
+		ours.gauge(RecordsUncommitted, unitRecords, perPartition(),
+			"Offsets handed over beyond the group's commit, or with none, beyond where the assignment began. Absent without a group."),
+		ours.gauge(CommitStalledTime, unitSeconds, perPartition(),
+			"How long records handed over have waited without the commit changing. 0 when none waits. Absent until there is a commit."),
+		restore.counter(RestoreTotal, unitRecords, perClient(TopicKey), "With WithChangelog, records read while restoring."),
+		restore.gauge(RestoreRemainingRecordsTotal, unitRecords, perPartition(),
+			"Offsets left to the end that the log had when the restore began, and then 0."),
+		ours.gauge(RestoreRemainingTime, unitSeconds, perPartition(),
+			"Time that those will take at the recent speed. Absent while nothing moves."),
 		fetcher.counter(RecordsConsumedTotal, unitRecords, perClient(TopicKey), "Records handed to the application."),
-		fetcher.counter(BytesConsumedTotal, "{byte}", perClient(TopicKey), "Bytes in the keys, values and headers of those records."),
+		fetcher.counter(BytesConsumedTotal, unitBytes, perClient(TopicKey), "Bytes in the keys, values and headers of those records."),
 		consumer.gauge(LastPollSecondsAgo, unitSeconds, perClient(), "Time since the application was last in a poll. 0 during one."),
 		consumer.gauge(PollIdleRatioAvg, unitRatio, perClient(), "Share of the latest one to two windows that was spent inside polls."),
 	},

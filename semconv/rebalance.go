@@ -25,6 +25,7 @@ const (
 	CommitLatency           = "commit-latency"
 	CommitLatencyAvg        = "commit-latency-avg"
 	CommitLatencyMax        = "commit-latency-max"
+	FailedCommitTotal       = "failed-commit-total"
 )
 
 func rebalanceMetrics() []Metric {
@@ -46,6 +47,7 @@ func rebalanceMetrics() []Metric {
 			coordinator.gauge(LastRebalanceSecondsAgo, unitSeconds, perClient(), "Time since the last rebalance succeeded."),
 			origin{pkg: pkg}.gauge(RebalanceActiveTime, unitMilliseconds, perClient(),
 				"Age of the rebalance in progress, failed attempts included. Absent when none is."),
+			origin{pkg: pkg}.counter(FailedCommitTotal, "{commit}", perClient(), "Commits that failed. Absent until the outcome of one is known."),
 		},
 		coordinator.latency(RebalanceLatency, perClient(), "time from starting to join the group until getting an assignment"),
 		coordinator.latency(CommitLatency, perClient(), "round trip of a commit"),

@@ -17,7 +17,8 @@ import (
 // assignment reads the partitions and positions in the client's memory.
 type assignment struct {
 	settings
-	cluster *cluster
+	cluster   *cluster
+	usesGroup func() bool
 
 	// Touching the handle once Close has begun can abort the process.
 	handleMu sync.RWMutex
@@ -30,9 +31,9 @@ type assignment struct {
 	leftBehind map[fetch.TopicPartition]kafka.Offset // the positions from before seeks
 }
 
-func newAssignment(handle *kafka.Consumer, s settings, c *cluster) *assignment {
+func newAssignment(handle *kafka.Consumer, s settings, c *cluster, usesGroup func() bool) *assignment {
 	return &assignment{
-		settings: s, cluster: c, handle: handle,
+		settings: s, cluster: c, handle: handle, usesGroup: usesGroup,
 		origins: consumer.Offsets{}, paused: map[fetch.TopicPartition]bool{}, leftBehind: map[fetch.TopicPartition]kafka.Offset{},
 	}
 }
@@ -82,7 +83,11 @@ func (a *assignment) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 func (a *assignment) describe(claim *fetch.Claim, handle *kafka.Consumer, assigned kafka.TopicPartition, position kafka.Offset) {
 	claim.Origin = a.position(assigned.Offset)
 	if startsAtCommit(assigned) {
-		claim.Origin = a.origins[claim.TopicPartition]
+		origin, known := a.origins[claim.TopicPartition]
+		claim.Origin, claim.CommitIsOld = origin, true
+		if _, isCommit := origin.Value(); known && a.usesGroup() {
+			claim.LastCommit, claim.NoCommit = origin, !isCommit
+		}
 	}
 	// The client shows a seek only once it has handed over a record.
 	if old, sought := a.leftBehind[claim.TopicPartition]; !sought || position != old {

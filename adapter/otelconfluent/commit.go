@@ -26,19 +26,45 @@ func (c *Consumer) CommitOffsets(offsets []kafka.TopicPartition) ([]kafka.TopicP
 }
 
 func (c *Consumer) timeCommit(commit func() ([]kafka.TopicPartition, error)) ([]kafka.TopicPartition, error) {
-	c.hasCommitted.Store(true)
+	c.commitsOffsets.Store(true)
 	began := time.Now()
 	committed, err := commit()
 	// The client's own errors, such as having nothing to commit, have negative codes.
 	if refusal, _ := errors.AsType[kafka.Error](err); err == nil || refusal.Code() > 0 {
 		c.instruments.Rebalance.Committed(context.Background(), time.Since(began))
 	}
+	c.commitEnded(committed, err)
 	return committed, err
 }
 
+// commitEnded takes a commit that some partitions refuse for one that failed.
+func (c *Consumer) commitEnded(partitions []kafka.TopicPartition, err error) {
+	for _, p := range partitions {
+		if err == nil && !nothingToCommit(p.Error) {
+			err = p.Error
+		}
+	}
+	if !nothingToCommit(err) {
+		c.instruments.Rebalance.CommitEnded(err)
+	}
+}
+
+func nothingToCommit(err error) bool {
+	failure, _ := errors.AsType[kafka.Error](err)
+	return failure.Code() == kafka.ErrNoOffset
+}
+
+// GetConsumerGroupMetadata is [kafka.Consumer.GetConsumerGroupMetadata].
+func (c *Consumer) GetConsumerGroupMetadata() (*kafka.ConsumerGroupMetadata, error) {
+	c.commitsOffsets.Store(true) // Its one use is to commit in a transaction.
+	return c.Consumer.GetConsumerGroupMetadata()
+}
+
+func (c *Consumer) usesGroup() bool { return c.subscribed.Load() || c.commitsOffsets.Load() }
+
 // commits looks up the group's commits, unless the consumer has no use for its group.
 func (c *Consumer) commits(ctx context.Context, partitions []fetch.TopicPartition) (map[fetch.TopicPartition]fetch.Offset, error) {
-	if !c.subscribed.Load() && !c.hasCommitted.Load() {
+	if !c.usesGroup() {
 		return nil, nil
 	}
 	wanted := make([]kafka.TopicPartition, len(partitions))

@@ -28,7 +28,7 @@ type Consumer struct {
 	assignment  *assignment
 
 	// A consumer must name a group even if it never uses one. These say that it does.
-	subscribed, hasCommitted atomic.Bool
+	subscribed, commitsOffsets atomic.Bool
 }
 
 // NewConsumer is [kafka.NewConsumer] with metrics. It does not change cfg.
@@ -47,7 +47,8 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 	s := readSettings(*cfg)
 	options.FailuresUnseen = true
 	c := &Consumer{Consumer: inner, cluster: newCluster(*cfg, s, options.RefreshInterval)}
-	c.assignment = newAssignment(inner, s, c.cluster)
+	c.commitsOffsets.Store(s.autoCommit)
+	c.assignment = newAssignment(inner, s, c.cluster, c.usesGroup)
 	c.instruments, err = consumer.Open(options, s.clientID, s.groupID, fetch.Source{
 		Claims: c.assignment.claims, Discover: c.assignment.discover,
 		Topics: c.cluster.topics, Offsets: c.cluster.offsets, Peek: c.cluster.peek, Configs: c.cluster.configs,
@@ -69,14 +70,46 @@ func (c *Consumer) Poll(timeoutMs int) (event kafka.Event) {
 		message, _ := event.(*kafka.Message)
 		endPoll(poll, message)
 	}()
-	return c.Consumer.Poll(timeoutMs)
+	return c.nextEvent(timeoutMs)
+}
+
+func (c *Consumer) nextEvent(timeoutMs int) kafka.Event {
+	event := c.Consumer.Poll(timeoutMs)
+	if result, ok := event.(kafka.OffsetsCommitted); ok {
+		c.commitEnded(result.Offsets, result.Error)
+	}
+	return event
 }
 
 // ReadMessage is [kafka.Consumer.ReadMessage].
 func (c *Consumer) ReadMessage(timeout time.Duration) (message *kafka.Message, _ error) {
+	if c.IsClosed() {
+		return c.Consumer.ReadMessage(timeout) // It has the error for that.
+	}
 	poll := c.instruments.Fetch.BeginPoll()
 	defer func() { endPoll(poll, message) }()
-	return c.Consumer.ReadMessage(timeout)
+
+	// The embedded ReadMessage would drop the outcomes of automatic commits.
+	var deadline time.Time
+	waitMs := int(timeout) // It is 0, or negative for no limit.
+	if timeout > 0 {
+		deadline, waitMs = time.Now().Add(timeout), int(timeout.Milliseconds())
+	}
+	for {
+		event := c.nextEvent(waitMs)
+		if m, ok := event.(*kafka.Message); ok {
+			return m, m.TopicPartition.Error
+		}
+		if failure, ok := event.(kafka.Error); ok {
+			return nil, failure
+		}
+		if timeout > 0 {
+			waitMs = int(max(time.Until(deadline).Milliseconds(), 0))
+		}
+		if event == nil && waitMs == 0 {
+			return nil, kafka.NewError(kafka.ErrTimedOut, "", false)
+		}
+	}
 }
 
 func endPoll(poll fetch.Poll, m *kafka.Message) {

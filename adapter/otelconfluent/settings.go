@@ -34,6 +34,7 @@ type settings struct {
 	readCommitted     bool
 	eventsChannel     bool
 	eager             bool
+	autoCommit        bool
 	timeout           time.Duration // for connecting, and a request
 	reset             fetch.Offset  // where a partition with no valid offset begins
 }
@@ -55,6 +56,7 @@ func readSettings(cfg kafka.ConfigMap) settings {
 		eventsChannel: text("go.events.channel.enable") == "true",
 		eager:         !strings.EqualFold(text("group.protocol"), "consumer") && !strings.Contains(text("partition.assignment.strategy"), "cooperative"),
 	}
+	s.autoCommit, _ = strconv.ParseBool(strings.ToLower(cmp.Or(text("enable.auto.commit"), "true"))) // librdkafka has checked it.
 	for key, fallback := range map[string]string{"socket.connection.setup.timeout.ms": "30000", "socket.timeout.ms": "60000"} {
 		ms, _ := strconv.Atoi(cmp.Or(text(key), fallback)) // librdkafka has checked it.
 		s.timeout += time.Duration(ms) * time.Millisecond

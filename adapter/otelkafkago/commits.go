@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 )
 
@@ -18,6 +19,9 @@ var errUnseenReads = errors.New("the group has committed records that the otelka
 type commitWatcher struct {
 	recent atomic.Pointer[marks] // Messages come in runs from one partition.
 
+	// used says that the Reader has committed. Until then, the application may be doing so by other means.
+	used atomic.Bool
+
 	mu  sync.Mutex
 	all map[fetch.TopicPartition]*marks
 }
@@ -27,6 +31,9 @@ type marks struct {
 	fetch.TopicPartition
 	delivered atomic.Int64 // the highest that FetchMessage has handed over
 	committed atomic.Int64 // the latest
+
+	// current is the group's commit as of this generation, which is unknown if it has none. It is nil until that is logged.
+	current atomic.Pointer[fetch.Offset]
 }
 
 func (c *commitWatcher) of(tp fetch.TopicPartition) *marks {
@@ -62,15 +69,38 @@ func (c *commitWatcher) read(report string) {
 		partition, partitionErr := strconv.ParseInt(strings.TrimPrefix(subject, "partition "), 10, 32)
 		offset, offsetErr := strconv.ParseInt(value, 10, 64)
 		if partitionErr == nil && offsetErr == nil {
-			c.of(fetch.TopicPartition{Topic: topic, Partition: int32(partition)}).committed.Store(offset)
+			m := c.of(fetch.TopicPartition{Topic: topic, Partition: int32(partition)})
+			m.committed.Store(offset)
+			m.current.Store(new(fetch.At(offset)))
 		}
+	}
+	c.used.Store(true)
+}
+
+// newGeneration forgets the group's commits, which other members may have moved.
+func (c *commitWatcher) newGeneration() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, m := range c.all {
+		m.current.Store(nil)
+	}
+}
+
+// subscribed takes the offsets that a generation begins at, unless a commit has overtaken them.
+func (c *commitWatcher) subscribed(origins consumer.Offsets) {
+	for tp, origin := range origins {
+		if _, isCommit := origin.Value(); !isCommit {
+			origin = fetch.Offset{}
+		}
+		c.of(tp).current.CompareAndSwap(nil, &origin)
 	}
 }
 
 // describe adds the commit to a claim, and puts it in doubt if records have gone by unseen.
 func (c *commitWatcher) describe(claim *fetch.Claim) {
 	m := c.of(claim.TopicPartition)
-	if committed := m.committed.Load(); committed > 0 {
-		claim.LastCommit, claim.InDoubt = fetch.At(committed), committed > m.delivered.Load()
+	claim.InDoubt = m.committed.Load() > m.delivered.Load()
+	if commit := m.current.Load(); commit != nil {
+		claim.LastCommit, claim.NoCommit, claim.CommitIsOld = *commit, *commit == fetch.Offset{}, !c.used.Load()
 	}
 }

@@ -28,15 +28,19 @@ const (
 	lineSyncFailed      = "Failed to sync group %s: %v"
 	lineSeeking         = "the kafka reader for partition %d of %s is seeking to offset %d"
 	lineCommitted       = "committed offsets for group %s: \n%s"
+	lineError           = "%v" // of a periodic commit, or between generations, of a join
 	lineOffsetAsked     = "looking up offset of kafka reader for partition %d of %s: %s"
 )
+
+var errCommitLogged = errors.New("the Reader has logged that a commit failed")
 
 var errWording = errors.New("this version of kafka-go logs its assignment in a way that is not recognised, so lag and lead are absent")
 
 // logWatcher reads a Reader's log on its way to the application's logger.
 type logWatcher struct {
-	instruments *consumer.Instruments
-	commits     commitWatcher
+	instruments  *consumer.Instruments
+	commits      commitWatcher
+	commitsLater bool // the Reader has a CommitInterval
 
 	assigned           atomic.Bool // origins is a generation's
 	expectSubscription sync.Once
@@ -100,9 +104,15 @@ func (w *logWatcher) read(format string, args []any) bool {
 		w.early = nil
 		w.mu.Unlock()
 		w.forgetStarts()
+		w.commits.newGeneration()
+	case lineError:
+		if w.commitsLater && w.assigned.Load() {
+			w.instruments.Rebalance.CommitEnded(errCommitLogged)
+		}
 	case lineSeeking:
 		w.noteStart(args)
 	case lineCommitted:
+		w.instruments.Rebalance.CommitEnded(nil)
 		if len(args) == 2 {
 			report, _ := args[1].(string)
 			w.commits.read(report)
@@ -116,6 +126,7 @@ func (w *logWatcher) read(format string, args []any) bool {
 	case lineSubscribed:
 		w.instruments.Rebalance.RebalanceEnded(context.Background())
 		origins, ok := parseAssignment(args)
+		w.commits.subscribed(origins)
 		w.change(1, origins, ok)
 		if !w.assigned.Load() {
 			w.instruments.Rebalance.RebalanceBegan() // The generation has ended already.

@@ -9,8 +9,10 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/describeconfigs"
+	"github.com/segmentio/kafka-go/protocol/findcoordinator"
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
 	"github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/segmentio/kafka-go/protocol/offsetfetch"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
@@ -25,15 +27,16 @@ const defaultReadTimeout = 10 * time.Second
 
 // cluster makes look-ups on connections of its own.
 type cluster struct {
-	clientID      string
-	readCommitted bool
-	brokers       *consumer.Brokers[*protocol.Conn]
+	clientID, groupID string
+	readCommitted     bool
+	brokers           *consumer.Brokers[*protocol.Conn]
+	coordinator       consumer.Coordinator
 }
 
 func newCluster(cfg kafka.ReaderConfig) *cluster {
 	dialer := *cmp.Or(cfg.Dialer, kafka.DefaultDialer)
 	seeds, requestTimeout := slices.Clone(cfg.Brokers), cmp.Or(cfg.ReadBatchTimeout, defaultReadTimeout)
-	return &cluster{clientID(&dialer), cfg.IsolationLevel == kafka.ReadCommitted, consumer.NewBrokers(consumer.Dialer[*protocol.Conn]{
+	return &cluster{clientID: clientID(&dialer), groupID: cfg.GroupID, readCommitted: cfg.IsolationLevel == kafka.ReadCommitted, brokers: consumer.NewBrokers(consumer.Dialer[*protocol.Conn]{
 		Seeds:          func(context.Context) ([]string, error) { return seeds, nil },
 		Dial:           func(ctx context.Context, address string) (*protocol.Conn, error) { return dial(ctx, dialer, address) },
 		ConnectTimeout: dialer.Timeout + requestTimeout, RequestTimeout: requestTimeout,
@@ -111,4 +114,37 @@ func (c *cluster) configs(ctx context.Context, topics []string) (map[string]fetc
 		configs.Add(topic.ResourceName, topic.ErrorCode, kafka.Error(topic.ErrorCode), settings)
 	}
 	return configs.ByTopic, configs.Err()
+}
+
+func (c *cluster) findCoordinator(ctx context.Context) (address string, _ error) {
+	resp, err := consumer.AskAny(ctx, c.brokers, roundTrip[*findcoordinator.Response](&findcoordinator.Request{Key: c.groupID}))
+	if err != nil {
+		return "", err
+	}
+	var failure consumer.Failure
+	failure.NoteGroup(c.groupID, resp.ErrorCode, kafka.Error(resp.ErrorCode))
+	return consumer.Address(resp.Host, resp.Port), failure.Err()
+}
+
+func (c *cluster) commits(ctx context.Context, partitions []fetch.TopicPartition) (map[fetch.TopicPartition]fetch.Offset, error) {
+	req := &offsetfetch.Request{GroupID: c.groupID}
+	for name, numbers := range consumer.ByTopic(partitions) {
+		req.Topics = append(req.Topics, offsetfetch.RequestTopic{Name: name, PartitionIndexes: numbers})
+	}
+	return c.coordinator.Commits(ctx, c.findCoordinator, func(address string) (consumer.Offsets, error) {
+		resp, err := consumer.AskAddress(ctx, c.brokers, address, roundTrip[*offsetfetch.Response](req))
+		if err != nil {
+			return nil, err
+		}
+		var list consumer.OffsetList
+		if list.NoteGroup(c.groupID, resp.ErrorCode, kafka.Error(resp.ErrorCode)) {
+			return nil, list.Err()
+		}
+		for _, topic := range resp.Topics {
+			for _, p := range topic.Partitions {
+				list.Add(topic.Name, p.PartitionIndex, p.CommittedOffset, p.ErrorCode, kafka.Error(p.ErrorCode))
+			}
+		}
+		return list.Offsets, list.Err()
+	})
 }

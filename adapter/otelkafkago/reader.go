@@ -1,12 +1,15 @@
-// Package otelkafkago reports the metrics of a kafka-go consumer.
+// Package otelkafkago reports the metrics of kafka-go's readers and writers.
 //
 // Change kafka.NewReader to [NewReader], or kafka.NewConsumerGroup to
-// [NewConsumerGroup]. Nothing here calls Stats, which resets its counters.
+// [NewConsumerGroup], and give a kafka.Writer to [WrapWriter]. Nothing here calls
+// Stats, which resets its counters.
 package otelkafkago
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -50,10 +53,13 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 		Claims: r.claims, Topics: r.cluster.topics, Offsets: r.cluster.offsets, Peek: r.cluster.peek, Configs: r.cluster.configs,
 		Timeout: r.cluster.brokers.Timeout(), ProducerTimestamps: true, PassesMarkers: true,
 	}
+	if cfg.GroupID != "" {
+		source.Commits = r.cluster.commits
+	}
 	if r.instruments, err = consumer.Open(options, r.cluster.clientID, cfg.GroupID, source); err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
-	r.log.instruments = r.instruments
+	r.log.instruments, r.log.commitsLater = r.instruments, cfg.CommitInterval != 0
 	if err := report.Guard(func() error { r.Reader = kafka.NewReader(r.log.listenTo(cfg)); return nil }); err != nil {
 		r.closeMetrics()
 		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
@@ -87,10 +93,7 @@ func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
 	}
 	progress := fetch.Progress{
 		TopicPartition: fetch.TopicPartition{Topic: message.Topic, Partition: int32(message.Partition)},
-		Records:        1, Bytes: len(message.Key) + len(message.Value),
-	}
-	for i := range message.Headers {
-		progress.Bytes += len(message.Headers[i].Key) + len(message.Headers[i].Value)
+		Records:        1, Bytes: sizeOf(&message),
 	}
 	if r.cfg.GroupID == "" || r.log.delivered(progress.TopicPartition, message.Offset+1) {
 		progress.First, progress.Position, progress.Timestamp = fetch.At(message.Offset), fetch.At(message.Offset+1), message.Time
@@ -103,15 +106,25 @@ func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
 	return message, nil
 }
 
+func sizeOf(m *kafka.Message) int {
+	bytes := len(m.Key) + len(m.Value)
+	for i := range m.Headers {
+		bytes += len(m.Headers[i].Key) + len(m.Headers[i].Value)
+	}
+	return bytes
+}
+
 // CommitMessages is [kafka.Reader.CommitMessages], and times a commit that it waits for.
 func (r *Reader) CommitMessages(ctx context.Context, messages ...kafka.Message) error {
-	if r.cfg.CommitInterval != 0 || len(messages) == 0 {
+	if r.cfg.CommitInterval != 0 || len(messages) == 0 || r.cfg.GroupID == "" {
 		return r.Reader.CommitMessages(ctx, messages...)
 	}
 	began := time.Now()
 	err := r.Reader.CommitMessages(ctx, messages...)
 	if err == nil { // A failure includes the pauses between retries.
 		r.instruments.Rebalance.Committed(ctx, time.Since(began))
+	} else if !errors.Is(err, ctx.Err()) && !errors.Is(err, io.ErrClosedPipe) { // Those two leave the outcome open.
+		r.instruments.Rebalance.CommitEnded(err)
 	}
 	return err
 }

@@ -29,6 +29,7 @@ func (o *observer) offsetsFetched(_ context.Context, _ *kgo.Client, resp *kmsg.O
 	if !o.started() || g == nil {
 		return nil
 	}
+	g.commits.fetched(resp)
 	current := g.view().generation
 	g.locked(func(m *membership) {
 		if m.classic {

@@ -1,4 +1,4 @@
-// Package otelkgo reports the metrics of a franz-go consumer.
+// Package otelkgo reports the metrics of a franz-go client that consumes, produces or both.
 //
 // Change kgo.NewClient to [NewClient], and kgo.OnPartitionsAssigned, Revoked
 // and Lost, where you set them, to the functions of the same names here.
@@ -64,8 +64,12 @@ func build(kopts []kgo.Opt, opts []otelkafka.Option, newClient func(...kgo.Opt) 
 	}
 	o := newObserver()
 	o.hooked.Store(true)
-	// Of two OnOffsetsFetched the later counts, which is then the application's.
-	cl, err := newClient(slices.Concat([]kgo.Opt{kgo.OnOffsetsFetched(o.offsetsFetched)}, kopts, []kgo.Opt{kgo.WithHooks(&hooks{observer: o})})...)
+	// Of two such options the later counts, which is then the application's.
+	defaults := []kgo.Opt{kgo.OnOffsetsFetched(o.offsetsFetched), AutoCommitCallback(logCommit)}
+	if kgo.ValidateOpts(slices.Concat(defaults, kopts)...) != nil {
+		defaults = defaults[:1] // Only a consumer group may have the second.
+	}
+	cl, err := newClient(slices.Concat(defaults, kopts, []kgo.Opt{kgo.WithHooks(&hooks{observer: o, producerHooks: producerHooks{output: &o.output}})})...)
 	if err != nil {
 		return nil, err
 	}

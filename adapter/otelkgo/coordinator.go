@@ -159,24 +159,39 @@ func (g *groupConsumer) addNamed(ctx context.Context, to assignment, from kmsg.A
 
 // fetchOrigins fills origins with the committed offsets, or the start offset.
 func (g *groupConsumer) fetchOrigins(ctx context.Context, coordinator string, origins consumer.Offsets) error {
-	owned := consumer.ByTopic(origins.Partitions())
+	commits, err := g.fetchCommitsAt(ctx, coordinator, origins.Partitions())
+	for tp, commit := range commits.Offsets {
+		if _, owned := origins[tp]; owned {
+			origins[tp] = cmp.Or(commit, g.start)
+		}
+	}
+	return err
+}
+
+// fetchCommits is for partitions whose commit the client's memory does not have.
+func (g *groupConsumer) fetchCommits(ctx context.Context, partitions []fetch.TopicPartition) (map[fetch.TopicPartition]fetch.Offset, error) {
+	return g.coordinator.Commits(ctx, g.findCoordinator, func(address string) (consumer.Offsets, error) {
+		commits, err := g.fetchCommitsAt(ctx, address, partitions)
+		return commits.Offsets, cmp.Or(err, commits.Err())
+	})
+}
+
+// fetchCommitsAt leaves the errors of single partitions in the list.
+func (g *groupConsumer) fetchCommitsAt(ctx context.Context, coordinator string, partitions []fetch.TopicPartition) (list consumer.OffsetList, _ error) {
 	resp, err := consumer.AskAddress(ctx, g.observer.cluster.brokers, coordinator, roundTrip[*kmsg.OffsetFetchResponse](func() kmsg.Request {
 		req := &kmsg.OffsetFetchRequest{Group: g.group}
-		for topic, partitions := range owned {
-			req.Topics = append(req.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: partitions})
+		for topic, numbers := range consumer.ByTopic(partitions) {
+			req.Topics = append(req.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: numbers})
 		}
 		return req
 	}))
 	if err != nil {
-		return err
+		return list, err
 	}
 	for _, topic := range resp.Topics {
 		for _, p := range topic.Partitions {
-			tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-			if _, owned := origins[tp]; owned && p.ErrorCode == 0 {
-				origins[tp] = cmp.Or(fetch.At(p.Offset), g.start)
-			}
+			list.Add(topic.Topic, p.Partition, p.Offset, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode))
 		}
 	}
-	return g.groupError(resp.ErrorCode)
+	return list, g.groupError(resp.ErrorCode)
 }

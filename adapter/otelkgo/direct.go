@@ -50,7 +50,7 @@ func (d *direct) claims(claims []fetch.Claim) (_ []fetch.Claim, complete bool) {
 	o := d.observer
 	unseenPolls := o.polls.Load() > o.wrappedPolls.Load() && o.hooked.Load()
 	if d.client.Context().Err() != nil {
-		return claims, true
+		return claims, o.consumes.Load()
 	}
 	if unseenPolls && o.started() {
 		go o.instruments.Report.Error("follow positions", errUnseenPolls)
@@ -62,7 +62,10 @@ func (d *direct) claims(claims []fetch.Claim) (_ []fetch.Claim, complete bool) {
 	topics := d.client.GetConsumeTopics()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	complete = true
+	if len(topics) > 0 || d.regex {
+		o.consumes.Store(true)
+	}
+	complete = o.consumes.Load() // A client that only produces has no assigned-partitions.
 	if d.regex && len(d.whole) > len(topics) {
 		clear(d.whole) // Topics have gone, and the others are counted again.
 	}
@@ -104,6 +107,7 @@ func (d *direct) choose(tp fetch.TopicPartition, origin fetch.Offset) {
 	if _, reading := d.chosen[tp.Topic][tp.Partition]; reading {
 		return
 	}
+	d.observer.consumes.Store(true)
 	if d.chosen[tp.Topic] == nil {
 		d.chosen[tp.Topic] = map[int32]fetch.Offset{}
 	}
@@ -125,6 +129,7 @@ func (d *direct) freeze(topic string) {
 func (d *direct) addTopics(topics []string) {
 	for _, topic := range topics {
 		if _, whole := d.whole[topic]; !whole && len(d.chosen[topic]) == 0 {
+			d.observer.consumes.Store(true)
 			d.whole[topic] = 0
 		}
 	}

@@ -3,13 +3,13 @@ package otelkgo
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/rebalance"
@@ -24,8 +24,8 @@ type groupConsumer struct {
 	adjusted bool         // the application picks its own offsets on assignment
 	start    fetch.Offset // where a partition with no commit begins
 
-	// noCommit is the start offset, which before v1.22.3 the client gives as the commit, even if it is a time.
-	noCommit kgo.EpochOffset
+	commits     commitMemory
+	coordinator consumer.Coordinator
 
 	// mu guards membership, which hooks, callbacks, claims and look-ups all change.
 	// Hooks may hold the client's locks, so the client is never called under it.
@@ -41,7 +41,7 @@ func newGroupConsumer(cl *kgo.Client, o *observer, group string) *groupConsumer 
 		client: cl, observer: o, group: group,
 		adjusted:   option[adjustFn](cl, kgo.AdjustFetchOffsetsFn) != nil,
 		start:      startOf(option[kgo.Offset](cl, kgo.ConsumeStartOffset)),
-		noCommit:   option[kgo.Offset](cl, kgo.ConsumeStartOffset).EpochOffset(),
+		commits:    commitMemory{placeholders: placeholdersOf(cl)},
 		membership: membership{eager: !cooperative},
 	}
 }
@@ -106,11 +106,7 @@ func (g *groupConsumer) claims(claims []fetch.Claim) (_ []fetch.Claim, complete 
 	if lost {
 		return claims, true
 	}
-	// In this order, a partition that is committed meanwhile is in one of the two.
-	uncommitted, committed := g.client.UncommittedOffsets(), g.client.CommittedOffsets()
-	for _, partitions := range committed {
-		maps.DeleteFunc(partitions, func(_ int32, commit kgo.EpochOffset) bool { return commit == g.noCommit })
-	}
+	uncommitted, committed, doubtful := g.commits.read(g.client)
 	for topic, partitions := range uncommitted {
 		for partition, position := range partitions {
 			claim := claimAt(topic, partition, position)
@@ -132,7 +128,7 @@ func (g *groupConsumer) claims(claims []fetch.Claim) (_ []fetch.Claim, complete 
 			}
 		}
 	}
-	v := g.view()
+	v, mapped := g.view(), len(claims)
 	g.locked(func(m *membership) {
 		claims, complete = m.addUnmapped(claims, v, func(tp fetch.TopicPartition) bool {
 			_, polled := uncommitted[tp.Topic][tp.Partition]
@@ -140,6 +136,16 @@ func (g *groupConsumer) claims(claims []fetch.Claim) (_ []fetch.Claim, complete 
 			return polled || resumed
 		})
 	})
+	for i := range claims {
+		claim := &claims[i]
+		if _, isCommit := claim.Origin.Value(); i >= mapped && isCommit {
+			claim.LastCommit = claim.Origin
+		}
+		claim.NoCommit = claim.LastCommit == fetch.Offset{} && (i < mapped || claim.Origin != fetch.Offset{})
+		if g.adjusted || doubtful(claim.TopicPartition) {
+			claim.LastCommit, claim.NoCommit = fetch.Offset{}, false
+		}
+	}
 	return claims, complete || g.coversTopics(claims)
 }
 

@@ -26,8 +26,9 @@ const (
 	emptySize = 27
 )
 
-// hooks watches the client's requests. None of them runs per record.
+// hooks watches the client's requests. Only those of producerHooks run per record.
 type hooks struct {
+	producerHooks
 	observer *observer
 	client   atomic.Pointer[kgo.Client]
 
@@ -44,6 +45,9 @@ var _ interface {
 	kgo.HookBrokerE2E
 	kgo.HookBrokerThrottle
 	kgo.HookGroupManageError
+	kgo.HookProduceRecordBuffered
+	kgo.HookProduceRecordUnbuffered
+	kgo.HookProduceBatchWritten
 } = (*hooks)(nil)
 
 func (h *hooks) OnNewClient(cl *kgo.Client) {
@@ -54,6 +58,9 @@ func (h *hooks) OnNewClient(cl *kgo.Client) {
 	// Another client was built from this one's Opts. Hooks do not say which
 	// client calls them, so they can no longer be trusted.
 	h.observer.hooked.Store(false)
+	if output := h.observer.output.Swap(nil); output != nil {
+		_ = output.Close() // It has no callback of its own that could fail to unregister.
+	}
 	if h.observer.started() {
 		h.observer.instruments.Rebalance.RebalanceAbandoned() // Its end would go unseen.
 	}
@@ -86,22 +93,27 @@ func (h *hooks) instruments() *consumer.Instruments {
 	return h.observer.instruments
 }
 
-func (h *hooks) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
-	if e2e.Err() != nil {
+func (h *hooks) OnBrokerE2E(broker kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
+	if e2e.Err() != nil || h.responded(broker, key, &e2e) {
 		return
 	}
 	o, in, ctx := h.observer, h.instruments(), context.Background()
-	if in == nil {
+	if in == nil || !o.consumes.Load() {
 		return
 	}
 	if h.unsampled.Add(1) > 1 {
-		h.OnBrokerThrottle(kgo.BrokerMetadata{}, 0, false)
+		h.consumerThrottled(0)
 	}
 	switch kmsg.Key(key) {
 	case kmsg.Fetch:
 		in.Fetch.Fetched(ctx, e2e.DurationE2E())
 	case kmsg.OffsetCommit:
 		in.Rebalance.Committed(ctx, e2e.DurationE2E())
+	case kmsg.TxnOffsetCommit:
+		in.Rebalance.Committed(ctx, e2e.DurationE2E())
+		if o.group != nil {
+			o.group.commits.transactional.Store(true)
+		}
 	case kmsg.SyncGroup:
 		h.signal(h.syncResult(e2e.BytesRead))
 	case kmsg.LeaveGroup:
@@ -116,8 +128,14 @@ func (h *hooks) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) 
 	}
 }
 
-func (h *hooks) OnBrokerThrottle(_ kgo.BrokerMetadata, throttle time.Duration, _ bool) {
-	if in := h.instruments(); in != nil {
+func (h *hooks) OnBrokerThrottle(broker kgo.BrokerMetadata, throttle time.Duration, _ bool) {
+	if !h.producerThrottled(broker, throttle) {
+		h.consumerThrottled(throttle)
+	}
+}
+
+func (h *hooks) consumerThrottled(throttle time.Duration) {
+	if in := h.instruments(); in != nil && h.observer.consumes.Load() {
 		h.unsampled.Add(-1)
 		in.Fetch.Throttled(throttle)
 	}

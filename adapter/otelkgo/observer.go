@@ -13,17 +13,24 @@ import (
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/produce"
 )
 
 // observers maps each live *kgo.Client to its *observer, for the callbacks.
 var observers sync.Map
 
-var errShareGroup = errors.New("a share group has no positions, so the client reports no metrics")
+var errShareGroup = errors.New("a share group has no positions, so the client reports no consumer metrics")
 
 // observer is the instrumentation of one client.
 type observer struct {
 	// hooked says that hooks tell us what this client does.
 	hooked atomic.Bool
+
+	// consumes says that the client has a group, or has had a topic to read.
+	consumes atomic.Bool
+
+	// output is all.Produce, from when that is set and for as long as hooks can be trusted.
+	output atomic.Pointer[produce.Tracker]
 
 	// The difference is the polls that went around the wrapper.
 	polls, wrappedPolls atomic.Uint64
@@ -31,7 +38,8 @@ type observer struct {
 	// The client may call hooks and callbacks before its constructor returns.
 	// The fields below are set when ready is closed.
 	ready       chan struct{}
-	instruments *consumer.Instruments // nil if there are no metrics
+	all         *consumer.Instruments // nil if they could not be opened
+	instruments *consumer.Instruments // the same, but nil also in a share group, which has no consumer metrics
 	cluster     *cluster
 	group       *groupConsumer // nil without a group
 	direct      *direct        // nil with one
@@ -49,25 +57,31 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 	defer close(o.ready)
 	clientID, groupID := option[string](cl, kgo.ClientID), option[string](cl, kgo.ConsumerGroup)
 	o.cluster = newCluster(cl)
-	if option[string](cl, kgo.ShareGroup) != "" {
+	source, shares := o.cluster.source(), option[string](cl, kgo.ShareGroup) != ""
+	switch {
+	case shares:
+		source = fetch.Source{}
 		report.New(clientID, groupID).Error("instrument", errShareGroup)
-		return nil
-	}
-
-	source := o.cluster.source()
-	if groupID != "" {
+	case groupID != "":
+		o.consumes.Store(true)
 		o.group = newGroupConsumer(cl, o, groupID)
-		source.Claims, source.Discover = o.described(cl, o.group.claims), o.group.discover
-	} else {
+		source.Claims, source.Discover, source.Commits = o.described(cl, o.group.claims), o.group.discover, o.group.fetchCommits
+	default:
 		o.direct = newDirect(cl, o)
 		source.Claims = o.described(cl, o.direct.claims)
 	}
 	var err error
-	if o.instruments, err = consumer.Open(cfg, clientID, groupID, source); err != nil {
+	if o.all, err = consumer.OpenWithProducer(cfg, clientID, groupID, source); err != nil {
 		observers.Delete(cl)
 		return fmt.Errorf("otelkgo: %w", err)
 	}
-	o.instruments.Fetch.Refresh()
+	if o.hooked.Load() {
+		o.output.Store(o.all.Produce)
+	}
+	if !shares {
+		o.instruments = o.all
+		o.instruments.Fetch.Refresh()
+	}
 	return nil
 }
 
@@ -97,11 +111,14 @@ func (o *observer) pollsUnseen() bool {
 	return o.wrappedPolls.Load() == 0 && (o.polls.Load() > 0 || !o.hooked.Load())
 }
 
-// started reports whether the observer has metrics, without waiting.
-func (o *observer) started() bool {
+// started reports whether the observer has consumer metrics, without waiting.
+func (o *observer) started() bool { return o.opened() && o.instruments != nil }
+
+// opened is like started, for any metrics.
+func (o *observer) opened() bool {
 	select {
 	case <-o.ready:
-		return o.instruments != nil
+		return o.all != nil
 	default:
 		return false
 	}
@@ -127,8 +144,8 @@ func (o *observer) signal(e event) {
 
 func (o *observer) close(cl *kgo.Client) {
 	observers.CompareAndDelete(cl, o)
-	if o.started() {
-		o.instruments.Close()
+	if o.opened() {
+		o.all.Close()
 		o.cluster.brokers.Close()
 	}
 }

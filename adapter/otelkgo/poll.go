@@ -56,10 +56,7 @@ func (o *observer) progress(topic string, p *kgo.FetchPartition) fetch.Progress 
 	}
 	bytes := 0
 	for _, r := range p.Records {
-		bytes += len(r.Key) + len(r.Value)
-		for i := range r.Headers {
-			bytes += len(r.Headers[i].Key) + len(r.Headers[i].Value)
-		}
+		bytes += sizeOf(r)
 	}
 	last := p.Records[len(p.Records)-1]
 	return fetch.Progress{
@@ -74,9 +71,21 @@ func (o *observer) progress(topic string, p *kgo.FetchPartition) fetch.Progress 
 	}
 }
 
+func sizeOf(r *kgo.Record) int {
+	bytes := len(r.Key) + len(r.Value)
+	for i := range r.Headers {
+		bytes += len(r.Headers[i].Key) + len(r.Headers[i].Value)
+	}
+	return bytes
+}
+
 // SetOffsets is [kgo.Client.SetOffsets].
 func (c *Client) SetOffsets(offsets map[string]map[int32]kgo.EpochOffset) {
-	c.Client.SetOffsets(offsets)
+	if g := c.observer.group; g != nil {
+		g.commits.seek(c.Client, offsets)
+	} else {
+		c.Client.SetOffsets(offsets)
+	}
 	if c.observer.instruments == nil {
 		return
 	}

@@ -2,6 +2,7 @@ package otelkgo
 
 import (
 	"context"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -29,6 +30,9 @@ func NewGroupTransactSession(kopts []kgo.Opt, opts ...otelkafka.Option) (*GroupT
 	if err != nil {
 		return nil, err
 	}
+	if g := s.client.observer.group; g != nil {
+		g.commits.inSession.Store(true)
+	}
 	return &s, nil
 }
 
@@ -42,11 +46,68 @@ func (s *GroupTransactSession) PollRecords(ctx context.Context, maxPollRecords i
 	return s.client.PollRecords(ctx, maxPollRecords)
 }
 
-// End is [kgo.GroupTransactSession.End]. An abort rewinds the positions.
+// Process is [Client.Process].
+func (s *GroupTransactSession) Process(ctx context.Context, r *kgo.Record, handle func(context.Context, *kgo.Record) error) error {
+	return s.client.Process(ctx, r, handle)
+}
+
+// ProcessBatch is [Client.ProcessBatch].
+func (s *GroupTransactSession) ProcessBatch(ctx context.Context, records []*kgo.Record, handle func(context.Context, []*kgo.Record) error) error {
+	return s.client.ProcessBatch(ctx, records, handle)
+}
+
+// Begin is [kgo.GroupTransactSession.Begin].
+func (s *GroupTransactSession) Begin() error { return s.client.began(s.GroupTransactSession.Begin()) }
+
+// End is [kgo.GroupTransactSession.End], and counts the transaction. An abort rewinds the positions.
 func (s *GroupTransactSession) End(ctx context.Context, commit kgo.TransactionEndTry) (committed bool, err error) {
 	committed, err = s.GroupTransactSession.End(ctx, commit)
+	o := s.client.observer
+	if err == nil || ctx.Err() == nil { // With a context that has ended, it may still be open.
+		o.all.Produce.TransactionEnded(committed)
+	}
 	if !committed {
-		s.client.observer.refresh()
+		o.refresh()
+	}
+	if commit == kgo.TryCommit {
+		outcome := err
+		if err == nil && !committed {
+			outcome = errAborted
+		}
+		o.commitEnded(outcome)
 	}
 	return committed, err
+}
+
+var errAborted = errors.New("the transaction was aborted instead")
+
+// BeginTransaction is [kgo.Client.BeginTransaction].
+func (c *Client) BeginTransaction() error { return c.began(c.Client.BeginTransaction()) }
+
+func (c *Client) began(err error) error {
+	if err == nil {
+		c.observer.all.Produce.TransactionBegan()
+	}
+	return err
+}
+
+// EndTransaction is [kgo.Client.EndTransaction], and counts the transaction.
+func (c *Client) EndTransaction(ctx context.Context, commit kgo.TransactionEndTry) error {
+	return c.ended(commit, c.Client.EndTransaction(ctx, commit))
+}
+
+func (c *Client) ended(commit kgo.TransactionEndTry, err error) error {
+	if err == nil {
+		c.observer.all.Produce.TransactionEnded(commit == kgo.TryCommit)
+	}
+	return err
+}
+
+// EndAndBeginTransaction is [kgo.Client.EndAndBeginTransaction], and counts the transaction.
+func (c *Client) EndAndBeginTransaction(
+	ctx context.Context, how kgo.EndBeginTxnHow, commit kgo.TransactionEndTry, onEnd func(context.Context, error) error,
+) error {
+	return c.began(c.Client.EndAndBeginTransaction(ctx, how, commit, func(ctx context.Context, err error) error {
+		return onEnd(ctx, c.ended(commit, err))
+	}))
 }

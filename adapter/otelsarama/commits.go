@@ -41,6 +41,15 @@ func (c *commits) current(tp fetch.TopicPartition) (_ fetch.Offset, answered boo
 	return c.answers[0][tp], c.answered == c.wanted
 }
 
+// describe adds the commit that a partition began at to its claim. If sarama has begun
+// elsewhere than the answer says, that may be from before a cooperative rebalance.
+func (c *commits) describe(claim *fetch.Claim, initial bool) {
+	commit, answered := c.current(claim.TopicPartition)
+	if none := (commit == fetch.Offset{}); answered && (none && initial || commit == claim.Origin) {
+		claim.LastCommit, claim.NoCommit, claim.CommitIsOld = commit, none, true
+	}
+}
+
 // before returns the latest commit below the first offset that sarama has
 // fetched. A higher one is from after the application went on.
 func (c *commits) before(tp fetch.TopicPartition, first int64) fetch.Offset {
@@ -74,17 +83,25 @@ func (c *commits) lookUp(ctx context.Context, cluster *cluster, group string) (c
 }
 
 func (c *cluster) committed(ctx context.Context, group string) (consumer.Offsets, error) {
+	find := func(ctx context.Context) (address string, _ error) {
+		found, err := consumer.AskAny(ctx, c.brokers, func(_ context.Context, conn *connection) (*sarama.FindCoordinatorResponse, error) {
+			return conn.FindCoordinator(&sarama.FindCoordinatorRequest{Version: conn.version(coordinatorRequest), CoordinatorKey: group})
+		})
+		if err != nil {
+			return "", err
+		}
+		var failure consumer.Failure
+		if failure.NoteGroup(group, int16(found.Err), found.Err) {
+			return "", failure.Err()
+		}
+		return found.Coordinator.Addr(), nil
+	}
+	return c.coordinator.Commits(ctx, find, func(address string) (consumer.Offsets, error) { return c.committedAt(ctx, address, group) })
+}
+
+func (c *cluster) committedAt(ctx context.Context, coordinator, group string) (consumer.Offsets, error) {
 	var list consumer.OffsetList
-	found, err := consumer.AskAny(ctx, c.brokers, func(_ context.Context, conn *connection) (*sarama.FindCoordinatorResponse, error) {
-		return conn.FindCoordinator(&sarama.FindCoordinatorRequest{Version: conn.version(coordinatorRequest), CoordinatorKey: group})
-	})
-	if err != nil {
-		return nil, err
-	}
-	if list.NoteGroup(group, int16(found.Err), found.Err) {
-		return nil, list.Err()
-	}
-	resp, err := consumer.AskAddress(ctx, c.brokers, found.Coordinator.Addr(), func(_ context.Context, conn *connection) (*sarama.OffsetFetchResponse, error) {
+	resp, err := consumer.AskAddress(ctx, c.brokers, coordinator, func(_ context.Context, conn *connection) (*sarama.OffsetFetchResponse, error) {
 		return conn.FetchOffset(&sarama.OffsetFetchRequest{Version: conn.version(commitsRequest), ConsumerGroup: group})
 	})
 	if err != nil {

@@ -25,7 +25,7 @@ func NewConsumer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (
 	if err := m.start(addrs, ""); err != nil {
 		return nil, errors.Join(err, inner.Close())
 	}
-	return &directConsumer{Consumer: inner, monitor: m}, nil
+	return &directConsumer{inner, m, m}, nil
 }
 
 // WrapConsumer is like [WrapConsumerGroup], for a consumer without a group.
@@ -37,11 +37,12 @@ func WrapConsumer(c sarama.Consumer, addrs []string, cfg *sarama.Config, opts ..
 	if err != nil {
 		return nil, err
 	}
-	return &directConsumer{Consumer: c, monitor: m}, nil
+	return &directConsumer{c, m, m}, nil
 }
 
 type directConsumer struct {
 	sarama.Consumer
+	Processor
 	monitor *Monitor
 }
 

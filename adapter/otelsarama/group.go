@@ -1,9 +1,13 @@
-// Package otelsarama reports the metrics of a sarama consumer.
+// Package otelsarama reports the metrics of sarama's consumers and producers.
 //
 // Change sarama.NewConsumerGroup to [NewConsumerGroup], or sarama.NewConsumer
 // to [NewConsumer]. Those two hand the application sarama's own channels. The
 // other ways in have no Config that they could add an interceptor to, and
 // relay messages instead, which costs more CPU and makes len(Messages()) 0.
+// Each consumer is also a [Processor].
+//
+// For output, change sarama.NewSyncProducer to [NewSyncProducer], or
+// sarama.NewAsyncProducer to [NewAsyncProducer].
 package otelsarama
 
 import (
@@ -30,7 +34,7 @@ func NewConsumerGroup(addrs []string, groupID string, cfg *sarama.Config, opts .
 	if err := m.start(addrs, groupID); err != nil {
 		return nil, errors.Join(err, inner.Close())
 	}
-	return &group{inner, m}, nil
+	return &group{inner, m, m}, nil
 }
 
 // NewConsumerGroupFromClient is [sarama.NewConsumerGroupFromClient] with
@@ -76,11 +80,12 @@ func WrapConsumerGroup(g sarama.ConsumerGroup, addrs []string, groupID string, c
 	if err != nil {
 		return nil, err
 	}
-	return &group{g, m}, nil
+	return &group{g, m, m}, nil
 }
 
 type group struct {
 	sarama.ConsumerGroup
+	Processor
 	monitor *Monitor
 }
 

@@ -19,6 +19,7 @@ type cluster struct {
 	cfg           sarama.Config
 	readCommitted bool
 	brokers       *consumer.Brokers[*connection]
+	coordinator   consumer.Coordinator
 	throttles     sync.Map // by broker, how many of the application's responses had been throttled at the last look
 }
 

@@ -124,6 +124,7 @@ func (m *Monitor) claims(claims []fetch.Claim) ([]fetch.Claim, bool) {
 					claim = m.claim(s)
 				} else if session.settingUp.Load() {
 					claim.Origin = m.origin(claim.TopicPartition)
+					m.commits.describe(&claim, true)
 				}
 				claims = append(claims, claim)
 			}
@@ -147,11 +148,12 @@ func (m *Monitor) origin(tp fetch.TopicPartition) fetch.Offset {
 
 // claim also brings the totals up to date, which costs nothing per message this way.
 func (m *Monitor) claim(s *stream) fetch.Claim {
-	if progress := s.count(); progress.Records > 0 {
+	// Under read_committed the end is the last stable offset, which sarama does not show.
+	claim, progress := s.claim(!m.cluster.readCommitted, &m.commits)
+	if progress.Records > 0 {
 		m.instruments.Fetch.Polled(progress)
 	}
-	// Under read_committed the end is the last stable offset, which sarama does not show.
-	return s.claim(!m.cluster.readCommitted, &m.commits)
+	return claim
 }
 
 // countLast takes the last of a stream, where the application must not wait for
@@ -159,9 +161,7 @@ func (m *Monitor) claim(s *stream) fetch.Claim {
 func (m *Monitor) countLast(s *stream) {
 	offered, _ := s.unsent()
 	s.markSent(offered)
-	progress := s.count()
-	progress.Position = s.lastPosition()
-	m.instruments.Fetch.Polled(progress)
+	m.instruments.Fetch.Polled(s.last())
 }
 
 // wantCommits has the group's committed offsets looked up at once.

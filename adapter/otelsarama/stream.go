@@ -143,19 +143,20 @@ func (s *stream) markSent(offered int) {
 }
 
 // claim describes the stream, with commits for the offset that sarama may have given up.
-func (s *stream) claim(showsEnd bool, commits *commits) fetch.Claim {
+// It also counts, so that the position and the count are of the same moment.
+func (s *stream) claim(showsEnd bool, commits *commits) (fetch.Claim, fetch.Progress) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	claim := fetch.Claim{TopicPartition: s.TopicPartition, Origin: s.origin, InDoubt: s.ended}
 	if s.feed == nil || s.ended {
-		return claim
+		return claim, fetch.Progress{}
 	}
 	first := int64(math.MaxInt64)
 	if s.offered > 0 || s.held {
 		first = s.first
 	}
 	n := s.delivered()
-	claim.Position = fetch.At(first)
+	claim.First, claim.Position = fetch.At(first), fetch.At(first)
 	if n > 0 {
 		claim.Position, claim.Timestamp = fetch.At(s.at(n-1).offset+1), time.UnixMilli(s.at(n-1).millis)
 	}
@@ -173,28 +174,30 @@ func (s *stream) claim(showsEnd bool, commits *commits) fetch.Claim {
 		}
 		claim.Committed = commits.before(s.TopicPartition, first)
 	}
-	return claim
+	commits.describe(&claim, s.initial)
+	return claim, s.countUpTo(n)
 }
 
-// lastPosition is unknown if the application has taken no message.
-func (s *stream) lastPosition() fetch.Offset {
+// last counts, and gives the position unless the application has taken no message.
+func (s *stream) last() fetch.Progress {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if n := s.delivered(); n > 0 && !s.ended {
-		return fetch.At(s.at(n-1).offset + 1)
+	n := s.delivered()
+	if n == 0 || s.ended {
+		return fetch.Progress{}
 	}
-	return fetch.Offset{}
+	progress := s.countUpTo(n)
+	progress.Position = fetch.At(s.at(n-1).offset + 1)
+	return progress
 }
 
-// count returns what the application has taken since the last count.
-func (s *stream) count() fetch.Progress {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// countUpTo returns what the application has taken since the last count. The caller holds the lock.
+func (s *stream) countUpTo(delivered int) fetch.Progress {
 	progress := fetch.Progress{TopicPartition: s.TopicPartition}
-	if n := s.delivered(); n > s.counted && !s.ended {
-		bytes := s.at(n - 1).bytes
-		progress.Records, progress.Bytes = n-s.counted, int(bytes-s.countedBytes)
-		s.counted, s.countedBytes = n, bytes
+	if delivered > s.counted {
+		bytes := s.at(delivered - 1).bytes
+		progress.Records, progress.Bytes = delivered-s.counted, int(bytes-s.countedBytes)
+		s.counted, s.countedBytes = delivered, bytes
 	}
 	return progress
 }

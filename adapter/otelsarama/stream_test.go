@@ -37,7 +37,8 @@ func TestAMessageOnItsWayToTheChannelIsNotHandedOver(t *testing.T) {
 		}
 		position := func() fetch.Offset {
 			all.awaitSends()
-			return s.claim(false, new(commits)).Position
+			claim, _ := s.claim(false, new(commits))
+			return claim.Position
 		}
 
 		take(taken)

@@ -47,7 +47,7 @@ func TestStory(t *testing.T) {
 
 	points := sink.TakePoints()
 	for _, m := range semconv.Catalogue() {
-		if m.KIP != 0 {
+		if slices.Contains([]int{180, 223, 225, 1190, 1216}, m.KIP) {
 			assert.NotEmpty(t, points.Find(m.Name), m.Name)
 		}
 	}

@@ -29,6 +29,7 @@ type Config struct {
 	RefreshInterval time.Duration
 	RecordLookups   bool
 	PartitionTag    bool
+	Changelog       bool
 
 	// Reservation is set if ClientID is being held for this wrapper.
 	Reservation *Reservation
@@ -38,6 +39,10 @@ type Config struct {
 
 	// FailuresUnseen says that the client does not show failed rebalances.
 	FailuresUnseen bool
+
+	// MayBeUnused says that an adapter has made the tracker in case the application
+	// needs it, so it has no series before its first record.
+	MayBeUnused bool
 }
 
 // Reservation stands for one reserved client id, by its address. Values of no

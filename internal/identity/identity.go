@@ -24,6 +24,8 @@ type Scope string
 const (
 	Fetch     Scope = "fetch"
 	Rebalance Scope = "rebalance"
+	Process   Scope = "process"
+	Produce   Scope = "produce"
 	Groups    Scope = "groupcoord"
 	Raft      Scope = "raftctl"
 )
@@ -88,22 +90,22 @@ func keyOf(c *config.Config) attribute.Distinct {
 func taken(scope Scope, c *config.Config) bool {
 	return slices.ContainsFunc(holders[keyOf(c)], func(h holder) bool {
 		ours := h.reserved && h.config.Reservation == c.Reservation
-		return !ours && h.collides(scope, c) && same(Destination(h.config.Provider), Destination(c.Provider))
+		return !ours && h.collides(scope, c) && SameDestination(h.config.Provider, c.Provider)
 	})
 }
 
 // collides reports whether c, which has h's client tags, must take another id in scope.
 func (h holder) collides(scope Scope, c *config.Config) bool {
 	held := h.config
-	if h.scope == Fetch && scope == Rebalance {
+	if h.scope == Fetch && (scope == Rebalance || scope == Process) {
 		// Fetch has no thread-id, so another thread's fetch tracker will get a
-		// suffix. Its rebalance tracker gets the same, so that they stay a pair.
+		// suffix. Its other trackers get the same, so that they stay together.
 		return held.ThreadID != "" && c.ThreadID != "" && held.ThreadID != c.ThreadID
 	}
 	switch {
 	case h.scope != scope:
 		return false
-	case scope == Rebalance || scope == Raft:
+	case scope == Rebalance || scope == Process || scope == Raft:
 		return cmp.Or(held.ThreadID, held.ClientID) == cmp.Or(c.ThreadID, c.ClientID)
 	case scope == Groups:
 		return held.EveryBroker || c.EveryBroker || slices.Equal(held.Broker, c.Broker)
@@ -119,6 +121,9 @@ func Destination(provider metric.MeterProvider) metric.MeterProvider {
 	}
 	return provider
 }
+
+// SameDestination reports whether records for two providers end up at one.
+func SameDestination(a, b metric.MeterProvider) bool { return same(Destination(a), Destination(b)) }
 
 // same takes providers that cannot be compared as equal if their types are:
 // a needless suffix is better than a lost series.

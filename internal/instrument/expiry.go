@@ -40,9 +40,11 @@ func (r *readers) past(e Expiry, now time.Time) bool {
 }
 
 // Expiry returns that of a total whose subject ends now.
-func (s *Set) Expiry() Expiry {
+func (s *Set) Expiry() Expiry { return s.expiryFrom(time.Now()) }
+
+func (s *Set) expiryFrom(ended time.Time) Expiry {
 	lifetime := totalWindows * min(s.Config.Window, longestWindow)
-	return Expiry{time.Now().Add(lifetime), lifetime}
+	return Expiry{ended.Add(lifetime), lifetime}
 }
 
 // Expired reports whether a total is no longer reported, and may be forgotten.

@@ -87,6 +87,9 @@ func (s *Set) Now() time.Duration { return time.Since(s.origin) }
 // Elapsed converts t to the time since the Set was made.
 func (s *Set) Elapsed(t time.Time) time.Duration { return t.Sub(s.origin) }
 
+// At is the reverse of Elapsed.
+func (s *Set) At(elapsed time.Duration) time.Time { return s.origin.Add(elapsed) }
+
 // Int64Gauge makes the catalogue's gauge of that name.
 func (s *Set) Int64Gauge(name string) metric.Int64ObservableGauge {
 	m := s.define(name, semconv.Gauge)

@@ -52,6 +52,7 @@ func (s *State) Answered(request *OffsetsRequest, bounds Bounds, now time.Durati
 	if e.Lost == (Lost{}) {
 		e.Lost = s.assumeReset(now)
 	}
+	s.commits.lost(e.Lost)
 	s.recall(now)
 	s.noteWaiting(now)
 	e.Sample, e.DropSamples = true, !s.inLog()

@@ -12,6 +12,9 @@
 //	peeked    what reading records has shown of the offsets just ahead of the client
 //	progress  when the application last got anywhere, across seeks and assignments
 //	loss      which offsets the client has jumped over
+//	commits   how far the group's commit is behind what was handed over
+//
+// A changelog's partition also has a [Restore], beside its State.
 //
 // These invariants hold after every event, which the simulation in the tests checks:
 //

@@ -10,6 +10,9 @@ type Settings struct {
 	// LookUps and Peeks say that the broker is asked for offsets, and for records.
 	LookUps, Peeks bool
 
+	// CommitLookUps says that the coordinator is asked for the commits that claims lack.
+	CommitLookUps bool
+
 	// ProducerTimestamps says that deliveries carry the producer's timestamp
 	// even where the broker has replaced it with its own.
 	ProducerTimestamps bool
@@ -53,8 +56,13 @@ type Claim struct {
 	// Timestamp is that of the record before Position.
 	Timestamp Timestamp
 
-	// Commit is the group's latest commit.
-	Commit Offset
+	// First is the offset of the first record since Origin, where there are no deliveries to show it.
+	First Offset
+
+	// Commit is the group's latest commit. NoCommit says that it has none.
+	// CommitIsOld says that those two are from when the assignment began.
+	Commit                Offset
+	NoCommit, CommitIsOld bool
 
 	// Abandoned is a commit that the client found out of range, and left for Origin.
 	Abandoned Offset

@@ -10,8 +10,7 @@ const longestRetry = 2 * time.Minute
 // assignment, since some clients retry a record by joining their group again.
 type progress struct {
 	at      Offset        // where the client is
-	movedAt time.Duration // when at or commit last changed
-	commit  Offset
+	movedAt time.Duration // when at last changed, or the application got through a record
 
 	// reached is the offset after the last record handed over, at reachedAt.
 	// It is above at when the client has gone back.
@@ -95,16 +94,8 @@ func (p *progress) expireRetry(refresh, now time.Duration) {
 	p.retry.repeated = p.retrying(refresh, now)
 }
 
-// committed counts a moving commit as progress: the application is working
-// through records that it was handed earlier.
-func (p *progress) committed(commit Offset, now time.Duration) {
-	if commit.After(p.commit) {
-		p.movedAt = now
-	}
-	if commit.Known() {
-		p.commit = commit
-	}
-}
+// worked notes that the application has got through a record that it was handed earlier.
+func (p *progress) worked(at time.Duration) { p.movedAt = max(p.movedAt, at) }
 
 func (p *progress) noteWaiting(waiting bool, now time.Duration) {
 	if !p.waiting {

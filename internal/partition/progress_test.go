@@ -3,8 +3,6 @@ package partition
 import (
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/assert"
 )
 
 // reading is a client without peeks that has been handed offsets 0 to 11 of a log of 500.
@@ -114,32 +112,26 @@ func TestStall(t *testing.T) {
 	})
 }
 
-func TestCommits(t *testing.T) {
-	situation(t, "one that moves is progress", func(s *scene) {
+func TestWorkOnRecordsHandedOverEarlier(t *testing.T) {
+	situation(t, "a commit that moves is progress", func(s *scene) {
 		log := reading(s)
 		s.refreshes(2, log)
 		s.Committed(At(3), s.now)
 		s.stalled(2 * refresh)
-		s.Committed(Offset{}, s.now)
 		s.Committed(At(4), s.now)
 		s.stalled(0)
 		s.refresh(log)
 		s.Committed(At(4), s.now)
 		s.stalled(refresh)
 	})
-	situation(t, "they are asked for only while they could be", func(s *scene) {
-		s.assign(0, span(0, 20))
-		s.wait(refresh)
-		assert.False(s.t, s.WantsCommit(s.now), "nothing has been handed over")
-		s.poll(0, 12)
-		assert.False(s.t, s.WantsCommit(s.now), "the client moves")
-		s.wait(refresh)
-		assert.True(s.t, s.WantsCommit(s.now))
-		s.Committed(At(12), s.now)
-		assert.False(s.t, s.WantsCommit(s.now), "all is committed")
-		s.poll(12, 20)
-		s.refresh(span(0, 20))
-		assert.False(s.t, s.WantsCommit(s.now), "nothing waits")
+	situation(t, "so is a finished record", func(s *scene) {
+		s.refreshes(3, reading(s))
+		s.Finished(s.now - 2*refresh)
+		s.stalled(2 * refresh)
+		s.Finished(s.now - time.Hour)
+		s.stalled(2 * refresh)
+		s.Finished(s.now)
+		s.stalled(0)
 	})
 }
 

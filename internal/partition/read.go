@@ -29,7 +29,14 @@ type Reading struct {
 	// SizeRatio is the unread bytes over retention.bytes.
 	SizeRatio Optional[float64]
 
-	// Age is how old the end offset is, also when there is none.
+	Uncommitted       Optional[int64]
+	CommitStalledTime Optional[time.Duration]
+
+	// RestoreLeft and RestoreTime are set by [Restore.Read].
+	RestoreLeft Optional[int64]
+	RestoreTime Optional[time.Duration]
+
+	// Age is how old the end offset is, also when there is none, or for how long the commit has been sought in vain.
 	Age time.Duration
 }
 
@@ -37,9 +44,10 @@ type Reading struct {
 func (s *State) Read(now time.Duration, wall Timestamp) Reading {
 	r := Reading{
 		TransactionTime: optional(s.log.transactionTime(), s.log.highWatermark.Known()),
-		Age:             s.age(now),
+		Age:             max(s.age(now), s.commits.unanswered(s.settings.Refresh, now)),
 	}
 	r.Lag, r.Lead = s.LagAndLead(now)
+	r.Uncommitted, r.CommitStalledTime = s.readCommits(now)
 	r.StalledTime = s.stalledTime(r.Lag.OK, now)
 	if !r.Lag.OK {
 		return r

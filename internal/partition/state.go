@@ -1,15 +1,19 @@
 package partition
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // State is one assignment of one partition. A copy shares only the history of
-// end offsets, so [State.Claimed] and [State.Paused] may be tried on a copy.
+// end offsets, so [State.Claimed], [State.Paused] and [State.Finished] may be tried on a copy.
 type State struct {
 	settings *Settings
 	loss     loss
 
 	// Every poll writes to these, so they are next to each other.
 	progress progress
+	commits  commits
 	peeked   peeked
 	cursor   cursor
 	log      log
@@ -34,6 +38,7 @@ type Effects struct {
 // which may make the same jump or retry the same record. The zero value is none.
 type Memory struct {
 	progress progress
+	commits  commits
 	counted  counted
 }
 
@@ -44,13 +49,14 @@ func New(settings *Settings, memory Memory, now time.Duration) State {
 		cursor:   cursor{movedAt: now},
 		log:      log{answeredAt: now, endAt: now},
 		progress: memory.progress,
+		commits:  memory.commits,
 		loss:     loss{counted: memory.counted},
 	}
 }
 
 // Memory returns what to keep when the partition is revoked.
 func (s *State) Memory() Memory {
-	m := Memory{s.progress, s.loss.counted}
+	m := Memory{s.progress, s.commits.memory(), s.loss.counted}
 	// What seems to wait may be a marker, and the next assignment starts without our peeks.
 	m.progress.waiting = m.progress.waiting && s.peeked.found
 	return m
@@ -67,7 +73,9 @@ func (s *State) Delivered(d *Delivery, serial uint64, now time.Duration) (lost L
 	if d.Position.Known() {
 		if c.leavesGap(d.First) {
 			lost = s.jumped(d.First, d.Start)
+			s.commits.lost(lost)
 		}
+		s.handedOver(d.First, d.Position, now)
 		if d.End.Known() {
 			s.log.raiseEnd(d.Position, now) // The record was handed over, so the log has it.
 		}
@@ -80,6 +88,18 @@ func (s *State) Delivered(d *Delivery, serial uint64, now time.Duration) (lost L
 	}
 	s.noteWaiting(now)
 	return lost, true
+}
+
+// handedOver takes records that end at an offset. If first is unknown, they began where the client was.
+func (s *State) handedOver(first, to Offset, now time.Duration) {
+	if first == (Offset{}) {
+		first = cmp.Or(s.commits.handed, s.cursor.next)
+	}
+	if first.Known() && !to.After(first) {
+		s.commits.moved(to)
+	} else {
+		s.commits.read(first, to, now)
+	}
 }
 
 // jumped looks at the offsets before a poll that did not begin where the last one ended.
@@ -119,6 +139,7 @@ func (s *State) move(to Offset, hasEnd bool, now time.Duration) {
 // Sought applies a seek. serial is as for [State.Delivered].
 func (s *State) Sought(to Offset, serial uint64, now time.Duration) Effects {
 	s.progress.start(to, now)
+	s.commits.moved(to)
 	s.begin(to, now)
 	s.cursor.sought(serial)
 	s.loss.awaitOrigin(Offset{})
@@ -135,34 +156,44 @@ func (s *State) begin(at Offset, now time.Duration) {
 func (s *State) Claimed(claim *Claim, serial uint64, now time.Duration) (e Effects) {
 	c := &s.cursor
 	c.describe(claim)
-	s.Committed(claim.Commit, now)
 	e.Lost = s.loss.originTold(claim.Origin, claim.Reset == Latest(), s.log.start)
 	e.LookUp = s.loss.abandoned(claim.Abandoned, claim.Origin)
 	s.log.claimed(claim.End, now)
-	if c.serial > serial {
-		return e
+	s.commits.lost(e.Lost)
+	if c.serial <= serial {
+		e.LookUp = s.placed(claim, now) || e.LookUp
 	}
+	s.claimedCommit(claim, now)
+	return e
+}
+
+// placed applies the origin and position of a claim that no poll or seek has outdated.
+func (s *State) placed(claim *Claim, now time.Duration) (lookUp bool) {
+	c := &s.cursor
 	if c.unplaced() && claim.Origin != (Offset{}) {
 		s.progress.start(claim.Origin, now)
 		if !claim.Position.Known() {
 			s.begin(claim.Origin, now)
-			e.LookUp = true
+			lookUp = true
 		}
 	}
-	if claim.Position.Known() {
-		e.LookUp = s.claimedPosition(claim, now) || e.LookUp
-	}
-	return e
+	return claim.Position.Known() && s.claimedPosition(claim, now) || lookUp
 }
 
 // claimedPosition reports whether the position is one that no answer has covered.
 func (s *State) claimedPosition(claim *Claim, now time.Duration) (lookUp bool) {
 	c, to := &s.cursor, claim.Position
 	first, back := !c.next.Known(), c.delivered.After(to)
+	if back {
+		s.commits.moved(to)
+	}
 	if claim.PollsRecorded {
 		s.progress.start(to, now)
 	} else {
 		s.progress.read(Offset{}, to, s.log.end, now)
+		if !back && (to != c.delivered || claim.First.Known()) {
+			s.handedOver(cmp.Or(claim.First, s.commits.handed, c.next, claim.Origin, claim.Commit), to, now)
+		}
 	}
 	if first {
 		s.begin(to, now)
@@ -172,17 +203,11 @@ func (s *State) claimedPosition(claim *Claim, now time.Duration) (lookUp bool) {
 	return first || back
 }
 
-// WantsCommit reports whether a moving commit is the only progress that could be going on.
-func (s *State) WantsCommit(now time.Duration) bool {
-	c := &s.cursor
-	return s.progress.waiting && c.reading && s.resting(now) && c.delivered != s.progress.commit
-}
-
 // resting reports whether the client has stayed where it is for long enough to be worth a request.
 func (s *State) resting(now time.Duration) bool { return now-s.cursor.movedAt >= s.settings.Refresh/2 }
 
-// Committed takes the group's latest commit.
-func (s *State) Committed(commit Offset, now time.Duration) { s.progress.committed(commit, now) }
+// Finished notes when the application last finished a record.
+func (s *State) Finished(at time.Duration) { s.progress.worked(at) }
 
 // Paused notes whether the application has paused the partition.
 func (s *State) Paused(paused bool) {
@@ -228,7 +253,7 @@ func (s *State) TopicFound(id [16]byte, askedAt time.Duration) (e Effects) {
 func (s *State) TopicMissing() Effects {
 	s.log.forget()
 	s.cursor.forgetLog()
-	s.peeked, s.size, s.progress = peeked{}, size{}, progress{}
+	s.peeked, s.size, s.progress, s.commits = peeked{}, size{}, progress{}, commits{}
 	s.loss.forget()
 	return Effects{DropSamples: true}
 }

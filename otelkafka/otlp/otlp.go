@@ -59,7 +59,7 @@ func WithViews(more ...sdkmetric.View) Option {
 	return func(s *settings) { s.provider = append(s.provider, sdkmetric.WithView(more...)) }
 }
 
-// WithJavaAgentNames exports the consumer metrics under the names that the
+// WithJavaAgentNames exports the client metrics under the names that the
 // OpenTelemetry Java agent uses; see [views.JavaAgent].
 func WithJavaAgentNames() Option { return WithViews(views.JavaAgent()) }
 

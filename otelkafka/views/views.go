@@ -10,21 +10,24 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-// JavaAgent returns a view that gives the consumer metrics the names that the
+// JavaAgent returns a view that gives the consumer and producer metrics the names that the
 // OpenTelemetry Java agent emits, so that its dashboards work on Go services:
 // records-lag becomes kafka.consumer.records_lag, and tasks-revoked-latency-max
 // becomes kafka.consumer.partition_revoked_latency_max. Like the agent's, they
-// have no unit. Metrics that the Java consumer lacks keep their names.
+// have no unit. Metrics that the Java clients lack keep their names.
 //
 // Pass it to [sdkmetric.WithView], or use otlp.WithJavaAgentNames.
 func JavaAgent() sdkmetric.View {
 	names := map[string]string{}
 	for _, m := range semconv.Catalogue() {
-		callback := m.KIP == 1216
-		if !callback && !strings.HasPrefix(m.Group, "consumer-") {
+		client, _, _ := strings.Cut(m.Group, "-")
+		if m.KIP == 1216 { // The Java consumer has the callbacks too.
+			client = "consumer"
+		}
+		if client != "consumer" && client != "producer" {
 			continue
 		}
-		name := "kafka.consumer." + strings.ReplaceAll(strings.Replace(m.Name, "tasks-", "partition-", 1), "-", "_")
+		name := "kafka." + client + "." + strings.ReplaceAll(strings.Replace(m.Name, "tasks-", "partition-", 1), "-", "_")
 		names[m.Name] = name
 		// A histogram goes with its gauges.
 		names[strings.TrimSuffix(m.Name, "-avg")] = strings.TrimSuffix(name, "_avg")

@@ -11,6 +11,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+	"github.com/kafkaotel/kafka-otel/produce"
 	"github.com/kafkaotel/kafka-otel/rebalance"
 	"github.com/kafkaotel/kafka-otel/test/otlpsink"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
@@ -33,6 +34,10 @@ func TestJavaAgentNames(t *testing.T) {
 	defer recorder.Close()
 	recorder.Begin(t.Context(), rebalance.Revoked).End()
 	recorder.Committed(t.Context(), time.Millisecond)
+	output := testkit.Must(produce.NewTracker(opts...))(t)
+	_, send := output.Begin(t.Context(), produce.Record{Topic: "t"})
+	send.End(nil)
+	require.NoError(t, output.Close())
 	testkit.Must(provider.Meter("the application").Int64Counter("records-lag"))(t).Add(t.Context(), 1)
 	require.NoError(t, provider.Shutdown(context.Background()))
 
@@ -40,7 +45,10 @@ func TestJavaAgentNames(t *testing.T) {
 	for _, p := range points {
 		units[p.Name] = p.Unit
 	}
-	want := map[string]string{"records-lag": "", "offsets-age": "s", "partition-stalled-time": "s"}
+	want := map[string]string{
+		"records-lag": "", "offsets-age": "s", "partition-stalled-time": "s",
+		"kafka.producer.record_send_total": "", "kafka.producer.record_error_total": "", "bytes-produced-total": "{byte}",
+	}
 	for _, name := range []string{
 		"records_lag", "records_lag_avg", "records_lag_max", "records_lead", "records_lead_avg", "records_lead_min",
 		"records_consumed_total", "last_poll_seconds_ago", "poll_idle_ratio_avg", "commit_latency", "commit_latency_avg", "commit_latency_max",

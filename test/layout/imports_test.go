@@ -32,7 +32,7 @@ var layers = []struct {
 	{prefixes: []string{"semconv"}},
 	{prefixes: []string{"internal"}, siblings: true},
 	{prefixes: []string{"otelkafka"}},
-	{prefixes: []string{"fetch", "rebalance", "groupcoord", "raftctl"}},
+	{prefixes: []string{"fetch", "rebalance", "process", "produce", "groupcoord", "raftctl"}},
 	{prefixes: []string{"adapter/internal"}, siblings: true},
 	{prefixes: []string{"adapter"}},
 	{

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
@@ -71,15 +72,17 @@ func capabilities(s *Scene) {
 	}
 	during := make(chan otelkafkatest.Points, 100)
 	cfg := s.Config(tp)
-	cfg.ReadCommitted = true
+	cfg.ReadCommitted, cfg.Options = true, s.Options(otelkafka.WithChangelog(true))
 	cfg.OnCallback = func(string, int) { during <- s.Reader.Collect() }
 	c := s.Open(cfg)
 	s.Take(c, 2)
-	s.Take(c, 2)
+	require.NoError(s.T, c.Process(s.Context(), s.Take(c, 8), func() error { look(); return nil }))
 	require.NoError(s.T, c.Commit(s.Context()))
+	s.Produce(tp, 5)
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		assert.NotEmpty(t, points.Find(semconv.RecordsLeadTime))
 		assert.NotEmpty(t, points.Find(semconv.RecordsLeadAvg))
+		assert.NotEmpty(t, points.Find(semconv.CommitStalledTime))
 	})
 	look()
 	failed, commit := seen[semconv.FailedRebalanceTotal], seen[semconv.CommitLatencyMax]
@@ -103,10 +106,15 @@ func capabilities(s *Scene) {
 		}
 	}
 
+	checkCapabilities(s, seen, "fetch", "rebalance", "process")
+}
+
+// checkCapabilities compares the metrics of some packages with the manual.
+func checkCapabilities(s *Scene, seen map[string]otelkafkatest.Point, packages ...string) {
 	table := capabilityTable(s)
 	for _, m := range semconv.Catalogue() {
 		needsNewer := strings.HasPrefix(m.Name, semconv.TasksLostLatency) && slices.Contains(s.Adapter.Lacks, LostCallback)
-		if m.Package != "fetch" && m.Package != "rebalance" || needsNewer {
+		if !slices.Contains(packages, m.Package) || needsNewer {
 			continue
 		}
 		if _, reported := seen[m.Name]; reported {

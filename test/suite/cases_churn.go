@@ -92,6 +92,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	})
 	join()
 	s.connect(s.Brokers) // The first client has dead connections, and knows a topic that is gone.
+	s.dropVanished(protocol)
 	s.awaitStable(all)
 	s.commitToTheEnd(kept)
 	for i, tp := range all {
@@ -158,6 +159,22 @@ func (s *Scene) readAndCommit(limit int) (total int) {
 // truth returns the broker's offsets for a log that starts at 0.
 func (s *Scene) truth(tp fetch.TopicPartition) (committed, end int64) {
 	return s.Fake.GroupInfo(s.Group).Commits[tp.Topic][tp.Partition].Offset, s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark
+}
+
+// dropVanished waits for the members that have left to be gone. kfake never expires one that
+// vanished between its join and its sync, so after a session's time all are made to join anew.
+func (s *Scene) dropVanished(protocol Protocol) {
+	vanished, deadline := true, time.Now().Add(SessionTimeout+time.Second)
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		group := s.Fake.GroupInfo(s.Group)
+		require.NotNil(t, group)
+		require.Equal(t, "Stable", group.State)
+		vanished = len(group.Members) > len(s.Attending)
+		assert.True(t, !vanished || time.Now().After(deadline), "a member has not left")
+	})
+	if vanished {
+		s.Evict(s.Group, protocol)
+	}
 }
 
 // awaitStable waits for the last rebalance. The broker cannot tell the positions

@@ -42,6 +42,9 @@ func Skipped(values ...float64) Want { return Of(semconv.RecordsSkippedTotal, va
 // Stalled expects partition-stalled-time.
 func Stalled(values ...float64) Want { return Of(semconv.PartitionStalledTime, values...) }
 
+// Uncommitted expects records-uncommitted. It may show any part of what a test has taken at once.
+func Uncommitted(values ...float64) Want { return Of(semconv.RecordsUncommitted, values...).ViaAny() }
+
 // Assigned expects assigned-partitions. A member can own none, or all, on its
 // way through a rebalance.
 func Assigned(values ...float64) Want { return Of(semconv.AssignedPartitions, values...).ViaAny() }

@@ -63,6 +63,9 @@ type Config struct {
 	// AutoCommit turns automatic commits on, at an interval that no test reaches.
 	AutoCommit bool
 
+	// CommitOften makes that interval one refresh.
+	CommitOften bool
+
 	// OnCallback, if set, is called from each of the client's rebalance
 	// callbacks, with "assigned", "revoked" or "lost".
 	OnCallback func(kind string, partitions int)
@@ -80,6 +83,14 @@ type Config struct {
 	Options []otelkafka.Option
 }
 
+// CommitInterval is the time between automatic commits.
+func (c Config) CommitInterval() time.Duration {
+	if c.CommitOften {
+		return Refresh
+	}
+	return time.Hour
+}
+
 // Security is TLS, and SCRAM-SHA-256 credentials.
 type Security struct {
 	Certificate    testkit.Certificate
@@ -89,7 +100,8 @@ type Security struct {
 // Record is a record that the application was handed.
 type Record struct {
 	fetch.TopicPartition
-	Offset int64
+	Offset    int64
+	Timestamp time.Time
 }
 
 // Consumer is an application that does only what it is told.
@@ -105,6 +117,9 @@ type Consumer interface {
 
 	// CommitAt commits one offset, whatever was handed over.
 	CommitAt(ctx context.Context, tp fetch.TopicPartition, offset int64) error
+
+	// Process calls the adapter's Process for one record, and its ProcessBatch for any other number.
+	Process(ctx context.Context, records []Record, handle func() error) error
 
 	Pause(tp fetch.TopicPartition)
 	Seek(tp fetch.TopicPartition, offset int64)
@@ -130,6 +145,9 @@ type Adapter struct {
 	HidesBatches bool
 
 	Open func(cfg Config) (Consumer, error)
+
+	// Producers are the client's ways to produce.
+	Producers []ProducerKind
 
 	// RunCallback has a wrapped client run body as its assigned callback, on
 	// the calling goroutine, and returns the error that the client then gives.
@@ -159,7 +177,7 @@ type Case struct {
 func cases(a Adapter) []Case {
 	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
 		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases(),
-		rebalanceCases(), harmCases())
+		rebalanceCases(), harmCases(), commitCases(), processCases(), restoreCases(), produceCases(a))
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 

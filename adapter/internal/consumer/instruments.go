@@ -4,11 +4,15 @@ package consumer
 import (
 	"cmp"
 	"errors"
+	"io"
+	"slices"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/process"
+	"github.com/kafkaotel/kafka-otel/produce"
 	"github.com/kafkaotel/kafka-otel/rebalance"
 )
 
@@ -16,33 +20,68 @@ import (
 type Instruments struct {
 	Fetch     *fetch.Tracker
 	Rebalance *rebalance.Tracker
+	Process   *process.Tracker
+	Produce   *produce.Tracker // nil unless they are from OpenWithProducer
 	Report    *report.Reporter
 
+	opened  []io.Closer
 	release func()
 }
 
 // Open starts the metrics of a consumer. The ids are the client's own, which
 // options override.
 func Open(cfg config.Config, clientID, groupID string, source fetch.Source) (*Instruments, error) {
-	cfg.ClientID, cfg.GroupID = cmp.Or(cfg.ClientID, clientID), cmp.Or(cfg.GroupID, groupID)
-	cfg, release := identity.Reserve(cfg, identity.Fetch, identity.Rebalance)
-	recorder, err := rebalance.NewTracker(cfg)
-	if err != nil {
-		release()
+	return open(cfg, clientID, groupID, source, false)
+}
+
+// OpenWithProducer is Open for a client that can produce too.
+func OpenWithProducer(cfg config.Config, clientID, groupID string, source fetch.Source) (*Instruments, error) {
+	return open(cfg, clientID, groupID, source, true)
+}
+
+func open(cfg config.Config, clientID, groupID string, source fetch.Source, produces bool) (_ *Instruments, err error) {
+	cfg.ClientID, cfg.GroupID, cfg.MayBeUnused = cmp.Or(cfg.ClientID, clientID), cmp.Or(cfg.GroupID, groupID), true
+	// Process is not reserved. An application that has made its own tracker for this
+	// consumer needs the consumer to keep its id, and has no use for ours.
+	scopes := []identity.Scope{identity.Fetch, identity.Rebalance}
+	if produces {
+		scopes = append(scopes, identity.Produce)
+	}
+	cfg, release := identity.Reserve(cfg, scopes...)
+	in := &Instruments{Report: report.New(cfg.ClientID, cfg.GroupID), release: release}
+	ok := func(tracker io.Closer) bool {
+		if err != nil {
+			in.Close()
+			return false
+		}
+		in.opened = append(in.opened, tracker)
+		return true
+	}
+	if in.Rebalance, err = rebalance.NewTracker(cfg); !ok(in.Rebalance) {
 		return nil, err
 	}
-	tracker, err := fetch.NewTracker(source, cfg)
-	if err != nil {
-		defer release()
-		return nil, errors.Join(err, recorder.Close())
+	if in.Process, err = process.NewTracker(cfg); !ok(in.Process) {
+		return nil, err
 	}
-	return &Instruments{tracker, recorder, report.New(cfg.ClientID, cfg.GroupID), release}, nil
+	if produces {
+		if in.Produce, err = produce.NewTracker(cfg); !ok(in.Produce) {
+			return nil, err
+		}
+	}
+	if in.Fetch, err = fetch.NewTracker(source, cfg); !ok(in.Fetch) {
+		return nil, err
+	}
+	return in, nil
 }
 
 // Close ends the metrics. It is idempotent and waits for no broker.
 func (in *Instruments) Close() {
 	defer in.release()
-	if err := errors.Join(in.Fetch.Close(), in.Rebalance.Close()); err != nil {
+	var err error
+	for _, tracker := range slices.Backward(in.opened) {
+		err = errors.Join(err, tracker.Close())
+	}
+	if err != nil {
 		in.Report.Error("close", err)
 	}
 }

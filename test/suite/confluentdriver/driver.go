@@ -23,6 +23,10 @@ func Adapter() suite.Adapter {
 		HidesBatches: true,
 		Open:         open,
 		RunCallback:  runCallback,
+		Producers: []suite.ProducerKind{
+			{Name: "events", Transactions: true, CommitsOffsets: true, Open: openProducer(false)},
+			{Name: "a channel", Open: openProducer(true)},
+		},
 	}
 	// KIP-848 came with librdkafka 2.12. Before 2.10, a topic's new id corrupts its memory and ends the process.
 	if version, _ := kafka.LibraryVersion(); version < 0x020c0000 {
@@ -36,7 +40,7 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 	c := kafka.ConfigMap{
 		"bootstrap.servers": strings.Join(cfg.Brokers, ","), "group.id": cfg.Group, "log_level": 0,
 		"auto.offset.reset": "earliest", "isolation.level": "read_uncommitted", "enable.metrics.push": false,
-		"enable.auto.commit": cfg.AutoCommit, "auto.commit.interval.ms": 3_600_000,
+		"enable.auto.commit": cfg.AutoCommit, "auto.commit.interval.ms": int(cfg.CommitInterval().Milliseconds()),
 	}
 	if !cfg.Unhurried {
 		c["fetch.wait.max.ms"], c["fetch.error.backoff.ms"], c["reconnect.backoff.max.ms"] = 100, 50, 200
@@ -149,9 +153,15 @@ func (c *consumer) Poll(context.Context, int) []suite.Record {
 		c.held = nil
 	}
 	if m, ok := c.client.Poll(20).(*kafka.Message); ok {
-		return []suite.Record{{TopicPartition: name(m.TopicPartition), Offset: int64(m.TopicPartition.Offset)}}
+		return []suite.Record{{TopicPartition: name(m.TopicPartition), Offset: int64(m.TopicPartition.Offset), Timestamp: m.Timestamp}}
 	}
 	return nil
+}
+
+func (c *consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return suite.ProcessAs(ctx, c.client.(*otelconfluent.Consumer), records, handle, func(r suite.Record) *kafka.Message {
+		return &kafka.Message{TopicPartition: kafka.TopicPartition{Topic: &r.Topic, Partition: r.Partition, Offset: kafka.Offset(r.Offset)}, Timestamp: r.Timestamp}
+	})
 }
 
 // Attend polls with every partition paused, since only a poll serves a rebalance.

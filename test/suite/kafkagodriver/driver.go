@@ -22,7 +22,8 @@ func Adapter() suite.Adapter {
 	return suite.Adapter{
 		Name: "kafka-go", ClientID: kafka.DefaultClientID, Protocols: []suite.Protocol{suite.Eager},
 		Lacks: []suite.Feature{suite.Pause, suite.Seek, suite.Callbacks, suite.ResetToEnd, suite.SkipsAborted}, DeliversMarkers: true,
-		Open: open,
+		Open:      open,
+		Producers: []suite.ProducerKind{{Name: "sync", Waits: true, Open: openWriter(false)}, {Name: "async", Open: openWriter(true)}},
 	}
 }
 
@@ -41,7 +42,7 @@ func Config(cfg suite.Config) kafka.ReaderConfig {
 		c.StartOffset = kafka.LastOffset
 	}
 	if cfg.AutoCommit {
-		c.CommitInterval = time.Hour
+		c.CommitInterval = cfg.CommitInterval()
 	}
 	if s := cfg.Security; s != nil {
 		mechanism, _ := scram.Mechanism(scram.SHA256, s.User, s.Password) // Without it the case fails.
@@ -108,7 +109,13 @@ func (c consumer) Poll(ctx context.Context, _ int) []suite.Record {
 	}
 	tp := fetch.TopicPartition{Topic: m.Topic, Partition: int32(m.Partition)}
 	c.last[tp] = m
-	return []suite.Record{{TopicPartition: tp, Offset: m.Offset}}
+	return []suite.Record{{TopicPartition: tp, Offset: m.Offset, Timestamp: m.Time}}
+}
+
+func (c consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return suite.ProcessAs(ctx, c.reader.(*otelkafkago.Reader), records, handle, func(r suite.Record) kafka.Message {
+		return kafka.Message{Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset, Time: r.Timestamp}
+	})
 }
 
 func (consumer) Attend() {}

@@ -21,6 +21,7 @@ func Adapter() suite.Adapter {
 		Protocols:   []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
 		Open:        open,
 		RunCallback: runCallback,
+		Producers:   []suite.ProducerKind{{Name: "client", Transactions: true, Open: openProducer}},
 	}
 }
 
@@ -54,7 +55,7 @@ func Options(cfg suite.Config) []kgo.Opt {
 		opts = append(opts, kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()))
 	}
 	if cfg.AutoCommit {
-		opts = append(opts, kgo.AutoCommitInterval(time.Hour))
+		opts = append(opts, kgo.AutoCommitInterval(cfg.CommitInterval()))
 	} else {
 		opts = append(opts, kgo.DisableAutoCommit())
 	}
@@ -106,9 +107,15 @@ func open(cfg suite.Config) (suite.Consumer, error) {
 
 func (c consumer) Poll(ctx context.Context, limit int) (records []suite.Record) {
 	for r := range c.client.PollRecords(ctx, limit).RecordsAll() {
-		records = append(records, suite.Record{TopicPartition: fetch.TopicPartition{Topic: r.Topic, Partition: r.Partition}, Offset: r.Offset})
+		records = append(records, suite.Record{TopicPartition: fetch.TopicPartition{Topic: r.Topic, Partition: r.Partition}, Offset: r.Offset, Timestamp: r.Timestamp})
 	}
 	return records
+}
+
+func (c consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return suite.ProcessAs(ctx, c.client.(*otelkgo.Client), records, handle, func(r suite.Record) *kgo.Record {
+		return &kgo.Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp}
+	})
 }
 
 func (consumer) Attend() {}

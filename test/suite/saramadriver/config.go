@@ -23,7 +23,7 @@ func Config(cfg suite.Config) *sarama.Config {
 		c.Consumer.Group.Session.Timeout, c.Consumer.Group.Rebalance.Timeout = suite.SessionTimeout, suite.SessionTimeout
 	}
 	c.Consumer.Offsets.Initial = sarama.OffsetOldest
-	c.Consumer.Offsets.AutoCommit.Enable, c.Consumer.Offsets.AutoCommit.Interval = cfg.AutoCommit, time.Hour
+	c.Consumer.Offsets.AutoCommit.Enable, c.Consumer.Offsets.AutoCommit.Interval = cfg.AutoCommit, cfg.CommitInterval()
 	switch cfg.Protocol {
 	case suite.Cooperative:
 		c.Consumer.Group.Rebalance.GroupStrategies = cooperative()

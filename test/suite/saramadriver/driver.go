@@ -19,9 +19,14 @@ type builder func(cfg suite.Config) (sarama.ConsumerGroup, error)
 
 // Adapter describes sarama and otelsarama.NewConsumerGroup.
 func Adapter() suite.Adapter {
-	return adapter("sarama", func(cfg suite.Config) (sarama.ConsumerGroup, error) {
+	a := adapter("sarama", func(cfg suite.Config) (sarama.ConsumerGroup, error) {
 		return otelsarama.NewConsumerGroup(cfg.Brokers, cfg.Group, Config(cfg), cfg.Options...)
 	})
+	a.Producers = []suite.ProducerKind{
+		{Name: "sync", Waits: true, Reorders: true, Transactions: true, CommitsOffsets: true, Open: openSync},
+		{Name: "async", Reorders: true, Transactions: true, CommitsOffsets: true, Open: openAsync},
+	}
+	return a
 }
 
 // Relayed describes otelsarama.WrapConsumerGroup.
@@ -194,11 +199,17 @@ func (c *consumer) Poll(context.Context, int) []suite.Record {
 		return nil
 	}
 	session.MarkMessage(m, "")
-	return []suite.Record{{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset}}
+	return []suite.Record{{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset, Timestamp: m.Timestamp}}
 }
 
 func receiving[T any](channel <-chan T) reflect.SelectCase {
 	return reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(channel)}
+}
+
+func (c *consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return suite.ProcessAs(ctx, c.group.(otelsarama.Processor), records, handle, func(r suite.Record) *sarama.ConsumerMessage {
+		return &sarama.ConsumerMessage{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp}
+	})
 }
 
 func (*consumer) Attend() {}

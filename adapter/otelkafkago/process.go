@@ -1,0 +1,26 @@
+package otelkafkago
+
+import (
+	"context"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/process"
+)
+
+// Process calls handle, and measures it as the work on a record that this consumer
+// has handed over. Its error or panic passes through. Any number of goroutines may call it.
+func (r *Reader) Process(ctx context.Context, m kafka.Message, handle func(context.Context, kafka.Message) error) error {
+	return consumer.Process(ctx, r.instruments, describe, m, handle)
+}
+
+// ProcessBatch is Process for records that are handled in one call. Each is in
+// progress for the whole call, and they succeed or fail together.
+func (r *Reader) ProcessBatch(ctx context.Context, records []kafka.Message, handle func(context.Context, []kafka.Message) error) error {
+	return consumer.ProcessBatch(ctx, r.instruments, describe, records, handle)
+}
+
+func describe(m kafka.Message) process.Record {
+	return process.Record{Topic: m.Topic, Partition: int32(m.Partition), Timestamp: m.Time, Offset: m.Offset, HasOffset: true}
+}

@@ -1,0 +1,135 @@
+package otelsarama
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/IBM/sarama"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// NewAsyncProducer is [sarama.NewAsyncProducer] with metrics, which end when the
+// producer has closed. It does not change cfg, and returns only the results that cfg asks for.
+func NewAsyncProducer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.AsyncProducer, error) {
+	if cfg == nil {
+		cfg = sarama.NewConfig()
+	}
+	return buildAsyncProducer(*cfg, opts, func(own *sarama.Config) (sarama.AsyncProducer, error) { return sarama.NewAsyncProducer(addrs, own) })
+}
+
+// NewAsyncProducerFromClient is [sarama.NewAsyncProducerFromClient] with metrics.
+func NewAsyncProducerFromClient(client sarama.Client, opts ...otelkafka.Option) (sarama.AsyncProducer, error) {
+	if config.IsNil(client) {
+		return nil, errors.New("otelsarama: the client is nil")
+	}
+	return buildAsyncProducer(*client.Config(), opts, func(own *sarama.Config) (sarama.AsyncProducer, error) {
+		return sarama.NewAsyncProducerFromClient(reconfigured{client, own})
+	})
+}
+
+// reconfigured gives a producer other settings than its client has.
+type reconfigured struct {
+	sarama.Client
+	cfg *sarama.Config
+}
+
+func (c reconfigured) Config() *sarama.Config { return c.cfg }
+
+// asyncProducer leaves the input to sarama, so that a message is in the transaction,
+// or ahead of the close, that follows it. Its results pass through unbuffered channels, as sarama's do.
+type asyncProducer struct {
+	sarama.AsyncProducer
+	instruments producer.Instruments
+	sends       *firstSends
+
+	wantsSuccesses, wantsErrors bool
+	successes                   chan *sarama.ProducerMessage
+	errors                      chan *sarama.ProducerError
+}
+
+func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*sarama.Config) (sarama.AsyncProducer, error)) (sarama.AsyncProducer, error) {
+	in, err := producer.Open(cfg.ClientID, opts)
+	if err != nil {
+		return nil, fmt.Errorf("otelsarama: %w", err)
+	}
+	p := &asyncProducer{
+		instruments: in, wantsSuccesses: cfg.Producer.Return.Successes, wantsErrors: cfg.Producer.Return.Errors,
+		successes: make(chan *sarama.ProducerMessage), errors: make(chan *sarama.ProducerError),
+	}
+	cfg.Producer.Return.Successes, cfg.Producer.Return.Errors = true, true
+	p.sends = newFirstSends(in, cfg.Producer.Transaction.ID != "")
+	cfg.Producer.Interceptors = slices.Concat([]sarama.ProducerInterceptor{p.sends}, cfg.Producer.Interceptors)
+	if p.AsyncProducer, err = build(&cfg); err != nil {
+		in.Close()
+		return nil, err
+	}
+	go p.relayResults()
+	return p, nil
+}
+
+// relayResults closes the channels when sarama does: after the application has taken the last result of both.
+func (p *asyncProducer) relayResults() {
+	defer close(p.successes)
+	defer close(p.errors)
+	defer p.instruments.Close()
+	var failures sync.WaitGroup
+	defer failures.Wait()
+	failures.Go(p.relayErrors)
+	for m := range p.AsyncProducer.Successes() {
+		p.sends.finished(m, nil)
+		if p.wantsSuccesses {
+			p.successes <- m
+		}
+	}
+}
+
+func (p *asyncProducer) relayErrors() {
+	for failure := range p.AsyncProducer.Errors() {
+		p.sends.finished(failure.Msg, failure.Err)
+		if p.wantsErrors {
+			p.errors <- failure
+		} else {
+			sarama.Logger.Println(failure) // as sarama would have
+		}
+	}
+}
+
+func (p *asyncProducer) Successes() <-chan *sarama.ProducerMessage { return p.successes }
+func (p *asyncProducer) Errors() <-chan *sarama.ProducerError      { return p.errors }
+
+func (p *asyncProducer) BeginTxn() error { return p.instruments.Began(p.AsyncProducer.BeginTxn()) }
+func (p *asyncProducer) CommitTxn() error {
+	return p.instruments.Ended(true, p.AsyncProducer.CommitTxn())
+}
+func (p *asyncProducer) AbortTxn() error {
+	return p.instruments.Ended(false, p.AsyncProducer.AbortTxn())
+}
+
+func (p *asyncProducer) AsyncClose() {
+	p.sends.closing.Store(true)
+	p.AsyncProducer.AsyncClose()
+}
+
+// Close takes the results from our channels, where sarama's own would compete with the relay.
+func (p *asyncProducer) Close() error {
+	p.AsyncClose()
+	var failures sarama.ProducerErrors
+	for {
+		select {
+		case <-p.successes:
+		case failure, open := <-p.errors:
+			if open {
+				failures = append(failures, failure)
+			} else if len(failures) > 0 {
+				return failures
+			} else {
+				return nil
+			}
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package instrument
+
+import (
+	"iter"
+	"maps"
+	"time"
+)
+
+// keptTopics is how many topics are kept however long they are quiet.
+const keptTopics = 100
+
+// Topics holds a wrapper's totals by topic, where nothing says that a topic has
+// ended. A total that came and went would hide a topic's rare records from a rate,
+// so only a wrapper that has met many topics drops those that are quiet for 20
+// windows. Its caller serialises the calls.
+type Topics[T any] struct {
+	set    *Set
+	create func(name string) T
+	byName map[string]*topicEntry[T]
+	recent *topicEntry[T] // saves hashing the name when one topic is asked for repeatedly
+
+	// sweepAt is the number of topics at which adding one drops those that have expired.
+	// Collections do that too, but there may be none.
+	sweepAt int
+}
+
+type topicEntry[T any] struct {
+	name   string
+	usedAt time.Duration // kept up only while there are many topics, which spares the clock
+	value  T
+}
+
+// NewTopics returns no topics. create makes the value of each.
+func NewTopics[T any](set *Set, create func(name string) T) Topics[T] {
+	return Topics[T]{set: set, create: create, byName: map[string]*topicEntry[T]{}, sweepAt: 2 * keptTopics}
+}
+
+// Use returns the value of a topic that is about to change, adding it if need be.
+func (t *Topics[T]) Use(name string) *T {
+	if t.recent == nil || t.recent.name != name {
+		if t.recent = t.byName[name]; t.recent == nil {
+			t.recent = t.add(name)
+		}
+	}
+	if len(t.byName) > keptTopics {
+		t.recent.usedAt = t.set.Now()
+	}
+	return &t.recent.value
+}
+
+func (t *Topics[T]) add(name string) *topicEntry[T] {
+	if len(t.byName) >= t.sweepAt {
+		t.sweep()
+		t.sweepAt = 2 * max(len(t.byName), keptTopics)
+	}
+	if len(t.byName) == keptTopics {
+		for _, e := range t.byName {
+			e.usedAt = t.set.Now()
+		}
+	}
+	t.byName[name] = &topicEntry[T]{name: name, value: t.create(name)}
+	return t.byName[name]
+}
+
+func (t *Topics[T]) sweep() {
+	if len(t.byName) <= keptTopics {
+		return
+	}
+	now := time.Now()
+	maps.DeleteFunc(t.byName, func(_ string, e *topicEntry[T]) bool { return t.set.Expired(t.set.expiryFrom(t.set.At(e.usedAt)), now) })
+	t.recent = nil
+}
+
+// All returns the topics that are to be reported, and forgets those that have expired.
+func (t *Topics[T]) All() iter.Seq2[string, *T] {
+	t.sweep()
+	return func(yield func(string, *T) bool) {
+		for name, e := range t.byName {
+			if !yield(name, &e.value) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package process
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/window"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// topic is what the finished records of one topic add up to, guarded by the Tracker's lock.
+type topic struct {
+	observing []metric.ObserveOption
+	recording []metric.RecordOption
+
+	totals     totals
+	e2e        window.Stat[float64]
+	partitions map[int32]*progress
+}
+
+// totals pass on to the next Tracker of the same identity.
+type totals struct{ finished, failed int64 }
+
+// progress is when a partition last had a record finished that was no retry.
+type progress struct {
+	at            time.Duration
+	last, highest int64 // offsets
+}
+
+func newTopic(cfg *config.Config, name string) topic {
+	tags := cfg.ThreadTags(semconv.Topic(name))
+	return topic{observing: instrument.Observing(tags), recording: instrument.Recording(tags), partitions: map[int32]*progress{}}
+}
+
+func (t *topic) finish(r *Record, failed bool, now time.Duration) {
+	t.totals.finished++
+	if failed {
+		t.totals.failed++
+	}
+	p := t.partitions[r.Partition]
+	if p == nil {
+		p = &progress{last: -1, highest: -1}
+		t.partitions[r.Partition] = p
+	}
+	if p.advances(r, failed) {
+		p.at = now
+	}
+}
+
+// advances tells progress from a retry. Workers finish out of order, so a success
+// below the highest offset counts, unless it is the same record again: a runtime
+// repeats a handler whose output has failed.
+func (p *progress) advances(r *Record, failed bool) bool {
+	if !r.HasOffset {
+		return !failed
+	}
+	advances := r.Offset > p.highest || !failed && r.Offset != p.last
+	p.last, p.highest = r.Offset, max(p.highest, r.Offset)
+	return advances
+}

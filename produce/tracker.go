@@ -1,0 +1,164 @@
+// Package produce reports a producer's output: the records that were written or
+// have failed, and how long the oldest has waited for either. That wait is the only
+// sign of an outage where the client retries for ever.
+//
+// [Wrap] goes around an application's own producer. [Tracker] is the same
+// measurement for a producer of any other shape, and is what the adapters use.
+package produce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/active"
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/window"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// ScopeName is the instrumentation scope of this package's metrics.
+const ScopeName = instrument.ScopePrefix + "produce"
+
+// Tracker follows one producer's records. It is safe for concurrent use.
+//
+// Give it each record once, either through [Tracker.Begin], or through
+// [Tracker.Accepted] and [Tracker.Finished].
+type Tracker struct {
+	// These never change.
+	set            *instrument.Set
+	observing      []metric.ObserveOption
+	recording      []metric.RecordOption
+	requestLatency metric.Float64Histogram
+	leave          func(remains *Tracker) // takes the Tracker out of its provider's callback
+
+	// sampler needs no lock, so that those who send never wait for the one who finishes.
+	sampler sampler
+
+	// mu guards the rest, which the producer's calls change and collections copy.
+	// It is never held during a call to the SDK.
+	mu           sync.Mutex
+	finished     int64 // of the records that the sampler has counted
+	topics       instrument.Topics[topic]
+	begun        active.List[time.Duration]
+	anyBegun     bool
+	transactions transactions
+	windows      windows
+}
+
+// topic is the totals of one topic. Like those of transactions, they pass on to the next Tracker of the same identity.
+type topic struct {
+	sent, failed, bytes int64
+	tags                []metric.ObserveOption
+}
+
+type transactions struct {
+	seen, open         bool
+	committed, aborted int64
+}
+
+type windows struct{ request, throttle, batchSize, compression window.Stat[float64] }
+
+// NewTracker returns a Tracker that reports until it is closed.
+func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
+	set, err := instrument.NewSet(identity.Produce, opts)
+	if err != nil {
+		return nil, fmt.Errorf("produce: %w", err)
+	}
+	tags := set.Config.ClientTags()
+	t := &Tracker{
+		set: set, observing: instrument.Observing(tags), recording: instrument.Recording(tags),
+		requestLatency: set.Histogram(semconv.RequestLatency),
+		topics: instrument.NewTopics(set, func(name string) topic {
+			return topic{tags: instrument.Observing(set.Config.ClientTags(semconv.Topic(name)))}
+		}),
+	}
+	t.leave, err = trackers.Join(set, tags, t, t.inherit)
+	if err := errors.Join(err, set.Check()); err != nil {
+		return nil, errors.Join(fmt.Errorf("produce: %w", err), t.Close())
+	}
+	return t, nil
+}
+
+// inherit goes on from the totals of a Tracker that has closed. No one else uses t yet.
+func (t *Tracker) inherit(closed *Tracker) {
+	closed.mu.Lock()
+	defer closed.mu.Unlock()
+	for name, totals := range closed.topics.All() {
+		*t.topics.Use(name) = *totals
+	}
+	t.transactions = closed.transactions
+	t.transactions.open = false
+}
+
+// Requested records the round trip of a Produce request that got a response.
+func (t *Tracker) Requested(ctx context.Context, latency time.Duration) {
+	if ms := instrument.Milliseconds(latency); t.sample(&t.windows.request, ms) {
+		t.requestLatency.Record(ctx, ms, t.recording...)
+	}
+}
+
+// Throttled records the throttle time of such a response, also when it is 0.
+func (t *Tracker) Throttled(throttle time.Duration) {
+	t.sample(&t.windows.throttle, instrument.Milliseconds(throttle))
+}
+
+// BatchWritten records the size in bytes of one partition's batch, with and without compression.
+func (t *Tracker) BatchWritten(compressed, uncompressed int) {
+	if uncompressed > 0 && t.sample(&t.windows.batchSize, float64(compressed)) {
+		t.sample(&t.windows.compression, float64(compressed)/float64(uncompressed))
+	}
+}
+
+func (t *Tracker) sample(stat *window.Stat[float64], value float64) (ok bool) {
+	if value < 0 || t.set.Closed() {
+		return false
+	}
+	now := t.set.Now()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stat.Record(value, now, t.set.Config.Window)
+	return true
+}
+
+// TransactionBegan marks the start of a transaction. One that is still open has
+// ended without a commit, and counts as aborted. Their totals are absent until its first call.
+func (t *Tracker) TransactionBegan() {
+	t.TransactionEnded(false)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.transactions.seen, t.transactions.open = true, true
+}
+
+// TransactionEnded counts the open transaction, and does nothing if there is none.
+// A commit that fails leaves its transaction open, so call it after the abort that follows.
+func (t *Tracker) TransactionEnded(committed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch all := &t.transactions; {
+	case !all.open:
+	case committed:
+		all.committed++
+	default:
+		all.aborted++
+	}
+	t.transactions.open = false
+}
+
+// Close ends the gauges. The totals stay for 20 windows, and a Tracker of the same
+// identity continues them. Until one does, they still count outcomes, which some
+// clients give after their own Close. It may be called more than once, from any goroutine.
+func (t *Tracker) Close() error {
+	var remains *Tracker
+	if r := t.read(); r.used || r.transactions.seen || len(r.topics) > 0 {
+		remains = t
+	}
+	t.leave(remains)
+	return t.set.Close()
+}

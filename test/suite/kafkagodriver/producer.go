@@ -1,0 +1,69 @@
+package kafkagodriver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/kafkaotel/kafka-otel/adapter/otelkafkago"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+)
+
+type writer struct {
+	inner interface {
+		WriteMessages(ctx context.Context, messages ...kafka.Message) error
+		Close() error
+	}
+	transport *kafka.Transport
+	cfg       suite.ProducerConfig
+	reporting sync.Mutex // Each partition has a goroutine of its own.
+}
+
+func openWriter(async bool) func(cfg suite.ProducerConfig) (suite.Producer, error) {
+	return func(cfg suite.ProducerConfig) (_ suite.Producer, err error) {
+		w := &writer{transport: new(kafka.Transport), cfg: cfg}
+		plain := &kafka.Writer{
+			Addr: kafka.TCP(cfg.Brokers...), Transport: w.transport, Async: async, RequiredAcks: kafka.RequireAll,
+			BatchBytes: suite.MaxRecordBytes, BatchTimeout: time.Millisecond, WriteBackoffMin: time.Millisecond, WriteBackoffMax: 10 * time.Millisecond,
+			Balancer: kafka.BalancerFunc(func(m kafka.Message, _ ...int) int { return int(m.WriterData.(suite.Output).Partition) }),
+		}
+		if cfg.OnResult != nil {
+			plain.Completion = w.report
+		}
+		if cfg.SmallBuffers {
+			plain.BatchSize = 10
+		}
+		if w.inner = plain; !cfg.Plain {
+			w.inner, err = otelkafkago.WrapWriter(plain, cfg.Options...)
+		}
+		return w, err
+	}
+}
+
+func (w *writer) report(messages []kafka.Message, err error) {
+	w.reporting.Lock()
+	defer w.reporting.Unlock()
+	for _, m := range messages {
+		w.cfg.Report(m.WriterData.(suite.Output).Tag, m.Offset, err)
+	}
+}
+
+func (w *writer) Send(outputs ...suite.Output) {
+	messages := make([]kafka.Message, len(outputs))
+	for i, o := range outputs {
+		messages[i] = kafka.Message{Topic: o.Topic, Key: []byte("k"), Value: o.Value, Headers: []kafka.Header{{Key: "h", Value: []byte("v")}}, WriterData: o}
+	}
+	err := w.inner.WriteMessages(context.Background(), messages...)
+	if _, completed := errors.AsType[kafka.WriteErrors](err); err != nil && !completed {
+		w.report(messages, err)
+	}
+}
+
+func (w *writer) Close() string {
+	defer w.transport.CloseIdleConnections()
+	return fmt.Sprint(w.inner.Close())
+}

@@ -1,0 +1,73 @@
+package kgodriver
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+)
+
+type producingClient interface {
+	Produce(ctx context.Context, r *kgo.Record, promise func(*kgo.Record, error))
+	Flush(ctx context.Context) error
+	BeginTransaction() error
+	EndTransaction(ctx context.Context, commit kgo.TransactionEndTry) error
+	Close()
+}
+
+type producer struct {
+	client producingClient
+	cfg    suite.ProducerConfig
+}
+
+type tagKey struct{}
+
+func openProducer(cfg suite.ProducerConfig) (_ suite.Producer, err error) {
+	opts := append(suite.ConnectionOptions(cfg.Brokers, nil), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchMaxBytes(suite.MaxRecordBytes), kgo.RetryBackoffFn(func(int) time.Duration { return 10 * time.Millisecond }))
+	if cfg.SmallBuffers {
+		opts = append(opts, kgo.MaxBufferedRecords(10))
+	}
+	if cfg.Impatient {
+		opts = append(opts, kgo.DisableIdempotentWrite(), kgo.RecordDeliveryTimeout(time.Second))
+	}
+	if cfg.Transactional {
+		opts = append(opts, kgo.TransactionalID(suite.UniqueName()))
+	}
+	p := producer{cfg: cfg}
+	if cfg.Plain {
+		p.client, err = kgo.NewClient(opts...)
+	} else {
+		p.client, err = otelkgo.NewClient(opts, cfg.Options...)
+	}
+	return p, err
+}
+
+func (p producer) Send(outputs ...suite.Output) {
+	promise := func(r *kgo.Record, err error) { p.cfg.Report(r.Context.Value(tagKey{}).(int), r.Offset, err) }
+	if p.cfg.OnResult == nil {
+		promise = nil
+	}
+	for _, o := range outputs {
+		r := &kgo.Record{Topic: o.Topic, Partition: o.Partition, Key: []byte("k"), Value: o.Value, Headers: []kgo.RecordHeader{{Key: "h", Value: []byte("v")}}}
+		p.client.Produce(context.WithValue(context.Background(), tagKey{}, o.Tag), r, promise)
+	}
+}
+
+func (p producer) Begin() error { return p.client.BeginTransaction() }
+
+func (p producer) End(ctx context.Context, commit bool) error {
+	if err := p.client.Flush(ctx); err != nil {
+		return err
+	}
+	return p.client.EndTransaction(ctx, kgo.TransactionEndTry(commit))
+}
+
+func (p producer) Close() string {
+	defer p.client.Close()
+	return fmt.Sprint(p.client.Flush(context.Background()))
+}

@@ -1,0 +1,114 @@
+package suite
+
+import (
+	"context"
+
+	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// ProducerKind is one of a client's ways to produce.
+type ProducerKind struct {
+	Name string
+
+	// Waits says that Send returns only with the outcomes.
+	Waits bool
+
+	// Reorders says that a retry can change the order of a partition.
+	Reorders bool
+
+	// CommitsOffsets says that its transactions can commit for a [Consumer].
+	Transactions, CommitsOffsets bool
+
+	Open func(cfg ProducerConfig) (Producer, error)
+}
+
+// MaxRecordBytes is the most that the suite's producers accept.
+const MaxRecordBytes = 100_000
+
+// ProducerConfig describes a producer. It keeps the order of a partition, waits for
+// all replicas, and refuses records above [MaxRecordBytes].
+type ProducerConfig struct {
+	Brokers []string
+
+	// SmallBuffers makes its queues and channels hold about ten records.
+	SmallBuffers bool
+
+	// Impatient makes it give a record up within a few seconds.
+	Impatient bool
+
+	Transactional bool
+
+	// OnResult is called for one record at a time. If it is nil, nobody reads the results.
+	OnResult func(Result)
+
+	// Plain asks for the client without the adapter.
+	Plain   bool
+	Options []otelkafka.Option
+}
+
+// Output is a record to produce. Each also gets a key of 1 byte, and a header of 2.
+type Output struct {
+	fetch.TopicPartition
+	Value []byte
+
+	// Tag goes where the client has room for the application's own value.
+	Tag int
+}
+
+// Result is what the application learns of an [Output].
+type Result struct {
+	Tag    int
+	Offset int64 // 0 with an error
+	Err    string
+}
+
+// Report calls OnResult, if there is one.
+func (c ProducerConfig) Report(tag int, offset int64, err error) {
+	switch {
+	case c.OnResult == nil:
+	case err != nil:
+		c.OnResult(Result{Tag: tag, Err: err.Error()})
+	default:
+		c.OnResult(Result{Tag: tag, Offset: offset})
+	}
+}
+
+// Producer is an application that produces only what it is told.
+type Producer interface {
+	// Send waits for room, if there is none.
+	Send(outputs ...Output)
+
+	// Close flushes and closes. The results have been reported when it returns. It
+	// returns what the client's calls have, as text, and may be called only once.
+	Close() string
+}
+
+// Transactor is a [Producer] with transactions.
+type Transactor interface {
+	Begin() error
+	End(ctx context.Context, commit bool) error
+}
+
+// OffsetCommitter is a [Transactor] that can add a consumer's offset to its transaction.
+type OffsetCommitter interface {
+	AddOffset(ctx context.Context, c Consumer, group string, tp fetch.TopicPartition, offset int64) error
+}
+
+// Processor is an adapter's two calls for records of type R.
+type Processor[R any] interface {
+	Process(ctx context.Context, record R, handle func(context.Context, R) error) error
+	ProcessBatch(ctx context.Context, records []R, handle func(context.Context, []R) error) error
+}
+
+// ProcessAs is [Consumer.Process], given how to make the client's own records.
+func ProcessAs[R any](ctx context.Context, p Processor[R], records []Record, handle func() error, convert func(Record) R) error {
+	converted := make([]R, len(records))
+	for i, r := range records {
+		converted[i] = convert(r)
+	}
+	if len(records) == 1 {
+		return p.Process(ctx, converted[0], func(context.Context, R) error { return handle() })
+	}
+	return p.ProcessBatch(ctx, converted, func(context.Context, []R) error { return handle() })
+}
