@@ -61,9 +61,9 @@ func (t *Tracker) read() reading {
 		active: t.active.Len(), ages: map[finished.Partition]time.Duration{},
 	}
 	for record := range t.active.All() {
-		key := record.Partition
-		if !cfg.PartitionTag {
-			key.Partition = 0
+		key := finished.Partition{Topic: record.topic}
+		if cfg.PartitionTag {
+			key.Partition = record.partition
 		}
 		r.ages[key] = max(r.ages[key], now-record.began)
 	}

@@ -35,17 +35,17 @@ func newTopic(cfg *config.Config, name string) topic {
 	return topic{observing: instrument.Observing(tags), recording: instrument.Recording(tags), partitions: map[int32]*progress{}}
 }
 
-func (t *topic) finish(r *Record, failed bool, now time.Duration) {
+func (t *topic) finish(partition int32, offset int64, failed bool, now time.Duration) {
 	t.totals.finished++
 	if failed {
 		t.totals.failed++
 	}
-	p := t.partitions[r.Partition]
+	p := t.partitions[partition]
 	if p == nil {
 		p = &progress{last: -1, highest: -1}
-		t.partitions[r.Partition] = p
+		t.partitions[partition] = p
 	}
-	if p.advances(r, failed) {
+	if p.advances(offset, failed) {
 		p.at = now
 	}
 }
@@ -53,11 +53,11 @@ func (t *topic) finish(r *Record, failed bool, now time.Duration) {
 // advances tells progress from a retry. Workers finish out of order, so a success
 // below the highest offset counts, unless it is the same record again: a runtime
 // repeats a handler whose output has failed.
-func (p *progress) advances(r *Record, failed bool) bool {
-	if !r.HasOffset {
+func (p *progress) advances(offset int64, failed bool) bool {
+	if offset < 0 {
 		return !failed
 	}
-	advances := r.Offset > p.highest || !failed && r.Offset != p.last
-	p.last, p.highest = r.Offset, max(p.highest, r.Offset)
+	advances := offset > p.highest || !failed && offset != p.last
+	p.last, p.highest = offset, max(p.highest, offset)
 	return advances
 }

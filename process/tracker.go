@@ -48,11 +48,14 @@ type Tracker struct {
 	busy    window.Ratio
 	samples window.Stat[float64]
 	topics  instrument.Topics[topic]
+
+	wallOrigin, wallDue time.Duration // the time since 1970 at which the Set was made, and when to check that
 }
 
 type activeRecord struct {
-	finished.Partition
-	began time.Duration
+	topic     string
+	partition int32
+	began     time.Duration
 }
 
 // NewTracker returns a Tracker that reports until it is closed.

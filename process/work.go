@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/active"
-	"github.com/kafkaotel/kafka-otel/internal/finished"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 )
+
+// lastSecond keeps a timestamp in nanoseconds from overflowing.
+const lastSecond = math.MaxInt64/int64(time.Second) - 1
 
 var (
 	errPanicked = errors.New("the handler did not return")
@@ -34,9 +37,11 @@ type Record struct {
 type Work struct {
 	tracker *Tracker
 	ctx     context.Context // for exemplars
-	record  Record
-	began   time.Duration
 	ticket  active.Ticket
+	record  activeRecord
+
+	offset    int64         // negative if it is not known
+	timestamp time.Duration // since 1970, and 0 or less for none
 }
 
 // Begin marks the start of the work on a record, and returns the context for that
@@ -45,16 +50,23 @@ func (t *Tracker) Begin(ctx context.Context, r Record) (context.Context, Work) {
 	if t.set.Closed() {
 		return ctx, Work{}
 	}
-	now := t.set.Now()
+	w := Work{tracker: t, ctx: ctx, offset: -1}
+	w.record = activeRecord{r.Topic, r.Partition, t.set.Now()}
+	if r.HasOffset {
+		w.offset = r.Offset
+	}
+	if seconds := r.Timestamp.Unix(); seconds >= 0 { // Kafka's "none" is -1 ms.
+		w.timestamp = time.Duration(min(seconds, lastSecond))*time.Second + time.Duration(r.Timestamp.Nanosecond())
+	}
 	t.mu.Lock()
 	if t.active.Len() == 0 {
 		t.used = true
-		t.busy.Set(true, now, t.set.Config.Window)
+		t.busy.Set(true, w.record.began, t.set.Config.Window)
 	}
 	t.topics.Use(r.Topic) // Its totals begin at 0, so that a rate sees the first record.
-	ticket := t.active.Add(activeRecord{finished.Partition{Topic: r.Topic, Partition: r.Partition}, now})
+	w.ticket = t.active.Add(w.record)
 	t.mu.Unlock()
-	return ctx, Work{t, ctx, r, now, ticket}
+	return ctx, w
 }
 
 // End records the work, which failed unless err is nil. Only the first End counts.
@@ -63,13 +75,8 @@ func (w Work) End(err error) {
 	if t == nil {
 		return
 	}
-	wall, width := time.Now(), t.set.Config.Window
-	now := t.set.Elapsed(wall)
-	latency, stamped := instrument.Milliseconds(now-w.began), w.record.Timestamp.UnixMilli() > 0 // Kafka's "none" is -1.
-	var e2e float64
-	if stamped {
-		e2e = instrument.Milliseconds(max(wall.Sub(w.record.Timestamp), 0)) // A producer's clock may be ahead of ours.
-	}
+	now, width := t.set.Now(), t.set.Config.Window
+	latency, e2e := instrument.Milliseconds(now-w.record.began), 0.0
 
 	t.mu.Lock()
 	if !t.active.Remove(w.ticket) {
@@ -80,18 +87,29 @@ func (w Work) End(err error) {
 		t.busy.Set(false, now, width)
 	}
 	t.samples.Record(latency, now, width)
-	topic := t.topics.Use(w.record.Topic)
-	topic.finish(&w.record, err != nil, now)
-	if stamped {
+	topic := t.topics.Use(w.record.topic)
+	topic.finish(w.record.partition, w.offset, err != nil, now)
+	if w.timestamp > 0 {
+		e2e = instrument.Milliseconds(max(t.wallTime(now)-w.timestamp, 0)) // A producer's clock may be ahead of ours.
 		topic.e2e.Record(e2e, now, width)
 	}
 	topicTags := topic.recording
 	t.mu.Unlock()
 
 	t.latency.Record(w.ctx, latency, t.recording...)
-	if stamped {
+	if w.timestamp > 0 {
 		t.e2e.Record(w.ctx, e2e, topicTags...)
 	}
+}
+
+// wallTime returns the time since 1970. Reading that clock too for each record would
+// be a fifth of our cost, so it is read once a second. The caller holds the lock.
+func (t *Tracker) wallTime(now time.Duration) time.Duration {
+	if now >= t.wallDue {
+		wall := time.Now()
+		t.wallOrigin, t.wallDue = time.Duration(wall.UnixNano())-t.set.Elapsed(wall), now+time.Second
+	}
+	return t.wallOrigin + now
 }
 
 // Do calls handle between Begin and End. Its error or panic passes through, and counts as a failure.

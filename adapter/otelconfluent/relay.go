@@ -33,7 +33,8 @@ func (e *envelope) recycle() {
 type relay struct {
 	instruments producer.Instruments
 	reports     chan kafka.Event
-	blocked     atomic.Bool // it holds a report that its channel has no room for
+	blocked     atomic.Bool  // it holds a report that its channel has no room for
+	barriers    atomic.Int32 // among reports
 
 	stopping, stopped chan struct{}
 	stop              func() // returns when nothing more will be sent
@@ -69,6 +70,7 @@ func (r *relay) run() error {
 		case *kafka.Message:
 			r.pass(event)
 		case barrier:
+			r.barriers.Add(-1)
 			close(event)
 		default:
 			return nil
@@ -99,10 +101,11 @@ func (r *relay) pass(m *kafka.Message) {
 }
 
 func (r *relay) len() int {
+	n := max(len(r.reports)-int(r.barriers.Load()), 0)
 	if r.blocked.Load() {
-		return len(r.reports) + 1
+		n++
 	}
-	return len(r.reports)
+	return n
 }
 
 // drain waits until the reports so far have been passed on, and reports whether they have.
@@ -111,6 +114,7 @@ func (r *relay) drain(ctx context.Context) bool {
 	for reports := r.reports; ; reports = nil {
 		select {
 		case reports <- passed:
+			r.barriers.Add(1)
 		case <-passed:
 			return true
 		case <-r.stopped:

@@ -69,7 +69,7 @@ func build(kopts []kgo.Opt, opts []otelkafka.Option, newClient func(...kgo.Opt) 
 	if kgo.ValidateOpts(slices.Concat(defaults, kopts)...) != nil {
 		defaults = defaults[:1] // Only a consumer group may have the second.
 	}
-	cl, err := newClient(slices.Concat(defaults, kopts, []kgo.Opt{kgo.WithHooks(&hooks{observer: o, producerHooks: producerHooks{output: &o.output}})})...)
+	cl, err := newClient(slices.Concat(defaults, kopts, []kgo.Opt{kgo.WithHooks(&hooks{observer: o, producerHooks: producerHooks{observer: o}})})...)
 	if err != nil {
 		return nil, err
 	}

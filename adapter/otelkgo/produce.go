@@ -2,7 +2,6 @@ package otelkgo
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,13 +13,9 @@ import (
 )
 
 // producerHooks watch the client's output. The two that run per record hold up
-// its producers, so they wait for nothing and do not allocate.
+// its producers, so they are short and do not allocate.
 type producerHooks struct {
-	output *atomic.Pointer[produce.Tracker] // the observer's
-
-	// early has the records that a hook or callback produced before the constructor had made the tracker.
-	anyEarly atomic.Bool
-	early    sync.Map
+	observer *observer
 
 	// The client tells of a throttle right after its response, but not which request
 	// that was for. latest has, by broker, what the last response is waiting for.
@@ -34,29 +29,30 @@ const (
 	produceSampled
 )
 
-func (h *producerHooks) OnProduceRecordBuffered(r *kgo.Record) {
-	if output := h.output.Load(); output != nil {
-		output.Accepted(producer.ID(r))
-		return
+// output returns nil if what hooks see is not to be recorded.
+func (h *producerHooks) output() *produce.Tracker {
+	if output := h.observer.output.Load(); output != nil {
+		return output
 	}
-	h.anyEarly.Store(true)
-	h.early.Store(r, nil)
+	<-h.observer.ready // A rebalance callback can produce before the constructor has returned.
+	return h.observer.output.Load()
+}
+
+func (h *producerHooks) OnProduceRecordBuffered(r *kgo.Record) {
+	if output := h.output(); output != nil {
+		output.Accepted(producer.ID(r))
+	}
 }
 
 func (h *producerHooks) OnProduceRecordUnbuffered(r *kgo.Record, err error) {
-	if h.anyEarly.Load() {
-		if _, early := h.early.LoadAndDelete(r); early {
-			return
-		}
-	}
-	if output := h.output.Load(); output != nil {
+	if output := h.output(); output != nil {
 		output.Finished(producer.ID(r), produce.Record{Topic: r.Topic, Bytes: sizeOf(r)}, err)
 	}
 }
 
 func (h *producerHooks) OnProduceBatchWritten(broker kgo.BrokerMetadata, _ string, _ int32, batch kgo.ProduceBatchMetrics) {
 	const batchHeader = 61 // Java counts it, and the hook does not.
-	if output := h.output.Load(); output != nil {
+	if output := h.output(); output != nil {
 		output.BatchWritten(batch.CompressedBytes+batchHeader, batch.UncompressedBytes+batchHeader)
 		if h.stateOf(broker).CompareAndSwap(produceUnsampled, produceSampled) {
 			output.Throttled(0) // The client would have told of one by now.
@@ -70,7 +66,7 @@ func (h *producerHooks) stateOf(broker kgo.BrokerMetadata) *atomic.Int32 {
 
 // responded takes any response, and reports whether it was the producer's.
 func (h *producerHooks) responded(broker kgo.BrokerMetadata, key int16, e2e *kgo.BrokerE2E) bool {
-	output, isProduce := h.output.Load(), kmsg.Key(key) == kmsg.Produce
+	output, isProduce := h.output(), kmsg.Key(key) == kmsg.Produce
 	if output == nil || isProduce && e2e.BytesRead == 0 { // With acks=0 there is no response.
 		return isProduce
 	}
@@ -87,7 +83,7 @@ func (h *producerHooks) responded(broker kgo.BrokerMetadata, key int16, e2e *kgo
 
 // producerThrottled reports whether the throttle was the producer's.
 func (h *producerHooks) producerThrottled(broker kgo.BrokerMetadata, throttle time.Duration) bool {
-	output, state := h.output.Load(), h.stateOf(broker)
+	output, state := h.output(), h.stateOf(broker)
 	if output == nil || state.Load() == otherResponse {
 		return false
 	}

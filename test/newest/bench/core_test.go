@@ -97,16 +97,7 @@ func BenchmarkControllerEvent(b *testing.B) {
 	loop := testkit.Must(raftctl.NewLoop(collector.Option(), otelkafka.WithClientID("controller")))(b)
 	defer loop.Close()
 
-	var buckets []float64
-	for _, m := range semconv.Catalogue() {
-		if m.Name == semconv.EventQueueTimeMs {
-			buckets = m.Buckets
-		}
-	}
-	histogram := func(name string) metric.Float64Histogram {
-		return testkit.Must(collector.Provider.Meter("bare").Float64Histogram(name, metric.WithExplicitBucketBoundaries(buckets...)))(b)
-	}
-	queued, processed := histogram("queued"), histogram("processed")
+	queued, processed := bareHistogram(b, collector, semconv.EventQueueTimeMs), bareHistogram(b, collector, semconv.EventQueueProcessingTimeMs)
 	tags := []metric.RecordOption{metric.WithAttributes(semconv.ClientID("controller"), semconv.ThreadID("controller"))}
 	compare(b,
 		repeating("histograms", 100_000, 1, func() {

@@ -1,0 +1,2 @@
+// Package watermill tests otelsarama's tracer and middleware against the real Watermill.
+package watermill
