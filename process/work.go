@@ -58,7 +58,7 @@ func (t *Tracker) Begin(ctx context.Context, r Record) (context.Context, Work) {
 	if seconds := r.Timestamp.Unix(); seconds >= 0 { // Kafka's "none" is -1 ms.
 		w.timestamp = time.Duration(min(seconds, lastSecond))*time.Second + time.Duration(r.Timestamp.Nanosecond())
 	}
-	t.mu.Lock()
+	t.lock()
 	if t.active.Len() == 0 {
 		t.used = true
 		t.busy.Set(true, w.record.began, t.set.Config.Window)
@@ -78,7 +78,7 @@ func (w Work) End(err error) {
 	now, width := t.set.Now(), t.set.Config.Window
 	latency, e2e := instrument.Milliseconds(now-w.record.began), 0.0
 
-	t.mu.Lock()
+	t.lock()
 	if !t.active.Remove(w.ticket) {
 		t.mu.Unlock()
 		return
@@ -100,6 +100,17 @@ func (w Work) End(err error) {
 	if w.timestamp > 0 {
 		t.e2e.Record(w.ctx, e2e, topicTags...)
 	}
+}
+
+// lock tries for a moment before it waits. Begin and End hold the mutex for less
+// time than it takes to park a worker and wake it again.
+func (t *Tracker) lock() {
+	for range 200 {
+		if t.mu.TryLock() {
+			return
+		}
+	}
+	t.mu.Lock()
 }
 
 // wallTime returns the time since 1970. Reading that clock too for each record would

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -16,16 +17,18 @@ import (
 	"github.com/kafkaotel/kafka-otel/produce"
 )
 
-// Producer is a confluent-kafka-go producer that reports metrics until it is closed.
-// Produce, flush, end transactions and close through it, not through the embedded
-// producer. Messages sent on the deprecated ProduceChannel are not counted.
+// client is embedded under a name that is not exported. The relay reads its
+// Events, and an application that could do so too would lose reports.
+type client = kafka.Producer
+
+// Producer has the methods of a [kafka.Producer], and reports metrics until it is closed.
 type Producer struct {
-	*kafka.Producer
+	*client
 	instruments producer.Instruments
 	relay       *relay
 
-	// events gets the reports that have no channel of their own. It is nil with go.delivery.reports off.
-	events chan kafka.Event
+	wantsReports bool // go.delivery.reports
+	reportsSize  bool // a report has the key and the value
 }
 
 // NewProducer is [kafka.NewProducer] with metrics. It does not change cfg.
@@ -37,84 +40,112 @@ func NewProducer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Producer, err
 	if err != nil {
 		return nil, fmt.Errorf("otelconfluent: %w", err)
 	}
-	inner, err := kafka.NewProducer(cfg)
+	own := maps.Clone(*cfg)
+	events := splitEvents(own)
+	inner, err := kafka.NewProducer(&own)
 	if err != nil {
 		in.Close()
 		return nil, err
 	}
-	// Reports in the relay have left the client's queue, so they make that queue as much longer.
-	const usualQueue, share, most = 100_000, 1000, 100
-	queue, err := strconv.Atoi(fmt.Sprint((*cfg)["queue.buffering.max.messages"]))
+	fields, _ := own["go.delivery.report.fields"].(string)
+	return &Producer{
+		client: inner, instruments: in, relay: startRelay(in, inner.Events(), events),
+		wantsReports: own["go.delivery.reports"] != false, reportsSize: own["go.delivery.report.fields"] == nil || fields == "all" || fields == "key,value",
+	}, nil
+}
+
+// splitEvents shares the room in Events between the client's channel and the one that the
+// application reads, and returns that of the second. Reports in the first have left the client's
+// queue, and so lengthen it for an application whose own channel is full. It gets a hundredth of that.
+func splitEvents(cfg kafka.ConfigMap) (size int) {
+	const key, usualSize, usualQueue = "go.events.channel.size", 1_000_000, 100_000
+	size, isSet := cfg[key].(int)
+	switch {
+	case cfg == nil || !isSet && cfg[key] != nil:
+		return 0 // The client has the error for that.
+	case !isSet:
+		size = usualSize
+	}
+	queue, err := strconv.Atoi(fmt.Sprint(cfg["queue.buffering.max.messages"]))
 	if err != nil || queue == 0 { // It is not set, or has no limit.
 		queue = usualQueue
 	}
-	p := &Producer{Producer: inner, instruments: in, relay: startRelay(in, min(queue/share, most))}
-	if wanted, set := (*cfg)["go.delivery.reports"].(bool); wanted || !set {
-		p.events = inner.Events()
-	}
-	return p, nil
+	first := min(queue, size, usualQueue) / 100
+	cfg[key] = first
+	return size - first
 }
+
+// NewAdminClient is [kafka.NewAdminClientFromProducer].
+func (p *Producer) NewAdminClient() (*kafka.AdminClient, error) {
+	return kafka.NewAdminClientFromProducer(p.client)
+}
+
+// Events is [kafka.Producer.Events].
+func (p *Producer) Events() chan kafka.Event { return p.relay.events }
 
 // Produce is [kafka.Producer.Produce]. ErrQueueFull is not counted as a failure,
 // since it asks the application to try again.
 func (p *Producer) Produce(m *kafka.Message, deliveryChan chan kafka.Event) error {
 	if m == nil {
-		return p.Producer.Produce(m, deliveryChan)
+		return p.client.Produce(m, deliveryChan)
 	}
-	if deliveryChan == nil {
-		deliveryChan = p.events
+	var e *envelope
+	ours, to := *m, chan kafka.Event(nil)
+	if deliveryChan != nil || !p.wantsReports || !p.reportsSize || len(m.Headers) > 0 || p.relay.wantsSample() {
+		if !p.wantsReports {
+			to = p.relay.from // The client reports to a channel that it is given, whatever its settings.
+		} else if deliveryChan == nil {
+			deliveryChan = p.relay.events
+		}
+		e = &envelope{sizeOf(m), m.Opaque, deliveryChan}
+		ours.Opaque = e
 	}
-	e, _ := envelopes.Get().(*envelope)
-	*e = envelope{produce.Record{Topic: nameOf(m.TopicPartition).Topic, Bytes: sizeOf(m)}, m.Opaque, deliveryChan}
-	ours := *m
-	ours.Opaque = e
-
-	p.instruments.Accepted(producer.ID(e))
-	err := p.Producer.Produce(&ours, p.relay.reports)
+	p.relay.sending(e)
+	err := p.client.Produce(&ours, to)
 	if err == nil {
 		return nil
 	}
+	p.relay.returned(e)
 	if refusal, _ := errors.AsType[kafka.Error](err); refusal.Code() == kafka.ErrQueueFull {
 		p.instruments.Withdrawn(producer.ID(e))
 	} else {
-		p.instruments.Finished(producer.ID(e), e.record, err)
+		p.instruments.Finished(producer.ID(e), produce.Record{Topic: nameOf(m.TopicPartition).Topic}, err)
 	}
-	e.recycle()
 	return err
 }
 
-// Len is [kafka.Producer.Len], with the reports that are on their way through the wrapper.
-func (p *Producer) Len() int { return p.Producer.Len() + p.relay.len() }
+// Len is [kafka.Producer.Len].
+func (p *Producer) Len() int { return p.client.Len() + p.relay.len() }
 
-// Flush is [kafka.Producer.Flush], and waits for those reports too.
+// Flush is [kafka.Producer.Flush].
 func (p *Producer) Flush(timeoutMs int) int {
-	deadline := time.Now().Add(time.Duration(timeoutMs) * time.Millisecond)
-	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(timeoutMs)*time.Millisecond)
 	defer cancel()
-	if p.Producer.Flush(timeoutMs) > 0 || !p.relay.drain(ctx) {
-		return p.Len()
+	if p.client.Flush(timeoutMs) == 0 && p.relay.drain(ctx) {
+		// The client waits for the application to empty Events too.
+		for len(p.relay.events) > 0 && ctx.Err() == nil {
+			time.Sleep(time.Millisecond)
+		}
+		if len(p.relay.events) == 0 {
+			return 0
+		}
 	}
-	// The relay may have added to Events, which Flush waits to see empty. The
-	// embedded one would look again only after 100 ms.
-	for p.Producer.Len() > 0 && ctx.Err() == nil {
-		time.Sleep(time.Millisecond)
-	}
-	return p.Producer.Len()
+	return p.Len()
 }
 
 // BeginTransaction is [kafka.Producer.BeginTransaction].
 func (p *Producer) BeginTransaction() error {
-	return p.instruments.Began(p.Producer.BeginTransaction())
+	return p.instruments.Began(p.client.BeginTransaction())
 }
 
 // CommitTransaction is [kafka.Producer.CommitTransaction], and counts the transaction.
 func (p *Producer) CommitTransaction(ctx context.Context) error {
-	return p.ended(ctx, true, p.Producer.CommitTransaction(ctx))
+	return p.ended(ctx, true, p.client.CommitTransaction(ctx))
 }
 
 // AbortTransaction is [kafka.Producer.AbortTransaction], and counts the transaction.
 func (p *Producer) AbortTransaction(ctx context.Context) error {
-	return p.ended(ctx, false, p.Producer.AbortTransaction(ctx))
+	return p.ended(ctx, false, p.client.AbortTransaction(ctx))
 }
 
 // ended waits, as the client does, until the transaction's reports are in their channels.
@@ -131,6 +162,7 @@ func (p *Producer) ended(ctx context.Context, committed bool, err error) error {
 // Close closes the producer, and then its metrics.
 func (p *Producer) Close() {
 	defer p.instruments.Close()
-	p.relay.stop() // The client closes Events.
-	p.Producer.Close()
+	p.relay.stop()
+	p.client.Close()
+	<-p.relay.stopped
 }

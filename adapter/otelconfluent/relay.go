@@ -10,114 +10,147 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
-	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/produce"
 )
 
-// envelope is a message's Opaque while the client has it.
+// envelope is a message's Opaque while the client has it. It costs the client an entry in a map,
+// so a message has one only to be timed, or if its report would not tell all that is in here.
 type envelope struct {
-	record produce.Record
+	bytes  int
 	opaque any              // the application's
 	to     chan kafka.Event // nil if it wants no report
 }
 
-var envelopes = sync.Pool{New: func() any { return new(envelope) }}
+// samples is how many pending messages are given an envelope only to be timed.
+const samples = 256
 
-func (e *envelope) recycle() {
-	*e = envelope{}
-	envelopes.Put(e)
-}
-
-// relay takes every delivery report, and passes it on to where the client would have
-// sent it. Like the client it keeps their order, so a full channel holds up all later reports.
+// relay takes the client's events, and passes each on to where the client would have sent
+// it. Like the client it keeps their order, so a full channel holds up all later ones.
 type relay struct {
-	instruments producer.Instruments
-	reports     chan kafka.Event
-	blocked     atomic.Bool  // it holds a report that its channel has no room for
-	barriers    atomic.Int32 // among reports
+	instruments  producer.Instruments
+	from, events chan kafka.Event
 
+	// These count the messages with no report yet. Those on the deprecated ProduceChannel are in neither.
+	enveloped, plain atomic.Int64
+
+	blocked  atomic.Bool  // it holds an event that its channel has no room for
+	barriers atomic.Int32 // in from
+
+	// closing is held to send a barrier, since the client closes from once closed is set.
+	closing           sync.RWMutex
+	closed            bool
+	stop              func()
 	stopping, stopped chan struct{}
-	stop              func() // returns when nothing more will be sent
 }
 
-// barrier is closed when the reports before it have been passed on.
+// barrier is closed when the events before it have been passed on.
 type barrier chan struct{}
 
 func (barrier) String() string { return "barrier" }
 
-func startRelay(in producer.Instruments, buffer int) *relay {
-	r := &relay{instruments: in, reports: make(chan kafka.Event, buffer), stopping: make(chan struct{}), stopped: make(chan struct{})}
+func startRelay(in producer.Instruments, from chan kafka.Event, size int) *relay {
+	r := &relay{instruments: in, from: from, events: make(chan kafka.Event, size), stopping: make(chan struct{}), stopped: make(chan struct{})}
 	r.stop = sync.OnceFunc(func() {
 		close(r.stopping)
-		r.reports <- nil
-		<-r.stopped
+		r.closing.Lock()
+		defer r.closing.Unlock()
+		r.closed = true
 	})
-	go func() {
-		defer close(r.stopped)
-		// Sending panics if the embedded producer was closed, and Events with it.
-		for err := report.Guard(r.run); err != nil; err = report.Guard(r.run) {
-			r.blocked.Store(false)
-			in.Report.Error("pass on a delivery report", err)
-		}
-	}()
+	go r.run()
 	return r
 }
 
-// run ends at a nil event, which spares each report a select.
-func (r *relay) run() error {
-	for {
-		switch event := (<-r.reports).(type) {
+func (r *relay) wantsSample() bool { return r.enveloped.Load() < samples }
+
+func (r *relay) countOf(e *envelope) *atomic.Int64 {
+	if e == nil {
+		return &r.plain
+	}
+	return &r.enveloped
+}
+
+// sending notes a message that is about to be given to the client. e may be nil, as for returned.
+func (r *relay) sending(e *envelope) {
+	r.countOf(e).Add(1)
+	r.instruments.Accepted(producer.ID(e))
+}
+
+// returned notes that the client no longer has a message.
+func (r *relay) returned(e *envelope) {
+	if r.countOf(e).Add(-1) < 0 {
+		r.sending(e) // It went on the ProduceChannel.
+	}
+}
+
+func (r *relay) run() {
+	defer close(r.stopped)
+	defer close(r.events)
+	for event := range r.from {
+		switch typed := event.(type) {
 		case *kafka.Message:
-			r.pass(event)
+			r.pass(event, r.count(typed))
 		case barrier:
 			r.barriers.Add(-1)
-			close(event)
+			close(typed)
 		default:
-			return nil
+			r.pass(event, r.events)
 		}
 	}
 }
 
-func (r *relay) pass(m *kafka.Message) {
+// count takes a report out of its envelope, and returns its channel.
+func (r *relay) count(m *kafka.Message) (to chan kafka.Event) {
+	record, to := produce.Record{Topic: nameOf(m.TopicPartition).Topic, Bytes: sizeOf(m)}, r.events
 	e, _ := m.Opaque.(*envelope)
-	r.instruments.Finished(producer.ID(e), e.record, m.TopicPartition.Error)
-	to := e.to
-	m.Opaque = e.opaque
-	e.recycle()
+	if e != nil {
+		record.Bytes, m.Opaque, to = e.bytes, e.opaque, e.to
+	}
+	r.returned(e)
+	r.instruments.Finished(producer.ID(e), record, m.TopicPartition.Error)
+	return to
+}
+
+func (r *relay) pass(event kafka.Event, to chan kafka.Event) {
 	if to == nil {
 		return
 	}
 	select {
-	case to <- m:
+	case to <- event:
 		return
 	default:
 	}
 	r.blocked.Store(true)
+	defer r.blocked.Store(false)
 	select {
-	case to <- m:
+	case to <- event:
 	case <-r.stopping: // The client, too, drops what it cannot hand over when it closes.
 	}
-	r.blocked.Store(false)
 }
 
+// len is what to add to the client's Len.
 func (r *relay) len() int {
-	n := max(len(r.reports)-int(r.barriers.Load()), 0)
+	n := len(r.events) - min(int(r.barriers.Load()), len(r.from))
 	if r.blocked.Load() {
 		n++
 	}
 	return n
 }
 
-// drain waits until the reports so far have been passed on, and reports whether they have.
+// drain waits until the events so far have been passed on, and reports whether they have.
 func (r *relay) drain(ctx context.Context) bool {
+	r.closing.RLock()
+	defer r.closing.RUnlock()
+	if r.closed {
+		return true
+	}
 	passed := make(barrier)
-	for reports := r.reports; ; reports = nil {
+	for from := r.from; ; from = nil {
 		select {
-		case reports <- passed:
+		case from <- passed:
 			r.barriers.Add(1)
 		case <-passed:
 			return true
-		case <-r.stopped:
+		case <-r.stopping:
 			return true
 		case <-ctx.Done():
 			return false

@@ -9,9 +9,10 @@ const Limit = 1 << 16
 
 // List is work in progress. The zero value is empty.
 type List[T any] struct {
-	slots  []slot[T]
-	free   []int32
 	serial uint64
+	length int32
+	free   int32 // 1 more than the first free slot, or 0 with none
+	slots  []slot[T]
 
 	// beyond counts the work that began while the list was full. The list then
 	// keeps what it has, since the oldest work is the work that is stuck.
@@ -20,6 +21,7 @@ type List[T any] struct {
 
 type slot[T any] struct {
 	serial uint64 // 0 if it is free
+	next   int32  // as List.free, if it is
 	value  T
 }
 
@@ -33,16 +35,17 @@ type Ticket struct {
 func (l *List[T]) Add(value T) Ticket {
 	l.serial++
 	t := Ticket{l.serial, int32(len(l.slots))}
-	switch last := len(l.free) - 1; {
-	case last >= 0:
-		t.slot, l.free = l.free[last], l.free[:last]
+	switch {
+	case l.free > 0:
+		t.slot, l.free = l.free-1, l.slots[l.free-1].next
 	case len(l.slots) < Limit:
 		l.slots = append(l.slots, slot[T]{})
 	default:
 		l.beyond++
 		return Ticket{l.serial, -1}
 	}
-	l.slots[t.slot] = slot[T]{t.serial, value}
+	l.slots[t.slot] = slot[T]{serial: t.serial, value: value}
+	l.length++
 	return t
 }
 
@@ -56,12 +59,13 @@ func (l *List[T]) Remove(t Ticket) (first bool) {
 	if l.slots[t.slot].serial != t.serial {
 		return false
 	}
-	l.slots[t.slot].serial, l.free = 0, append(l.free, t.slot)
+	l.slots[t.slot].serial, l.slots[t.slot].next, l.free = 0, l.free, t.slot+1
+	l.length--
 	return true
 }
 
 // Len returns how much work is in progress, kept or not.
-func (l *List[T]) Len() int { return len(l.slots) - len(l.free) + l.beyond }
+func (l *List[T]) Len() int { return int(l.length) + l.beyond }
 
 // All returns the work that is kept, in no order.
 func (l *List[T]) All() iter.Seq[T] {

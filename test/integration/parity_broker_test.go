@@ -24,7 +24,7 @@ const gaugePatience = 150 * time.Second
 func TestParityWithTheBrokerAndStreams(t *testing.T) {
 	k, cluster := ownKafka(t, 1)
 	tp := cluster.Log(10)
-	streams := runJava(t, "Streams", cluster.Brokers[0], "streams-app", tp.Topic, t.TempDir())
+	streams := runJava(t, "Streams", cluster.Brokers[0], "streams-app", tp.Topic, cluster.Log(0).Topic, t.TempDir())
 	consumer := runJava(t, "Reference", cluster.Brokers[0])
 	consumer.ask(t, "open java "+tp.Topic+" read_uncommitted 0")
 	consumer.ask(t, "take 1")
@@ -82,6 +82,14 @@ func differing(ours, broker otelkafkatest.Points) (differences []string) {
 	return differences
 }
 
+// streamsTags are those of Kafka Streams, which goes by tasks and nodes where we go by topics and partitions.
+var streamsTags = map[string][]string{
+	"stream-thread-metrics":         {"thread-id"},
+	"stream-task-metrics":           {"thread-id", "task-id"},
+	"stream-processor-node-metrics": {"thread-id", "task-id", "processor-node-id"},
+	"stream-topic-metrics":          {"thread-id", "task-id", "processor-node-id", "topic"},
+}
+
 // kafkaTags leaves out the tags that say which wrapper reports a metric where
 // Kafka needs none, since it has a JVM for each broker and application.
 func kafkaTags(m semconv.Metric, level []attribute.Key) []string {
@@ -89,8 +97,8 @@ func kafkaTags(m semconv.Metric, level []attribute.Key) []string {
 		"groupcoord": {semconv.ClientIDKey, semconv.BrokerIDKey},
 		"raftctl":    {semconv.ClientIDKey, semconv.ThreadIDKey},
 	}[m.Package]
-	if m.Group == "stream-thread-metrics" {
-		identity = []attribute.Key{semconv.ClientIDKey}
+	if keys, ofStreams := streamsTags[m.Group]; ofStreams {
+		return keys
 	}
 	var keys []string
 	for _, key := range level {

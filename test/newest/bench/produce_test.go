@@ -115,29 +115,36 @@ func kafkaGoSender(b *testing.B, address string, wrapped bool) sender {
 	}
 }
 
-func confluentSender(b *testing.B, address string, wrapped bool) sender {
-	cfg := &kafka.ConfigMap{"bootstrap.servers": address, "enable.metrics.push": false, "go.produce.channel.size": 1, "log_level": 0}
-	var p confluentdriver.ProducingClient
-	if wrapped {
-		p = testkit.Must(otelconfluent.NewProducer(cfg, reporting()))(b)
-	} else {
-		p = testkit.Must(kafka.NewProducer(cfg))(b)
-	}
-	b.Cleanup(p.Close)
-	return func(values [][]byte) {
-		var reading sync.WaitGroup
-		reading.Go(func() {
-			for range values {
-				<-p.Events()
-			}
-		})
-		to := kafka.TopicPartition{Topic: new(topic), Partition: kafka.PartitionAny}
-		for _, value := range values {
-			if err := confluentdriver.ProduceWhenRoom(p, &kafka.Message{TopicPartition: to, Value: value}, nil); err != nil {
-				b.Fatal(err)
-			}
+func confluentSender(ownChannel bool) func(b *testing.B, address string, wrapped bool) sender {
+	return func(b *testing.B, address string, wrapped bool) sender {
+		cfg := &kafka.ConfigMap{"bootstrap.servers": address, "enable.metrics.push": false, "go.produce.channel.size": 1, "log_level": 0}
+		var p confluentdriver.ProducingClient
+		if wrapped {
+			p = testkit.Must(otelconfluent.NewProducer(cfg, reporting()))(b)
+		} else {
+			p = testkit.Must(kafka.NewProducer(cfg))(b)
 		}
-		reading.Wait()
+		b.Cleanup(p.Close)
+		reports, deliveryChan := p.Events(), chan kafka.Event(nil)
+		if ownChannel {
+			deliveryChan = make(chan kafka.Event, 10_000)
+			reports = deliveryChan
+		}
+		return func(values [][]byte) {
+			var reading sync.WaitGroup
+			reading.Go(func() {
+				for range values {
+					<-reports
+				}
+			})
+			to := kafka.TopicPartition{Topic: new(topic), Partition: kafka.PartitionAny}
+			for _, value := range values {
+				if err := confluentdriver.ProduceWhenRoom(p, &kafka.Message{TopicPartition: to, Value: value}, deliveryChan); err != nil {
+					b.Fatal(err)
+				}
+			}
+			reading.Wait()
+		}
 	}
 }
 
@@ -155,7 +162,8 @@ func BenchmarkProduce(b *testing.B) {
 		open func(b *testing.B, address string, wrapped bool) sender
 	}{
 		{"franz-go", kgoSender}, {"sarama-sync", saramaSyncSender}, {"sarama-async", saramaAsyncSender(false)},
-		{"sarama-async-successes", saramaAsyncSender(true)}, {"kafka-go", kafkaGoSender}, {"confluent", confluentSender},
+		{"sarama-async-successes", saramaAsyncSender(true)}, {"kafka-go", kafkaGoSender},
+		{"confluent", confluentSender(false)}, {"confluent-channel", confluentSender(true)},
 	} {
 		b.Run(library.name, func(b *testing.B) {
 			k := startBroker(b)
