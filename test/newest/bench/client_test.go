@@ -23,7 +23,7 @@ func BenchmarkCollectFromAClient(b *testing.B) {
 	for _, adapter := range []suite.Adapter{kgodriver.Adapter(), confluentdriver.Adapter()} {
 		b.Run(adapter.Name, func(b *testing.B) {
 			cluster, group := suite.StartFake(b, suite.Setup{}), suite.UniqueName()
-			floor, ours := constants(b, partitions, semconv.GroupID(group)), testkit.NewCollector()
+			ours := testkit.NewCollector()
 			for _, tp := range cluster.CreateTopic(topic, nil, make([]int, partitions)...) {
 				cluster.Commit(group, tp, 0)
 			}
@@ -36,6 +36,7 @@ func BenchmarkCollectFromAClient(b *testing.B) {
 				c.Attend()
 				assert.Equal(t, partitions, series(b, ours, semconv.RecordsLeadTime))
 			})
+			floor := constants(b, ours, partitions, semconv.GroupID(group))
 			floor.Collect(b)
 			compare(b, repeating("sdk", calls, 1, func() { floor.Collect(b) }), repeating("ours", calls, 1, func() { ours.Collect(b) }))
 		})

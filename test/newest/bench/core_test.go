@@ -4,7 +4,6 @@ package bench
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,9 +60,22 @@ func newTracker(b *testing.B, collector *testkit.Collector, partitions int) (*fe
 
 func series(b *testing.B, collector *testkit.Collector, name string) int {
 	collector.Collect(b)
-	for _, m := range collector.Result.ScopeMetrics[0].Metrics {
-		if gauge, ok := m.Data.(metricdata.Gauge[float64]); ok && m.Name == name {
-			return len(gauge.DataPoints)
+	return collected(collector, name)
+}
+
+// collected counts the series of a gauge in the last collection.
+func collected(collector *testkit.Collector, name string) int {
+	for _, scope := range collector.Result.ScopeMetrics {
+		for _, m := range scope.Metrics {
+			if m.Name != name {
+				continue
+			}
+			switch gauge := m.Data.(type) {
+			case metricdata.Gauge[float64]:
+				return len(gauge.DataPoints)
+			case metricdata.Gauge[int64]:
+				return len(gauge.DataPoints)
+			}
 		}
 	}
 	return 0
@@ -107,10 +119,11 @@ func BenchmarkControllerEvent(b *testing.B) {
 		repeating("ours", 100_000, 1, func() { loop.Begin(ctx, enqueued).End() }))
 }
 
-// constants returns a collector of as many series as that many partitions have.
+// constants returns a collector of as many series as the partitions have in ours.
 // Its instruments are named and described like ours, since the SDK hashes that
 // text for each observation.
-func constants(b *testing.B, partitions int, more ...attribute.KeyValue) *testkit.Collector {
+func constants(b *testing.B, ours *testkit.Collector, partitions int, more ...attribute.KeyValue) *testkit.Collector {
+	ours.Collect(b)
 	collector := testkit.NewCollector()
 	meter := collector.Provider.Meter(instrument.ScopePrefix+"fetch", metric.WithInstrumentationVersion(otelkafka.Version()))
 	var ints []metric.Int64Observable
@@ -118,8 +131,7 @@ func constants(b *testing.B, partitions int, more ...attribute.KeyValue) *testki
 	var all []metric.Observable
 	for _, m := range semconv.Catalogue() {
 		switch unit, description := metric.WithUnit(m.Unit), metric.WithDescription(m.Description); {
-		case !slices.Contains(m.Tags[0], semconv.PartitionKey):
-		case m.Name == semconv.RetentionSizeRatio || m.Name == semconv.TransactionStalledTime: // These need a limit on size, and read_committed.
+		case collected(ours, m.Name) < partitions:
 		case m.Unit == "s" || strings.HasSuffix(m.Name, "-avg"):
 			floats = append(floats, testkit.Must(meter.Float64ObservableGauge(m.Name, unit, description))(b))
 			all = append(all, floats[len(floats)-1])
@@ -151,8 +163,9 @@ func constants(b *testing.B, partitions int, more ...attribute.KeyValue) *testki
 func BenchmarkCollect(b *testing.B) {
 	for _, partitions := range []int{1000, 10_000, 100_000} {
 		b.Run("partitions="+strconv.Itoa(partitions), func(b *testing.B) {
-			floor, ours, calls := constants(b, partitions), testkit.NewCollector(), max(10_000/partitions, 1)
+			ours, calls := testkit.NewCollector(), max(10_000/partitions, 1)
 			newTracker(b, ours, partitions)
+			floor := constants(b, ours, partitions)
 			floor.Collect(b)
 			compare(b, repeating("sdk", calls, 1, func() { floor.Collect(b) }), repeating("ours", calls, 1, func() { ours.Collect(b) }))
 		})
