@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -87,7 +88,7 @@ func TestAChangelogsTotalOutlivesItsTracker(t *testing.T) {
 		c.Polled(fetch.Progress{TopicPartition: tp(0), First: fetch.At(0), Position: fetch.At(25), Records: 20})
 		c.expect(semconv.RestoreRemainingRecordsTotal, 75)
 		c.expect(semconv.RestoreRemainingTime, 3)
-		assert.NoError(t, c.Close())
+		require.NoError(t, c.Close())
 		c.expect(semconv.RestoreTotal, 20)
 		c.expect(semconv.RestoreRemainingRecordsTotal)
 	})

@@ -70,9 +70,14 @@ func (r *refresher) round(refresh bool) {
 	if refresh {
 		r.askCommits()
 	}
-	if !c.settings.LookUps {
-		return
+	if c.settings.LookUps {
+		r.askLogs(refresh)
 	}
+}
+
+// askLogs asks for the leaders, offsets and settings that a round needs.
+func (r *refresher) askLogs(refresh bool) {
+	c := r.consumer
 	if refresh {
 		r.beginRefresh()
 	}

@@ -247,9 +247,9 @@ func TestWrap(t *testing.T) {
 	for range 8 {
 		pool.Go(func() {
 			for range 100 {
-				assert.NoError(t, wrapped.Handle(t.Context(), "t"))
 				assert.Same(t, errBadRow, wrapped.Handle(t.Context(), "t fails"))
 				assert.PanicsWithValue(t, errBadRow, func() { _ = wrapped.Handle(t.Context(), "t panics") })
+				assert.NoError(t, wrapped.Handle(t.Context(), "t"))
 			}
 		})
 	}

@@ -123,11 +123,12 @@ func (p *asyncProducer) Close() error {
 		select {
 		case <-p.successes:
 		case failure, open := <-p.errors:
-			if open {
+			switch {
+			case open:
 				failures = append(failures, failure)
-			} else if len(failures) > 0 {
+			case len(failures) > 0:
 				return failures
-			} else {
+			default:
 				return nil
 			}
 		}

@@ -7,9 +7,11 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"hash/maphash"
 	"log"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -68,6 +70,9 @@ func work(ctx context.Context, client *otelkgo.Client, fetches kgo.Fetches) erro
 
 	written := kgo.AbortingFirstErrPromise(client.Client)
 	transform := func(ctx context.Context, r *kgo.Record) error {
+		if !utf8.Valid(r.Value) {
+			return errors.New("it is not text")
+		}
 		// record-send-total, record-error-total, records-pending, record-pending-time
 		client.Produce(ctx, &kgo.Record{Key: r.Key, Value: bytes.ToUpper(r.Value)}, written.Promise())
 		return nil

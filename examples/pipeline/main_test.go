@@ -23,14 +23,14 @@ func TestEveryStepIsMeasuredWithDefaultOptions(t *testing.T) {
 	otel.SetMeterProvider(watch.Reader.Provider())
 	cluster.CreateTopic("orders", nil, 0, 1200)
 	output := cluster.CreateTopic("orders-upper", nil, 0)[0]
-	cluster.Send(cluster.Client, []*kgo.Record{{Topic: "orders", Value: []byte("tea")}})
+	cluster.Send(cluster.Client, []*kgo.Record{{Topic: "orders", Value: []byte{0xff}}, {Topic: "orders", Value: []byte("tea")}})
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- run(ctx, example.Flags{Brokers: cluster.Brokers, Topic: "orders", Group: "billing"}) }()
 	watch.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		suite.Check(t, points, suite.Lag(0, 0), suite.Of(semconv.ProcessTotal, 1201), suite.Of(semconv.RecordSendTotal, 1201),
-			suite.Of(semconv.RecordsPending, 0), suite.Uncommitted(0, 0), suite.Of(semconv.FailedCommitTotal, 0))
+		suite.Check(t, points, suite.Lag(0, 0), suite.Of(semconv.ProcessTotal, 1202), suite.Of(semconv.FailedProcessTotal, 1),
+			suite.Of(semconv.RecordSendTotal, 1201), suite.Of(semconv.RecordsPending, 0), suite.Uncommitted(0, 0), suite.Of(semconv.FailedCommitTotal, 0))
 	})
 	interrupt()
 	require.NoError(t, <-ended)

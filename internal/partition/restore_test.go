@@ -109,6 +109,12 @@ func TestRestore(t *testing.T) {
 		r.read(0, 10, 10)
 		r.expect(10, 0, 0)
 	})
+	changelog(t, "a store with a checkpoint restores from there", func(r *restoring) {
+		r.begin(400, span(0, 1000))
+		r.expect(0, 600, absent)
+		r.read(400, 1000, 600)
+		r.expect(600, 0, 0)
+	})
 	changelog(t, "a log that is cut short ends sooner", func(r *restoring) {
 		r.begin(0, span(0, 1000))
 		r.answer(span(0, 600))

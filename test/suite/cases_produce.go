@@ -27,8 +27,8 @@ const outputBytes = 13
 
 func produceCases(a Adapter) (cases []Case) {
 	for _, kind := range a.Producers {
-		add := func(name string, real bool, run func(s *Scene, kind ProducerKind)) {
-			cases = append(cases, Case{Name: fmt.Sprint("producer ", kind.Name, ": ", name), Real: real, Run: func(s *Scene) { run(s, kind) }})
+		add := func(name string, onKafka bool, run func(s *Scene, kind ProducerKind)) {
+			cases = append(cases, Case{Name: fmt.Sprint("producer ", kind.Name, ": ", name), Real: onKafka, Run: func(s *Scene) { run(s, kind) }})
 		}
 		add("a healthy run has only its own series", true, healthyOutput)
 		add("blocked output", false, blockedOutput)

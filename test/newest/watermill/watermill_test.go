@@ -61,9 +61,9 @@ func route(s *suite.Scene, cfg otelsarama.WatermillConfig, handle message.Handle
 	running.Go(func() { assert.NoError(s.T, router.Run(context.Background())) })
 	<-router.Running()
 	stop = sync.OnceFunc(func() {
-		assert.NoError(s.T, router.Close())
+		err := router.Close()
 		running.Wait()
-		assert.NoError(s.T, errors.Join(subscriber.Close(), tracer.Close()))
+		assert.NoError(s.T, errors.Join(err, subscriber.Close(), tracer.Close()))
 	})
 	s.T.Cleanup(stop)
 	return stop
