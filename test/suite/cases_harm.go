@@ -123,8 +123,8 @@ func fewConnections(s *Scene) {
 
 	peeks := s.countPeeks()
 	restBetweenBatches := func() {
+		before := peeks.Hits() // A leader can be peeked at before the last record is written.
 		produce()
-		before := peeks.Hits()
 		s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 			Check(t, points, Lag(slices.Repeat([]float64{1}, len(tps))...))
 			assert.GreaterOrEqual(t, peeks.Hits(), before+leaders)
