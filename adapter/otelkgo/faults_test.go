@@ -3,6 +3,7 @@ package otelkgo_test
 import (
 	"context"
 	"net"
+	"strconv"
 	"testing"
 	"time"
 
@@ -36,7 +37,8 @@ func TestThrottleTime(t *testing.T) {
 }
 
 func TestTenThousandPartitions(t *testing.T) {
-	const partitions, brokers = 10_000, 3
+	const partitions, brokers, patience = 10_000, 3, 5 * testkit.Patience // The race detector makes this slow.
+	t.Setenv("OTEL_METRIC_EXPORT_TIMEOUT", strconv.FormatInt(patience.Milliseconds(), 10))
 	cluster := suite.StartFake(t, suite.Setup{Brokers: brokers, Options: []kfake.Opt{kfake.SeedTopics(partitions, "wide")}})
 	sink := testkit.Must(otlpsink.Start())(t)
 	defer sink.Close()
@@ -47,7 +49,7 @@ func TestTenThousandPartitions(t *testing.T) {
 		otelkafka.WithMeterProvider(provider), otelkafka.WithRefreshInterval(time.Second)))(t)
 	defer cl.Close()
 
-	ctx, cancel := context.WithTimeout(t.Context(), 5*testkit.Patience) // The race detector makes this slow.
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	for points := (otelkafkatest.Points{}); len(points.Find(semconv.RecordsLeadTime)) < partitions; {
 		require.NoError(t, provider.ForceFlush(ctx))

@@ -49,7 +49,9 @@ func (uncollectedMeter) Int64Counter(string, ...metric.Int64CounterOption) (metr
 }
 
 // WithLateLookUps lets the application connect alone: look-ups begin with the scene's first collection.
+// Later connections are then ours, given timeouts that a busy machine does not miss.
 func (s *Scene) WithLateLookUps(cfg Config) Config {
+	cfg.Unhurried = true
 	cfg.Options = s.Options(otelkafka.WithMeterProvider(uncollected{s.Reader.Provider()}))
 	return cfg
 }

@@ -95,7 +95,7 @@ func TestTheWholePathKeepsTheUsersTracing(t *testing.T) {
 
 func TestAMessageThatIsNackedForEverIsAStall(t *testing.T) {
 	s := newScene(t)
-	poisoned, healthy := s.Log(5), s.Log(5)
+	poisoned, healthy := s.Log(1), s.Log(5)
 	s.Commit(s.Group, poisoned, 1)
 	s.Commit(s.Group, healthy, 1)
 	var mended atomic.Bool
@@ -106,6 +106,9 @@ func TestAMessageThatIsNackedForEverIsAStall(t *testing.T) {
 		return nil, nil
 	}, s.Log(0).Topic, poisoned.Topic, healthy.Topic)
 	defer mended.Store(true)
+	// Watermill does not leave a nacked message for a rebalance, so both members have to be in first.
+	s.Soon(suite.Assigned(2).ViaAny())
+	s.Produce(poisoned, 4)
 
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		suite.Check(t, points, suite.Assigned(2), suite.Lag(3).At(poisoned), suite.Uncommitted(1).At(poisoned),
