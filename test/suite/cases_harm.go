@@ -140,7 +140,11 @@ func fewConnections(s *Scene) {
 		restBetweenBatches()
 	}
 	wrapped, dials := s.connections()
-	assert.LessOrEqual(s.T, wrapped-bare, leaders+2)
+	besides := 2 // the coordinator, and a broker for metadata
+	if s.Adapter.AsksController {
+		besides++
+	}
+	assert.LessOrEqual(s.T, wrapped-bare, leaders+besides)
 	assert.Equal(s.T, settled, dials, "new connections")
 }
 

@@ -144,6 +144,10 @@ type Adapter struct {
 	// HidesBatches says that the client shows records only after decompression.
 	HidesBatches bool
 
+	// AsksController says that the client sends look-ups of topics to the controller,
+	// which need not be the broker that it has picked for its metadata.
+	AsksController bool
+
 	Open func(cfg Config) (Consumer, error)
 
 	// Producers are the client's ways to produce.

@@ -20,9 +20,9 @@ func Adapter() suite.Adapter {
 	a := suite.Adapter{
 		Name: "confluent", ClientID: "rdkafka",
 		Protocols:    []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
-		HidesBatches: true,
-		Open:         open,
-		RunCallback:  runCallback,
+		HidesBatches: true, AsksController: true,
+		Open:        open,
+		RunCallback: runCallback,
 		Producers: []suite.ProducerKind{
 			{Name: "events", Transactions: true, CommitsOffsets: true, Open: openProducer(false)},
 			{Name: "a channel", Open: openProducer(true)},
