@@ -51,7 +51,7 @@ func BenchmarkFootprint(b *testing.B) {
 	}
 }
 
-// startApplication reads the records that there are, or only the first if it is stuck.
+// startApplication reads and commits the records that there are. If stuck, it reads the first and commits nothing.
 func startApplication(b *testing.B, adapter suite.Adapter, bare, stuck bool) *suite.Cluster {
 	const brokers, partitions, records = 3, 12, 10
 	cluster := suite.StartFake(b, suite.Setup{Brokers: brokers})
@@ -67,7 +67,8 @@ func startApplication(b *testing.B, adapter suite.Adapter, bare, stuck bool) *su
 	producer.Close()
 
 	c := testkit.Must(adapter.Open(suite.Config{
-		Brokers: cluster.Brokers, Group: "billing", Topics: []string{topic}, Unhurried: true, AutoCommit: true, Plain: bare,
+		Brokers: cluster.Brokers, Group: "billing", Topics: []string{topic}, Unhurried: true, Plain: bare,
+		AutoCommit: true, CommitOften: !stuck,
 		Options: []otelkafka.Option{testkit.NewCollector().Option()},
 	}))(b)
 	ctx, stop := context.WithCancel(context.Background())
