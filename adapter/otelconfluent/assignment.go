@@ -3,9 +3,6 @@
 package otelconfluent
 
 import (
-	"cmp"
-	"context"
-	"maps"
 	"sync"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -27,6 +24,7 @@ type assignment struct {
 	mu         sync.Mutex
 	origins    consumer.Offsets // of partitions that start at their committed offset
 	restarts   uint64
+	hurry      bool // there are new partitions whose commits have not been asked for
 	paused     map[fetch.TopicPartition]bool
 	leftBehind map[fetch.TopicPartition]kafka.Offset // the positions from before seeks
 }
@@ -134,41 +132,9 @@ func (a *assignment) forget(partitions []fetch.TopicPartition) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.restarts++
+	a.hurry = true
 	for _, tp := range partitions {
 		delete(a.origins, tp)
 		delete(a.leftBehind, tp)
 	}
-}
-
-// discover looks up the committed offsets that new partitions start at. The
-// client shows no position until it has handed over a record.
-func (a *assignment) discover(ctx context.Context) (changed bool, err error) {
-	var wanted []kafka.TopicPartition
-	var restarts uint64
-	a.use(func(_ *kafka.Consumer, owned []kafka.TopicPartition) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		kept := consumer.Offsets{}
-		for _, p := range owned {
-			if origin, known := a.origins[nameOf(p)]; known {
-				kept[nameOf(p)] = origin
-			} else if startsAtCommit(p) && !a.eventsChannel {
-				wanted = append(wanted, p)
-			}
-		}
-		a.origins, restarts = kept, a.restarts
-	})
-	if len(wanted) == 0 {
-		return false, nil
-	}
-	committed, err := a.cluster.committed(ctx, wanted)
-	for tp, offset := range committed {
-		committed[tp] = cmp.Or(offset, a.reset)
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if restarts == a.restarts {
-		maps.Copy(a.origins, committed)
-	}
-	return len(committed) > 0, err
 }

@@ -79,16 +79,20 @@ func (c *cluster) committed(ctx context.Context, partitions []kafka.TopicPartiti
 	commits, err := ask(ctx, c, func(h *handle) ([]kafka.TopicPartition, error) {
 		return h.Committed(partitions, millisLeft(ctx))
 	})
-	var list consumer.OffsetList
+	list := listCommits(commits)
 	if failure, _ := errors.AsType[kafka.Error](err); failure.Code() == kafka.ErrGroupAuthorizationFailed {
 		list.NoteGroup(c.groupID, int16(failure.Code()), failure)
 		return nil, list.Err()
 	}
+	return list.Offsets, cmp.Or(err, list.Err())
+}
+
+func listCommits(commits []kafka.TopicPartition) (list consumer.OffsetList) {
 	for _, p := range commits {
 		failure, _ := errors.AsType[kafka.Error](p.Error)
 		list.Add(*p.Topic, p.Partition, int64(p.Offset), int16(failure.Code()), failure)
 	}
-	return list.Offsets, cmp.Or(err, list.Err())
+	return list
 }
 
 func (c *cluster) configs(ctx context.Context, topics []string) (map[string]fetch.TopicConfig, error) {

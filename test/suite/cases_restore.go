@@ -45,7 +45,8 @@ func restore(s *Scene) {
 	tp, _ := s.aged(map[string]string{"retention.ms": "86400000"}, rows, time.Hour)
 	c := s.openChangelog(tp)
 	s.Take(c, 100)
-	s.Soon(append(restoring(100, rows-100), Lag(rows-100).Via(rows))...)
+	// Lead shows that a poll or a look-up has fixed the end. What is written before that is part of the restore.
+	s.Soon(append(restoring(100, rows-100), Lag(rows-100).Via(rows), Lead(100).Via(0))...)
 	s.Produce(tp, 50)
 	s.Soon(append(restoring(100, rows-100), Lag(rows-50),
 		Of(semconv.RestoreRemainingTime), Of(semconv.RecordsLagTime), Of(semconv.RecordsLeadTime))...)

@@ -21,7 +21,7 @@ func totalsCases() []Case {
 			s.Take(c, 570)
 			s.Soon(Of(semconv.RecordsConsumedTotal, 600), Of(semconv.BytesConsumedTotal, 6005))
 		}},
-		// It is alone because on confluent the look-up of the old commit has to come before the new one.
+		// It is alone because on confluent the look-up of the old commit has some 30 ms to come before the new one.
 		{Name: "a short job's totals are in the last export", Real: true, Alone: true, Run: func(s *Scene) {
 			tp := s.Log(885)
 			s.Commit(s.Group, tp, 10)
