@@ -78,6 +78,7 @@ func capabilities(s *Scene) {
 	s.Take(c, 2)
 	require.NoError(s.T, c.Process(s.Context(), s.Take(c, 8), func() error { look(); return nil }))
 	require.NoError(s.T, c.Commit(s.Context()))
+	s.Soon(Lead(10).ViaAny()) // Only then is the end of the restore fixed, and what follows no part of it.
 	s.Produce(tp, 5)
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		assert.NotEmpty(t, points.Find(semconv.RecordsLeadTime))

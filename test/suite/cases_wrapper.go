@@ -207,6 +207,9 @@ func nothingLeft(s *Scene) {
 	assert.Positive(s.T, provider.live.Load())
 	c.Close()
 
+	if slices.Contains(s.Adapter.Lacks, CloseUnpolled) {
+		s.keepOut()
+	}
 	var workers sync.WaitGroup
 	for range 50 {
 		workers.Go(func() {

@@ -35,13 +35,14 @@ type Feature string
 
 // The features.
 const (
-	Pause        Feature = "pause"
-	Seek         Feature = "seek"
-	Callbacks    Feature = "callbacks"
-	ResetToEnd   Feature = "a reset to the end"
-	SkipsAborted Feature = "skipping aborted records"
-	LostCallback Feature = "telling a loss from a revoke"
-	NewTopicID   Feature = "surviving a topic that is made again"
+	Pause         Feature = "pause"
+	Seek          Feature = "seek"
+	Callbacks     Feature = "callbacks"
+	ResetToEnd    Feature = "a reset to the end"
+	SkipsAborted  Feature = "skipping aborted records"
+	LostCallback  Feature = "telling a loss from a revoke"
+	NewTopicID    Feature = "surviving a topic that is made again"
+	CloseUnpolled Feature = "closing with an assignment that no poll has served"
 )
 
 // Config describes a group consumer.

@@ -21,6 +21,8 @@ func Adapter() suite.Adapter {
 		Name: "confluent", ClientID: "rdkafka",
 		Protocols:    []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
 		HidesBatches: true, AsksController: true,
+		// Close can hang then, wrapped or not: https://github.com/confluentinc/librdkafka/issues/4884
+		Lacks:       []suite.Feature{suite.CloseUnpolled},
 		Open:        open,
 		RunCallback: runCallback,
 		Producers: []suite.ProducerKind{
@@ -30,7 +32,7 @@ func Adapter() suite.Adapter {
 	}
 	// KIP-848 came with librdkafka 2.12. Before 2.10, a topic's new id corrupts its memory and ends the process.
 	if version, _ := kafka.LibraryVersion(); version < 0x020c0000 {
-		a.Protocols, a.Lacks = a.Protocols[:2], []suite.Feature{suite.NewTopicID}
+		a.Protocols, a.Lacks = a.Protocols[:2], append(a.Lacks, suite.NewTopicID)
 	}
 	return a
 }
