@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"math"
 	"strconv"
 	"time"
 
@@ -58,11 +59,11 @@ func (s *Scene) limitedBySize() fetch.TopicPartition {
 	return s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "604800000", "retention.bytes": limit, "segment.bytes": limit}, 0)[0]
 }
 
-// flow returns what keeps 200 records a second flowing into tp, and gives the number so far.
-func (s *Scene) flow(tp fetch.TopicPartition) func() (written int) {
+// flow returns what keeps 200 records a second flowing into tp, up to total, and gives the number so far.
+func (s *Scene) flow(tp fetch.TopicPartition) func(total int) (written int) {
 	began, written := time.Now(), 0
-	return func() int {
-		due := min(int(time.Since(began)/(5*time.Millisecond))+2-written, 40)
+	return func(total int) int {
+		due := min(int(time.Since(began)/(5*time.Millisecond))+2-written, 40, total-written)
 		s.Send(s.Client, Incompressible(tp, max(due, 0), recordSize))
 		written += max(due, 0)
 		if s.Fake != nil {
@@ -78,9 +79,10 @@ func sizeClosesIn(s *Scene) {
 	s.Consume(tp, 1)
 	write := s.flow(tp)
 
+	const nearlyFull = sizeLimit * 93 / 100 / recordSize
 	var highest float64
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		if write()*recordSize < sizeLimit*92/100 {
+		if write(nearlyFull) < nearlyFull {
 			highest = max(highest, Value(t, points.Find(semconv.RecordsLeadTime)))
 			t.FailNow()
 		}
@@ -93,7 +95,7 @@ func sizeClosesIn(s *Scene) {
 	assert.InEpsilon(s.T, float64(unread*recordSize)/sizeLimit, Value(s.T, s.Reader.Collect().Find(semconv.RetentionSizeRatio)), 0.05)
 
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		write()
+		write(math.MaxInt)
 		Check(s.T, points, Of(semconv.RecordsLeadTime, 0))
 		assert.Negative(t, Value(t, points.Find(semconv.RecordsLead)))
 	})
@@ -106,7 +108,7 @@ func sizeAndKeepingUp(s *Scene) {
 	s.Take(c, 1)
 	write, taken := s.flow(tp), 0
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
-		written := write()
+		written := write(math.MaxInt)
 		s.Take(c, written-taken)
 		taken = written
 		assert.Greater(t, written*recordSize, sizeLimit*22/10)
