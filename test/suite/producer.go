@@ -14,7 +14,8 @@ type ProducerKind struct {
 	// Waits says that Send returns only with the outcomes.
 	Waits bool
 
-	// Reorders says that a retry can change the order of a partition.
+	// Reorders says that a retry can change the order of a partition, as it can
+	// on sarama and librdkafka unless the producer is idempotent.
 	Reorders bool
 
 	// CommitsOffsets says that its transactions can commit for a [Consumer].

@@ -26,8 +26,8 @@ func Adapter() suite.Adapter {
 		Open:        open,
 		RunCallback: runCallback,
 		Producers: []suite.ProducerKind{
-			{Name: "events", Transactions: true, CommitsOffsets: true, Open: openProducer(false)},
-			{Name: "a channel", Open: openProducer(true)},
+			{Name: "events", Reorders: true, Transactions: true, CommitsOffsets: true, Open: openProducer(false)},
+			{Name: "a channel", Reorders: true, Open: openProducer(true)},
 		},
 	}
 	// KIP-848 came with librdkafka 2.12. Before 2.10, a topic's new id corrupts its memory and ends the process.
