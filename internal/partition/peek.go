@@ -71,8 +71,9 @@ type PeekRequest struct {
 	// Overdue says that the client has been idle for a while although the log goes on.
 	Overdue bool
 
-	sizeOnly  bool   // From is near the log's end, not at the client
-	next, end Offset // the cursor's and the log's, when the request was made
+	sizeOnly  bool    // From is near the log's end, not at the client
+	next, end Offset  // the cursor's and the log's, when the request was made
+	delivered float64 // the size of the records handed over until then
 	epoch     uint32
 }
 
@@ -113,7 +114,7 @@ func (s *State) WantedPeek(end Offset, now time.Duration) (_ PeekRequest, wanted
 	request := PeekRequest{
 		From: higher(c.next, l.start), MaxBytes: s.peeked.minBytes, Measure: l.config.measurable(),
 		Small: unread <= fewMarkers, Awaited: s.awaited(unread, now), Overdue: c.idle && s.progress.rest(now) >= s.settings.Refresh/2,
-		next: c.next, end: end, epoch: l.epoch,
+		next: c.next, end: end, delivered: s.size.delivered(), epoch: l.epoch,
 	}
 	switch {
 	case !end.After(request.From):
@@ -206,13 +207,13 @@ func (s *State) Peeked(request *PeekRequest, peek *Peek, now time.Duration) {
 		return
 	}
 	if request.sizeOnly {
-		s.size.measuredEnd(peek.bytesPerOffset(), request.end, now)
+		s.size.measuredEnd(peek.bytesPerOffset(), request.delivered, request.end, now)
 		return
 	}
 	if s.peeked.found {
 		return // This peek is the older one.
 	}
-	s.size.measuredAnywhere(peek.bytesPerOffset())
+	s.size.measuredAnywhere(peek.bytesPerOffset(), request.delivered)
 	if peek.Records != nil && !request.Uncommitted {
 		s.log.records = &Records{request.From, peek.Records.to, peek.Records.steps, peek.bytesPerOffset()}
 	}

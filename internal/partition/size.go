@@ -94,17 +94,22 @@ func (s *size) outdated(unread int64, end Offset, limit int64, refresh, now time
 	return matters && due
 }
 
-func (s *size) measuredEnd(perOffset float64, end Offset, now time.Duration) {
+// measuredEnd takes the newest records' size. deliveredThen is from before the
+// peek, since larger records may have been handed over while it was on its way.
+func (s *size) measuredEnd(perOffset, deliveredThen float64, end Offset, now time.Duration) {
+	if deliveredThen == 0 && s.records > 0 {
+		return // As in count, it is made again.
+	}
 	s.sampledEnd, s.sampledAt = end, now
 	if perOffset > 0 {
-		s.stored, s.deliveredThen = perOffset, s.delivered()
+		s.stored, s.deliveredThen = perOffset, deliveredThen
 	}
 }
 
 // measuredAnywhere takes older records only for want of the newest, which are the present inflow.
-func (s *size) measuredAnywhere(perOffset float64) {
-	if s.stored == 0 {
-		s.stored, s.deliveredThen = perOffset, s.delivered()
+func (s *size) measuredAnywhere(perOffset, deliveredThen float64) {
+	if s.stored == 0 && (deliveredThen > 0 || s.records == 0) {
+		s.stored, s.deliveredThen = perOffset, deliveredThen
 	}
 }
 

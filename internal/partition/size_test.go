@@ -118,7 +118,7 @@ func TestSizeOfRecords(t *testing.T) {
 		s.take(0, 100*recentRecords, 100)
 		s.Refreshed(false, 0, s.now)
 		s.Counted(recentRecords, recentRecords*(300-RecordOverhead))
-		assert.InDelta(s.t, 200, s.bytesPerOffset(), 0)
+		assert.InDelta(s.t, 200, s.size.perOffset(), 0)
 	})
 	situation(t, "the newest are measured once they matter, and then once a minute", func(s *scene) {
 		limited(s, 50)
@@ -170,6 +170,21 @@ func TestSizeOfRecords(t *testing.T) {
 		s.sizeRatio(0.04)
 		s.Counted(1000, 0)
 		s.sizeRatio(0.02)
+	})
+	situation(t, "so it does with records that come while the peek is on its way", func(s *scene) {
+		limited(s, 102)
+		s.take(0, 1, 1000)
+		_, arrive := s.askPeek()
+		s.take(1, 2, 3000)
+		arrive(s.recordsOf(200))
+		s.sizeRatio(0.04)
+	})
+	situation(t, "a peek that the first record overtakes is no measure", func(s *scene) {
+		limited(s, 101)
+		_, arrive := s.askPeek()
+		s.take(0, 1, 1000)
+		arrive(s.recordsOf(100))
+		s.sizeRatio(0.1)
 	})
 	situation(t, "a measure from before the first record is made again", func(s *scene) {
 		limited(s, 101)
