@@ -89,7 +89,7 @@ func (a *assignment) add(tp TopicPartition, now time.Duration) *ownedPartition {
 	if a.set.Config.Changelog {
 		p.restore = new(partition.Restore)
 	}
-	p.state.Configured(t.config)
+	p.state.Configured(t.settings.Config)
 	delete(t.memories, tp.Partition)
 	if cfg := &a.set.Config; cfg.PartitionTag {
 		p.tags = instrument.Observing(cfg.ClientTags(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition)))

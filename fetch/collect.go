@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"fmt"
 	"sync"
 
 	"go.opentelemetry.io/otel"
@@ -74,7 +73,7 @@ func (c *collector) collect(o metric.Observer, open, closed []*consumer) {
 	}
 	series = max(series, c.observeTotals(o, snapshots, closed))
 	if series >= instrument.DefaultSeriesLimit && !instrument.IsUnlimited(c.provider) {
-		c.warned.Do(func() { go otel.Handle(tooManySeries(series)) }) // The handler is application code.
+		c.warned.Do(func() { go otel.Handle(instrument.TooManySeries(series)) }) // The handler is application code.
 	}
 }
 
@@ -98,10 +97,4 @@ func (c *collector) observeTotals(o metric.Observer, open []snapshot, closed []*
 		c.gauges.observeTotals(o, &ended[i])
 	}
 	return series + len(ended)
-}
-
-func tooManySeries(n int) error {
-	return fmt.Errorf("kafka-otel: a metric has %d series, and since v1.44 the SDK by default folds all past %d into one wrong value: "+
-		"unless you have done so, give your MeterProvider sdkmetric.WithCardinalityLimit(0), or use otelkafka.WithPartitionTag(false)",
-		n, instrument.DefaultSeriesLimit)
 }

@@ -4,27 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
-const (
-	// configRefreshes is for how many refreshes a topic's settings are kept.
-	configRefreshes = 60
-
-	// configTries is how many look-ups in a row may fail before they are unknown.
-	configTries = 3
-
-	configsTask = "read the topics' retention, for records-lead-time"
-)
-
-// topicConfig is the refresher's part of a topic.
-type topicConfig struct {
-	config    partition.TopicConfig
-	configDue time.Duration // when to ask again
-	failures  int           // in a row
-}
+const configsTask = "read the topics' retention, for records-lead-time"
 
 func timestampType(appendTime bool) partition.TimestampType {
 	if appendTime {
@@ -67,25 +51,12 @@ func (r *refresher) applyConfigs(topics map[string]*topic, answers map[string]pa
 	c.locked(func() {
 		for name, t := range topics {
 			config, answered := answers[name]
-			t.configDue = c.set.Now() + time.Duration(t.update(config, answered))*r.interval - r.interval/2
+			t.settings.Update(config, answered, r.interval, c.set.Now())
 		}
 	})
 	c.eachPartition(func(p *ownedPartition) {
 		if topics[p.Topic] != nil {
-			p.state.Configured(p.topic.config)
+			p.state.Configured(p.topic.settings.Config)
 		}
 	})
-}
-
-// update takes the result of a look-up, and returns the number of refreshes until the next.
-func (t *topicConfig) update(config partition.TopicConfig, answered bool) (refreshes int) {
-	if answered {
-		t.config, t.failures = config, 0
-		return configRefreshes
-	}
-	t.failures++
-	if t.failures >= configTries {
-		t.config = partition.TopicConfig{}
-	}
-	return min(1<<min(t.failures-1, 8), configRefreshes)
 }

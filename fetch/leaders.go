@@ -63,7 +63,7 @@ func (r *refresher) applyTopic(p *ownedPartition, answer *Topic, began time.Dura
 		effects = p.state.TopicFound(answer.ID, began)
 	}
 	if effects.DropSamples {
-		p.topic.topicConfig = topicConfig{} // A new topic has settings of its own.
+		p.topic.settings = lookup.TopicSettings{} // A new topic has settings of its own.
 		if p.restore != nil {
 			*p.restore = partition.Restore{}
 		}

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	smallestPeek = 4 << 10
-
 	// holdTimeout is how long the new end offset of a partition that was
 	// caught up waits for a peek to say whether it is only markers.
 	holdTimeout = 100 * time.Millisecond
@@ -26,12 +24,7 @@ const (
 
 var errNothingRead = errors.New("the answer has none of the partitions")
 
-// peekLookUp is one partition's share of a peek.
-type peekLookUp struct {
-	partition *ownedPartition
-	request   partition.PeekRequest
-	lastAt    time.Duration // when the partition was last read from
-}
+type peekLookUp = lookup.Peek[*ownedPartition]
 
 // applyAndPeek applies a broker's answers, and reads records where a partition wants that.
 func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
@@ -51,7 +44,7 @@ func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
 			request, wanted = p.state.WantedPeek(a.bounds.End, now)
 		}
 		if wanted && !busy && !p.revoked() && !denied[p.Topic] && !c.leavesToClient(p, &request, now) {
-			peeks = append(peeks, peekLookUp{p, request, p.peekedAt})
+			peeks = append(peeks, peekLookUp{Partition: p, Request: request, LastAt: p.peekedAt})
 		}
 	})
 
@@ -59,7 +52,7 @@ func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
 		done := make(chan struct{})
 		r.runner.Go(task, func(ctx context.Context) error {
 			defer close(done)
-			return r.peek(ctx, broker, ration(peeks))
+			return r.peek(ctx, broker, lookup.Ration(peeks))
 		})
 		if len(held) > 0 {
 			select {
@@ -68,7 +61,7 @@ func (r *refresher) applyAndPeek(broker int32, answers []offsetsLookUp) {
 			}
 		}
 	} else {
-		c.inStrides(len(peeks), func(i int) { peeks[i].partition.state.PeekWithheld(&peeks[i].request) })
+		c.inStrides(len(peeks), func(i int) { peeks[i].Partition.state.PeekWithheld(&peeks[i].Request) })
 	}
 	now = c.set.Now()
 	c.inStrides(len(held), func(i int) { r.applyOffsets(held[i], now) })
@@ -86,33 +79,10 @@ func (c *consumer) leavesToClient(p *ownedPartition, request *partition.PeekRequ
 		float64(request.Awaited)*float64(bytes)/float64(records) > partition.UsualPeek
 }
 
-// ration shares the budget among the partitions that have waited longest. Those
-// that may hold only markers come first, since a large batch ends a response.
-func ration(peeks []peekLookUp) []peekLookUp {
-	rank := func(l peekLookUp) int {
-		if l.request.Small {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(peeks, func(a, b peekLookUp) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.lastAt, b.lastAt)) })
-	share := int32(min(max(lookup.BudgetBytes/len(peeks), smallestPeek), partition.UsualPeek))
-	left := int32(lookup.BudgetBytes)
-	for i := range peeks {
-		size := &peeks[i].request.MaxBytes
-		*size = max(*size, share)
-		left -= *size
-		if left < 0 {
-			return peeks[:i]
-		}
-	}
-	return peeks
-}
-
 // peek makes a request for each isolation level that is wanted.
 func (r *refresher) peek(ctx context.Context, broker int32, peeks []peekLookUp) (err error) {
 	for _, uncommitted := range [...]bool{false, true} {
-		level := slices.DeleteFunc(slices.Clone(peeks), func(l peekLookUp) bool { return l.request.Uncommitted != uncommitted })
+		level := slices.DeleteFunc(slices.Clone(peeks), func(l peekLookUp) bool { return l.Request.Uncommitted != uncommitted })
 		if len(level) > 0 {
 			err = cmp.Or(err, r.read(ctx, broker, level))
 		}
@@ -125,10 +95,10 @@ func (r *refresher) read(ctx context.Context, broker int32, peeks []peekLookUp) 
 	reads := make([]Read, len(peeks))
 	for i, l := range peeks {
 		reads[i] = Read{
-			TopicPartition: l.partition.TopicPartition, Offset: l.request.From.Value(), MaxBytes: l.request.MaxBytes,
-			Uncommitted: l.request.Uncommitted, Measure: l.request.Measure,
+			TopicPartition: l.Partition.TopicPartition, Offset: l.Request.From.Value(), MaxBytes: l.Request.MaxBytes,
+			Uncommitted: l.Request.Uncommitted, Measure: l.Request.Measure,
 		}
-		asked += int64(l.request.MaxBytes)
+		asked += int64(l.Request.MaxBytes)
 	}
 	ctx, finish := r.runner.Budget.Meter(ctx, broker)
 	answers, err := r.source.Peek(ctx, broker, reads)
@@ -144,11 +114,11 @@ func (r *refresher) read(ctx context.Context, broker int32, peeks []peekLookUp) 
 
 	now, heldBack := r.consumer.set.Now(), false
 	r.consumer.inStrides(len(peeks), func(i int) {
-		p := peeks[i].partition
+		p := peeks[i].Partition
 		p.peekedAt = now
 		if result, answered := results[p.TopicPartition]; answered {
-			heldBack = heldBack || result.Found && peeks[i].request.Overdue && result.Bytes > partition.UsualPeek
-			p.state.Peeked(&peeks[i].request, &result, now)
+			heldBack = heldBack || result.Found && peeks[i].Request.Overdue && result.Bytes > partition.UsualPeek
+			p.state.Peeked(&peeks[i].Request, &result, now)
 		}
 	})
 	if heldBack {

@@ -95,7 +95,7 @@ func (r *refresher) askLogs(refresh bool) {
 			return
 		}
 		dueAt[p.leader] = append(dueAt[p.leader], p)
-		if !askingConfigs && now >= p.topic.configDue && !unconfigurable[p.Topic] {
+		if !askingConfigs && p.topic.settings.Due(now) && !unconfigurable[p.Topic] {
 			unconfigured[p.Topic] = p.topic
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
@@ -23,7 +24,7 @@ type topic struct {
 	// memories are what revoked partitions have left to their next assignment.
 	memories map[int32]partition.Memory
 
-	topicConfig
+	settings lookup.TopicSettings
 }
 
 const lowPartitions = 256

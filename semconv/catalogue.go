@@ -45,7 +45,7 @@ type Metric struct {
 
 // Catalogue returns the definition of every metric. Names are unique.
 func Catalogue() []Metric {
-	return slices.Concat(fetchMetrics(), rebalanceMetrics(), processMetrics(), produceMetrics(), groupcoordMetrics(), raftctlMetrics())
+	return slices.Concat(fetchMetrics(), rebalanceMetrics(), processMetrics(), produceMetrics(), groupcoordMetrics(), grouplagMetrics(), raftctlMetrics())
 }
 
 const (

@@ -160,6 +160,14 @@ func commonVersions(offered []kmsg.ApiVersionsResponseApiKey, allowed *kversion.
 var newestVersions = map[kmsg.Key]int16{
 	kmsg.Metadata: 13, kmsg.ListOffsets: 7, kmsg.Fetch: 12, kmsg.DescribeConfigs: 4,
 	kmsg.FindCoordinator: 3, kmsg.OffsetFetch: 7, kmsg.DescribeGroups: 6, kmsg.ConsumerGroupDescribe: 1,
+	kmsg.ListGroups: 5, kmsg.ShareGroupDescribe: 1, kmsg.DescribeShareGroupOffsets: 1, kmsg.StreamsGroupDescribe: 0,
+}
+
+func newestVersion(req kmsg.Request) int16 {
+	if commits, ok := req.(*kmsg.OffsetFetchRequest); ok && len(commits.Groups) > 0 {
+		return lastBatchedCommits
+	}
+	return newestVersions[kmsg.Key(req.Key())]
 }
 
 // roundTrip sends the request that build makes, whose response has type R. Each try
@@ -182,7 +190,7 @@ func (c *connection) request(ctx context.Context, req kmsg.Request) (kmsg.Respon
 	if !c.has(key) {
 		return nil, fmt.Errorf("%s: %w", key.Name(), kerr.UnsupportedVersion)
 	}
-	req.SetVersion(min(c.versions[key], newestVersions[key], req.MaxVersion()))
+	req.SetVersion(min(c.versions[key], newestVersion(req), req.MaxVersion()))
 	c.correlation++
 	if _, err := c.Write(c.formatter.AppendRequest(nil, req, c.correlation)); err != nil {
 		return nil, err

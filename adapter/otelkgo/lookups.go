@@ -12,40 +12,45 @@ import (
 )
 
 func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
+	_, topics, err := c.metadata(ctx, names)
+	return topics, err
+}
+
+func (c *cluster) metadata(ctx context.Context, names []string) (brokers []int32, topics []fetch.Topic, _ error) {
 	resp, err := consumer.AskAny(ctx, c.brokers, roundTrip[*kmsg.MetadataResponse](func() kmsg.Request {
 		req := kmsg.NewPtrMetadataRequest()
+		req.Topics = make([]kmsg.MetadataRequestTopic, 0, len(names)) // Nil would ask for every topic.
 		for _, name := range names {
 			req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 		}
 		return req
 	}))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if resp.ErrorCode == kerr.RebootstrapRequired.Code {
 		c.rebootstrap()
-		return nil, lookup.Routine(kerr.RebootstrapRequired)
+		return nil, nil, lookup.Routine(kerr.RebootstrapRequired)
 	}
 	addresses := map[int32]string{}
 	for _, broker := range resp.Brokers {
-		addresses[broker.NodeID] = consumer.Address(broker.Host, broker.Port)
+		addresses[broker.NodeID], brokers = consumer.Address(broker.Host, broker.Port), append(brokers, broker.NodeID)
 	}
 	c.brokers.Learn(addresses)
 
-	var topics []fetch.Topic
 	var failure consumer.Failure
 	for _, t := range resp.Topics {
 		if t.Topic == nil {
 			continue
 		}
-		topic := fetch.Topic{Name: *t.Topic, ID: t.TopicID, Leaders: map[int32]int32{}}
+		topic := fetch.Topic{Name: *t.Topic, ID: t.TopicID, Leaders: make(map[int32]int32, len(t.Partitions))}
 		topic.Missing = failure.NoteTopic(topic.Name, t.ErrorCode, kerr.ErrorForCode(t.ErrorCode))
 		for _, p := range t.Partitions {
 			topic.Leaders[p.Partition] = p.Leader
 		}
 		topics = append(topics, topic)
 	}
-	return topics, failure.Err()
+	return brokers, topics, failure.Err()
 }
 
 func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.TopicPartition) ([]fetch.Bounds, error) {

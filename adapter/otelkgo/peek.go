@@ -13,31 +13,38 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
-func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) ([]fetch.Peek, error) {
+func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) (peeks []fetch.Peek, _ error) {
 	readCommitted := c.readCommitted && !reads[0].Uncommitted
+	err := c.fetch(ctx, broker, reads, readCommitted, func(read fetch.Read, data *kmsg.FetchResponseTopicPartition) {
+		peeks = append(peeks, c.readRecords(read.TopicPartition, read.Offset, readCommitted, data))
+	})
+	return peeks, err
+}
+
+// fetch hands take the data of each read that has no error.
+func (c *cluster) fetch(ctx context.Context, broker int32, reads []fetch.Read, readCommitted bool, take func(fetch.Read, *kmsg.FetchResponseTopicPartition)) error {
 	resp, err := consumer.Ask(ctx, c.brokers, broker, roundTrip[*kmsg.FetchResponse](func() kmsg.Request { return fetchRequest(reads, readCommitted) }))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
-		return nil, fmt.Errorf("fetch: %w", err)
+		return fmt.Errorf("fetch: %w", err)
 	}
 
-	from := map[fetch.TopicPartition]int64{}
+	asked := map[fetch.TopicPartition]fetch.Read{}
 	for _, read := range reads {
-		from[read.TopicPartition] = read.Offset
+		asked[read.TopicPartition] = read
 	}
-	var peeks []fetch.Peek
 	failure := consumer.Failure{Needs: lookup.Read}
 	for _, topic := range resp.Topics {
 		for i, p := range topic.Partitions {
-			if !failure.Note(topic.Topic, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode)) {
-				tp := fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-				peeks = append(peeks, c.readRecords(tp, from[tp], readCommitted, &topic.Partitions[i]))
+			read, ours := asked[fetch.TopicPartition{Topic: topic.Topic, Partition: p.Partition}]
+			if ours && !failure.Note(topic.Topic, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode)) {
+				take(read, &topic.Partitions[i])
 			}
 		}
 	}
-	return peeks, failure.Err()
+	return failure.Err()
 }
 
 // fetchRequest keeps the order of reads, since only the first partition is

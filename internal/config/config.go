@@ -31,6 +31,9 @@ type Config struct {
 	PartitionTag    bool
 	Changelog       bool
 
+	// Groups and Topics are the patterns that choose what a lag watcher reports.
+	Groups, Topics Patterns
+
 	// Reservation is set if ClientID is being held for this wrapper.
 	Reservation *Reservation
 
@@ -44,6 +47,9 @@ type Config struct {
 	// needs it, so it has no series before its first record.
 	MayBeUnused bool
 }
+
+// Patterns are regular expressions, as they were given.
+type Patterns struct{ Include, Exclude []string }
 
 // Reservation stands for one reserved client id, by its address. Values of no
 // size could share one.

@@ -27,6 +27,7 @@ const (
 	Process   Scope = "process"
 	Produce   Scope = "produce"
 	Groups    Scope = "groupcoord"
+	GroupLag  Scope = "grouplag"
 	Raft      Scope = "raftctl"
 )
 

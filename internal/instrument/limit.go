@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"fmt"
 	"reflect"
 	"runtime"
 	"sync"
@@ -12,6 +13,13 @@ import (
 
 // DefaultSeriesLimit is where the SDK starts to fold a metric's series into one.
 const DefaultSeriesLimit = 2000
+
+// TooManySeries is the warning for a metric that has reached DefaultSeriesLimit.
+func TooManySeries(n int) error {
+	return fmt.Errorf("kafka-otel: a metric has %d series, and since v1.44 the SDK by default folds all past %d into one wrong value: "+
+		"unless you have done so, give your MeterProvider sdkmetric.WithCardinalityLimit(0), or use otelkafka.WithPartitionTag(false)",
+		n, DefaultSeriesLimit)
+}
 
 // unlimited has the addresses of providers, so that it keeps none alive.
 var unlimited sync.Map

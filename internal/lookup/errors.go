@@ -36,20 +36,23 @@ const (
 type Denial struct {
 	Right Right
 
-	// Topics are to be left out of later requests. Without any, the whole task
-	// waits, and Subject says what the right is missing on.
-	Topics  []string
-	Subject string
+	// Topics or Groups are to be left out of later requests. Without any, the
+	// whole task waits, and Subject says what the right is missing on.
+	Topics, Groups []string
+	Subject        string
 
 	Err error
 }
 
 func (d *Denial) Error() string {
-	subject := d.Subject
-	if n := len(d.Topics); n == 1 {
-		subject = fmt.Sprintf("topic %q", d.Topics[0])
+	subject, kind, names := d.Subject, "topic", d.Topics
+	if len(d.Groups) > 0 {
+		kind, names = "group", d.Groups
+	}
+	if n := len(names); n == 1 {
+		subject = fmt.Sprintf("%s %q", kind, names[0])
 	} else if n > 1 {
-		subject = fmt.Sprintf("topic %q and %d more", d.Topics[0], n-1)
+		subject = fmt.Sprintf("%s %q and %d more", kind, names[0], n-1)
 	}
 	return fmt.Sprintf("the right %s on %s is missing: %v", d.Right, subject, d.Err)
 }
@@ -82,20 +85,20 @@ func (b *backoff) fail(interval time.Duration) (first bool) {
 	return first
 }
 
-type topicRight struct {
-	topic string
+type namedRight struct {
+	name  string
 	right Right
 }
 
-// denials are the rights that topics have lacked lately.
-type denials map[topicRight]backoff
+// denials are the rights that topics, or groups, have lacked lately.
+type denials map[namedRight]backoff
 
-// add reports whether any of the topics is denied for the first time.
-func (d denials) add(denial *Denial, interval time.Duration) (news bool) {
+// add reports whether any of the names is denied for the first time.
+func (d denials) add(names []string, right Right, interval time.Duration) (news bool) {
 	// One that has not been denied again has been granted, or is no longer asked about.
-	maps.DeleteFunc(d, func(_ topicRight, b backoff) bool { return time.Since(b.until) > longestWait+interval })
-	for _, topic := range denial.Topics {
-		key := topicRight{topic, denial.Right}
+	maps.DeleteFunc(d, func(_ namedRight, b backoff) bool { return time.Since(b.until) > longestWait+interval })
+	for _, name := range names {
+		key := namedRight{name, right}
 		b := d[key]
 		news = b.fail(interval) || news
 		d[key] = b
@@ -104,11 +107,11 @@ func (d denials) add(denial *Denial, interval time.Duration) (news bool) {
 }
 
 func (d denials) waiting(right Right) map[string]bool {
-	topics := map[string]bool{}
+	names := map[string]bool{}
 	for key, b := range d {
 		if key.right == right && b.waiting() {
-			topics[key.topic] = true
+			names[key.name] = true
 		}
 	}
-	return topics
+	return names
 }

@@ -9,6 +9,7 @@ package lookup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -48,6 +49,7 @@ type task struct {
 	failures int    // in a row
 	deadline time.Duration
 	denied   backoff
+	groups   denials // by task, since describing a group takes rights that reading its commits does not
 }
 
 // NewRunner returns a Runner whose look-ups are cancelled with ctx, and are
@@ -78,20 +80,40 @@ func (r *Runner) Busy(name string, then func()) bool {
 // Go starts a task, and reports its error or panic. It does nothing if the task
 // is running, or is waiting after a [Denial].
 func (r *Runner) Go(name string, lookUp func(ctx context.Context) error) {
+	if t, deadline := r.begin(name); t != nil {
+		go func() { _ = r.run(name, t, deadline, lookUp) }() // The error has been reported.
+	}
+}
+
+// Do is Go on the caller's goroutine, and also returns the error, after the task's name.
+func (r *Runner) Do(name string, lookUp func(ctx context.Context) error) (ran bool, _ error) {
+	t, deadline := r.begin(name)
+	if t == nil {
+		return false, nil
+	}
+	if err := r.run(name, t, deadline, lookUp); err != nil {
+		return true, fmt.Errorf("%s: %w", name, err)
+	}
+	return true, nil
+}
+
+// begin returns nil if the task may not run now.
+func (r *Runner) begin(name string) (_ *task, deadline time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := r.tasks[name]
 	if t == nil {
-		t = &task{deadline: Deadline}
+		t = &task{deadline: Deadline, groups: denials{}}
 		r.tasks[name] = t
 	}
-	if !t.running && !t.denied.waiting() && r.ctx.Err() == nil {
-		t.running = true
-		go r.run(name, t, t.deadline, lookUp)
+	if t.running || t.denied.waiting() || r.ctx.Err() != nil {
+		return nil, 0
 	}
+	t.running = true
+	return t, t.deadline
 }
 
-func (r *Runner) run(name string, t *task, deadline time.Duration, lookUp func(ctx context.Context) error) {
+func (r *Runner) run(name string, t *task, deadline time.Duration, lookUp func(ctx context.Context) error) error {
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(context.WithValue(r.ctx, runnerKey{}, r), deadline)
 	defer cancel()
@@ -113,6 +135,7 @@ func (r *Runner) run(name string, t *task, deadline time.Duration, lookUp func(c
 	if news && r.ctx.Err() == nil {
 		r.report.Error(name, err)
 	}
+	return err
 }
 
 // judge takes the result of a task, and reports whether it is worth telling. The caller holds the lock.
@@ -123,10 +146,14 @@ func (r *Runner) judge(t *task, err error) (news bool) {
 	}
 	t.failures++
 	if denial, denied := errors.AsType[*Denial](err); denied {
-		if len(denial.Topics) == 0 {
+		switch {
+		case len(denial.Groups) > 0:
+			return t.groups.add(denial.Groups, denial.Right, r.interval)
+		case len(denial.Topics) > 0:
+			return r.denials.add(denial.Topics, denial.Right, r.interval)
+		default:
 			return t.denied.fail(r.interval)
 		}
-		return r.denials.add(denial, r.interval)
 	}
 	_, routine := errors.AsType[routineError](err)
 	_, quiet := errors.AsType[quietError](err)
@@ -138,6 +165,16 @@ func (r *Runner) DeniedTopics(right Right) map[string]bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.denials.waiting(right)
+}
+
+// DeniedGroups returns the groups to leave out of a task, for now.
+func (r *Runner) DeniedGroups(name string) map[string]bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.tasks[name]; t != nil {
+		return t.groups.waiting(Describe)
+	}
+	return nil
 }
 
 // Resumed notes that the application gets records again after a time with none.

@@ -1,5 +1,5 @@
-// Package partition is what is known of one partition that a consumer owns, and
-// the arithmetic of its metrics. It has no lock, goroutine or clock: the caller
+// Package partition is what is known of one partition, from inside a consumer or
+// from outside, and the arithmetic of its metrics. It has no lock, goroutine or clock: the caller
 // serialises the calls, and passes times as durations since an origin of its own.
 //
 // A [State] has one method for each event, which returns its [Effects].
@@ -27,4 +27,12 @@
 //     and a claim that was read before a poll or seek never overrides it.
 //  4. An offset is counted as lost at most once.
 //  5. Every partition has an age.
+//
+// From outside, a partition is one [Watched], which has the same log and size, and
+// a [GroupCommit] for each group in place of the cursor. Its simulation checks these:
+//
+//  1. A commit is compared only with an end offset that was asked for after the
+//     commit was read, in the next look-up. Without both, the values stay as they were.
+//  2. Between a commit and its position lie only markers, aborted records and deleted offsets.
+//  3. A group has stalled only for as long as its commit was seen to rest.
 package partition

@@ -9,6 +9,9 @@ import (
 // entries merge, so none spans more than a tenth of the whole.
 const historySize = 24
 
+// sharedHistorySize bounds that of a [Watched] log, which then reaches back several hundred look-ups.
+const sharedHistorySize = 64
+
 // historyEntry is a high watermark, and the first and last look-ups that gave it.
 type historyEntry struct {
 	end         Offset
@@ -20,11 +23,32 @@ type history []historyEntry
 
 // add notes a high watermark, and drops what is of no use to a client at position.
 func (h *history) add(end, position Offset, at time.Duration) {
+	if h.makeRoom(end, position, at) {
+		if len(*h) == historySize {
+			*h = h.thinned()
+		}
+		h.push(end, at, historySize)
+	}
+}
+
+// addShared is add for a log that many read, of which the slowest is at position.
+// Even thinning would let an abandoned group blur the last minutes for the rest.
+func (h *history) addShared(end, position Offset, at time.Duration) {
+	if h.makeRoom(end, position, at) {
+		if len(*h) == sharedHistorySize {
+			*h = h.thinnedByAge(at)
+		}
+		h.push(end, at, sharedHistorySize)
+	}
+}
+
+// makeRoom reports whether end needs an entry of its own.
+func (h *history) makeRoom(end, position Offset, at time.Duration) bool {
 	s := *h
 	if n := len(s); n > 0 {
 		if s[n-1].end == end {
 			s[n-1].last = at
-			return
+			return false
 		}
 		if s[n-1].end.After(end) {
 			s = s[:0] // The log was truncated.
@@ -33,15 +57,28 @@ func (h *history) add(end, position Offset, at time.Duration) {
 	if position.Known() {
 		s = slices.Delete(s, 0, max(s.find(position)-1, 0))
 	}
-	if len(s) == historySize {
-		s = s.thinned()
-	}
-	if len(s) == cap(s) { // append would grow it past historySize.
-		s = append(make(history, 0, min(2*len(s)+2, historySize)), s...)
-	}
-	s = append(s, historyEntry{end, at, at})
 	*h = s
+	return true
 }
+
+func (h *history) push(end Offset, at time.Duration, size int) {
+	if len(*h) == cap(*h) { // append would grow it past size.
+		*h = append(make(history, 0, min(2*len(*h)+2, size)), *h...)
+	}
+	*h = append(*h, historyEntry{end, at, at})
+}
+
+// thinnedByAge drops an entry if that leaves a span of at most a tenth of its age, and else the oldest.
+func (h history) thinnedByAge(now time.Duration) history {
+	i := len(h) - 2
+	for i > 0 && h[i+1].first-h[i-1].last > (now-h[i+1].first)/10 {
+		i--
+	}
+	return slices.Delete(h, i, i+1)
+}
+
+// watched reports whether the record at offset was appended after the oldest look-up that is kept.
+func (h history) watched(offset Offset) bool { return len(h) > 0 && !h[0].end.After(offset) }
 
 // thinned drops the entry whose neighbours are closest in time.
 func (h history) thinned() history {

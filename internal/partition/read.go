@@ -56,9 +56,10 @@ func (s *State) Read(now time.Duration, wall Timestamp) Reading {
 	if r.Lag.Value > 0 {
 		r.LagTime = s.lagTime(now, wall)
 	}
-	unread := s.unreadBytes()
+	backlog := s.backlog(&r, now, wall)
+	unread := backlog.bytes()
 	r.SizeRatio = optional(unread.Value/float64(s.log.config.RetentionBytes), unread.OK)
-	r.LeadTime = s.leadTime(&r, unread, now, wall)
+	r.LeadTime = backlog.leadTime()
 	return r
 }
 

@@ -14,56 +14,71 @@ const (
 	never = time.Duration(math.MaxInt64)
 )
 
-// unreadBytes is absent where no limit on size applies, or it cannot be estimated.
-func (s *State) unreadBytes() Optional[float64] {
-	unread := max(s.log.top().minus(higher(s.cursor.position, s.log.start)).Value, 0)
-	perOffset := s.bytesPerOffset()
-	return optional(float64(unread)*perOffset, s.log.config.measurable() && (perOffset > 0 || unread == 0))
+// backlog is what retention's forecast needs to know of a reader's unread records.
+type backlog struct {
+	config TopicConfig
+
+	lead, offsets int64                   // the position less the log's start, and the unread offsets in the log
+	age           Optional[time.Duration] // of the oldest unread record, and 0 if there is none
+
+	bytesPerOffset float64           // 0 if it is not known
+	inflow         Optional[float64] // offsets per second
+
+	// unseen is for how long records may have arrived that offsets does not count yet.
+	unseen time.Duration
 }
 
-// bytesPerOffset takes the larger of the oldest unread records and the newest, so as to err early.
-func (s *State) bytesPerOffset() float64 { return max(s.size.perOffset(), s.peeked.bytesPerOffset) }
+func (s *State) backlog(r *Reading, now time.Duration, wall Timestamp) backlog {
+	b := backlog{
+		config: s.log.config, lead: r.Lead.Value, age: optional(time.Duration(0), true),
+		offsets: max(s.log.top().minus(higher(s.cursor.position, s.log.start)).Value, 0),
+		// The larger of the oldest unread records and the newest, so as to err early.
+		bytesPerOffset: max(s.size.perOffset(), s.peeked.bytesPerOffset),
+		inflow:         s.size.inflow, unseen: max(r.Age, s.settings.Refresh),
+	}
+	if b.config.RetentionTime > 0 && s.log.top().After(s.cursor.position) {
+		b.age = s.unreadAge(now, wall)
+	}
+	return b
+}
+
+// bytes is absent where no limit on size applies, or it cannot be estimated.
+func (b *backlog) bytes() Optional[float64] {
+	return optional(float64(b.offsets)*b.bytesPerOffset, b.config.measurable() && (b.bytesPerOffset > 0 || b.offsets == 0))
+}
 
 // leadTime is the earliest that either limit can delete the oldest unread record.
-func (s *State) leadTime(r *Reading, unread Optional[float64], now time.Duration, wall Timestamp) Optional[time.Duration] {
-	if r.Lead.Value < 0 {
-		return optional(time.Duration(0), s.log.config.limited())
+func (b *backlog) leadTime() Optional[time.Duration] {
+	if b.lead < 0 {
+		return optional(time.Duration(0), b.config.limited())
 	}
-	byAge, bySize := s.leadTimeByAge(now, wall), s.leadTimeBySize(unread, r.Age)
+	byAge, bySize := b.leadTimeByAge(), b.leadTimeBySize()
 	left := min(byAge.Value, bySize.Value)
 	return optional(max(left, 0), byAge.OK && bySize.OK && left != never)
 }
 
-func (s *State) leadTimeByAge(now time.Duration, wall Timestamp) Optional[time.Duration] {
-	retention := s.log.config.RetentionTime
-	switch {
-	case retention <= 0:
+func (b *backlog) leadTimeByAge() Optional[time.Duration] {
+	if b.config.RetentionTime <= 0 {
 		return optional(never, true)
-	case !s.log.top().After(s.cursor.position):
-		return optional(retention, true)
-	default:
-		age := s.unreadAge(now, wall)
-		return optional(retention-age.Value, age.OK)
 	}
+	return optional(b.config.RetentionTime-b.age.Value, b.age.OK)
 }
 
 // leadTimeBySize is the time left if the consumer stopped now. A broker deletes
 // only while retention.bytes would remain, so the steps of the log's start,
 // which would make this saw up and down, do not matter.
-func (s *State) leadTimeBySize(unread Optional[float64], age time.Duration) Optional[time.Duration] {
-	limit, inflow := s.log.config.RetentionBytes, s.size.inflow
-	if limit <= 0 {
+func (b *backlog) leadTimeBySize() Optional[time.Duration] {
+	if b.config.RetentionBytes <= 0 {
 		return optional(never, true)
 	}
-	room := sizeMargin*float64(limit) - unread.Value
+	unread := b.bytes()
+	room := sizeMargin*float64(b.config.RetentionBytes) - unread.Value
 	if !unread.OK || room <= 0 {
 		return optional(time.Duration(0), unread.OK)
 	}
-	perOffset := s.bytesPerOffset()
-	left := room / (inflow.Value * perOffset) * float64(time.Second)
+	left := room / (b.inflow.Value * b.bytesPerOffset) * float64(time.Second)
 	if left >= float64(never) {
-		return optional(never, inflow.OK && inflow.Value == 0)
+		return optional(never, b.inflow.OK && b.inflow.Value == 0)
 	}
-	// What has arrived since the last answer is not in unread yet.
-	return optional(time.Duration(left)-max(age, s.settings.Refresh), true)
+	return optional(time.Duration(left)-b.unseen, true)
 }

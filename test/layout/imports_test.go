@@ -32,7 +32,7 @@ var layers = []struct {
 	{prefixes: []string{"semconv"}},
 	{prefixes: []string{"internal"}, siblings: true},
 	{prefixes: []string{"otelkafka"}},
-	{prefixes: []string{"fetch", "rebalance", "process", "produce", "groupcoord", "raftctl"}},
+	{prefixes: []string{"fetch", "rebalance", "process", "produce", "groupcoord", "grouplag", "raftctl"}},
 	{prefixes: []string{"adapter/internal"}, siblings: true},
 	{prefixes: []string{"adapter"}},
 	{
@@ -42,7 +42,7 @@ var layers = []struct {
 			"go.opentelemetry.io/otel/exporters", "google.golang.org/grpc", "github.com/prometheus/client_golang", "github.com/google/uuid",
 		},
 	},
-	{prefixes: []string{"examples", "test"}, siblings: true, external: []string{""}},
+	{prefixes: []string{"cmd", "examples", "test"}, siblings: true, external: []string{""}},
 }
 
 // libraries is the one library of each adapter.
@@ -107,7 +107,7 @@ func TestImportRules(t *testing.T) {
 					"%s must not import %s", pkg, name)
 			}
 			if strings.HasPrefix(name, "go.opentelemetry.io/otel/sdk") {
-				assert.True(t, strings.HasPrefix(pkg, "otelkafka/") || pkg == "test/testkit", "%s must not import the SDK", pkg)
+				assert.True(t, strings.HasPrefix(pkg, "otelkafka/") || strings.HasPrefix(pkg, "cmd/") || pkg == "test/testkit", "%s must not import the SDK", pkg)
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func stampedInThePast(s *Scene) {
 
 	began, lagging := time.Now(), 0
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
-		s.produceAt(tp, 5, time.Now().Add(40*time.Second-time.Hour))
+		s.ProduceAt(tp, 5, time.Now().Add(40*time.Second-time.Hour))
 		s.Take(c, 1)
 		points := s.Reader.Collect()
 		if Value(t, points.Find(semconv.RecordsLag)) > 0 {
@@ -168,7 +168,7 @@ func behindTransaction(s *Scene) {
 func brokerStamps(s *Scene) {
 	tp := s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "3600000", "message.timestamp.type": "LogAppendTime"}, 0)[0]
 	before := time.Now().Truncate(time.Millisecond)
-	s.produceAt(tp, 10, before.Add(-3*time.Hour))
+	s.ProduceAt(tp, 10, before.Add(-3*time.Hour))
 	after := time.Now()
 	s.Consume(tp, 1)
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {

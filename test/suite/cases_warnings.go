@@ -72,7 +72,8 @@ func warningCases() []Case {
 	}
 }
 
-func (s *Scene) produceAt(tp fetch.TopicPartition, n int, stamp time.Time) {
+// ProduceAt appends n records that have one timestamp.
+func (s *Scene) ProduceAt(tp fetch.TopicPartition, n int, stamp time.Time) {
 	records := Records(tp, n)
 	for _, r := range records {
 		r.Timestamp = stamp
@@ -83,7 +84,7 @@ func (s *Scene) produceAt(tp fetch.TopicPartition, n int, stamp time.Time) {
 // aged creates a topic with n records of some age, and returns their timestamp.
 func (s *Scene) aged(configs map[string]string, n int, age time.Duration) (fetch.TopicPartition, time.Time) {
 	tp, written := s.CreateTopic(UniqueName(), configs, 0)[0], time.Now().Add(-age)
-	s.produceAt(tp, n, written)
+	s.ProduceAt(tp, n, written)
 	return tp, written
 }
 
@@ -135,12 +136,12 @@ func caughtUpForFree(s *Scene) {
 
 func unstamped(s *Scene) {
 	old, watched := s.Log(0), s.Log(0)
-	s.produceAt(old, 1, time.UnixMilli(-1))
+	s.ProduceAt(old, 1, time.UnixMilli(-1))
 	s.Attending = []Consumer{s.Open(s.Config(old, watched))}
 	s.Soon(Lag(1).At(old), Lag(0).At(watched))
 
 	before := time.Now()
-	s.produceAt(watched, 1, time.UnixMilli(-1))
+	s.ProduceAt(watched, 1, time.UnixMilli(-1))
 	s.Soon(Lag(1, 1))
 	// The wait counts from a look-up, and the client's own fetch may show the lag sooner.
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {

@@ -63,6 +63,27 @@ func (f *Failure) NoteGroup(group string, code int16, err error) (failed bool) {
 	return f.note("group", group, code, err)
 }
 
+// NoteCoordinator takes the error code of a request about all of a broker's groups.
+func (f *Failure) NoteCoordinator(code int16, err error) {
+	if code == coordinatorLoadInProgress || code == coordinatorNotAvailable {
+		f.routine = lookup.Routine(err)
+	} else if code != 0 {
+		f.serious = err
+	}
+}
+
+// NoteOneGroup is NoteGroup for a request about many groups, which goes on without those that are denied.
+func (f *Failure) NoteOneGroup(group string, code int16, err error) (failed bool) {
+	if code != groupAuthorizationFailed && code != topicAuthorizationFailed {
+		return f.note("group", group, code, err)
+	}
+	if f.denial == nil {
+		f.denial = &lookup.Denial{Right: lookup.Describe, Err: err}
+	}
+	f.denial.Groups = append(f.denial.Groups, group)
+	return true
+}
+
 func (f *Failure) note(kind, name string, code int16, err error) (failed bool) {
 	first := &f.serious
 	switch code {

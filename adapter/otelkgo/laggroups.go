@@ -1,0 +1,179 @@
+package otelkgo
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/grouplag"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// groupsPerRequest keeps a response small, and a coordinator's turn at it short.
+const groupsPerRequest = 500
+
+// Kafka 3.0 brought the first OffsetFetch that takes many groups. The one after the last names topics by id.
+const firstBatchedCommits, lastBatchedCommits = 8, 9
+
+func (s lagSource) list(ctx context.Context, broker int32) ([]grouplag.Group, error) {
+	resp, err := consumer.Ask(ctx, s.cluster.brokers, broker, roundTrip[*kmsg.ListGroupsResponse](func() kmsg.Request {
+		return kmsg.NewPtrListGroupsRequest()
+	}))
+	if err != nil {
+		return nil, err
+	}
+	groups := make([]grouplag.Group, len(resp.Groups))
+	for i, g := range resp.Groups {
+		groups[i] = grouplag.Group{ID: g.Group, Protocol: semconv.GroupProtocol(g.GroupType), State: semconv.GroupState(g.GroupState)}
+	}
+	var failure consumer.Failure
+	failure.NoteCoordinator(resp.ErrorCode, kerr.ErrorForCode(resp.ErrorCode))
+	return groups, failure.Err()
+}
+
+// coordinator gathers the answers of one broker about many groups.
+type coordinator struct {
+	brokers *consumer.Brokers[*connection]
+	id      int32
+	err     error // of a whole request
+	failure consumer.Failure
+
+	commits      []grouplag.Commits
+	descriptions []grouplag.Description
+}
+
+// failed takes a group's error code. A group that has just been deleted, or has changed its protocol, is no error.
+func (c *coordinator) failed(group string, code int16) bool {
+	return code == kerr.GroupIDNotFound.Code || c.failure.NoteOneGroup(group, code, kerr.ErrorForCode(code))
+}
+
+// ask makes a request for each chunk of ids, and hands take the responses.
+func ask[R kmsg.Response](ctx context.Context, c *coordinator, ids []string, chunk int, build func(ids []string) kmsg.Request, take func(ids []string, resp R)) {
+	for ids := range slices.Chunk(ids, chunk) {
+		resp, err := consumer.Ask(ctx, c.brokers, c.id, roundTrip[R](func() kmsg.Request { return build(ids) }))
+		if err != nil {
+			c.err = cmp.Or(c.err, err)
+			return
+		}
+		take(ids, resp)
+	}
+}
+
+func idsOf(groups []grouplag.Group, protocols ...semconv.GroupProtocol) (ids []string) {
+	for _, g := range groups {
+		if slices.Contains(protocols, g.Protocol) {
+			ids = append(ids, g.ID)
+		}
+	}
+	return ids
+}
+
+// commits leaves RequireStable off: with it, an open transaction would hide the last commit.
+func (s lagSource) commits(ctx context.Context, broker int32, groups []grouplag.Group) ([]grouplag.Commits, error) {
+	batched, err := consumer.Ask(ctx, s.cluster.brokers, broker, func(_ context.Context, conn *connection) (bool, error) {
+		return conn.versions[kmsg.OffsetFetch] >= firstBatchedCommits, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &coordinator{brokers: s.cluster.brokers, id: broker}
+	ids := idsOf(groups, semconv.ProtocolClassic, semconv.ProtocolConsumer, semconv.ProtocolStreams)
+	if batched {
+		ask(ctx, c, ids, groupsPerRequest, commitsRequest, c.takeCommits)
+	} else {
+		ask(ctx, c, ids, 1, func(ids []string) kmsg.Request { return &kmsg.OffsetFetchRequest{Group: ids[0]} }, c.takeOldCommits)
+	}
+	ask(ctx, c, idsOf(groups, semconv.ProtocolShare), groupsPerRequest, shareOffsetsRequest, c.takeShareOffsets)
+	return c.commits, cmp.Or(c.err, c.failure.Err())
+}
+
+func commitsRequest(ids []string) kmsg.Request {
+	req := &kmsg.OffsetFetchRequest{Groups: make([]kmsg.OffsetFetchRequestGroup, len(ids))}
+	for i, id := range ids {
+		req.Groups[i].Default()
+		req.Groups[i].Group = id
+	}
+	return req
+}
+
+func (c *coordinator) takeCommits(_ []string, resp *kmsg.OffsetFetchResponse) {
+	for i := range resp.Groups {
+		c.takeGroup(&resp.Groups[i])
+	}
+}
+
+func (c *coordinator) takeOldCommits(ids []string, resp *kmsg.OffsetFetchResponse) {
+	group := kmsg.OffsetFetchResponseGroup{Group: ids[0], ErrorCode: resp.ErrorCode}
+	for _, topic := range resp.Topics {
+		converted := kmsg.OffsetFetchResponseGroupTopic{Topic: topic.Topic}
+		for _, p := range topic.Partitions {
+			converted.Partitions = append(converted.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition(p))
+		}
+		group.Topics = append(group.Topics, converted)
+	}
+	c.takeGroup(&group)
+}
+
+func (c *coordinator) takeGroup(group *kmsg.OffsetFetchResponseGroup) {
+	if c.failed(group.Group, group.ErrorCode) {
+		return
+	}
+	answer := grouplag.Commits{Group: group.Group, Topics: make([]grouplag.TopicCommits, 0, len(group.Topics))}
+	for _, topic := range group.Topics {
+		commits := make([]grouplag.Commit, 0, len(topic.Partitions))
+		for i := range topic.Partitions {
+			switch p := &topic.Partitions[i]; {
+			case p.ErrorCode == 0:
+				commits = append(commits, grouplag.Commit{Partition: p.Partition, Offset: p.Offset})
+			case !hidesTopic(p.ErrorCode) && c.failed(group.Group, p.ErrorCode):
+				return // Half an answer would delete the other half's series.
+			}
+		}
+		if len(commits) > 0 {
+			answer.Topics = append(answer.Topics, grouplag.TopicCommits{Topic: topic.Topic, Partitions: commits})
+		}
+	}
+	c.commits = append(c.commits, answer)
+}
+
+// hidesTopic reports whether an error says that a topic is not there for us.
+func hidesTopic(code int16) bool {
+	return code == kerr.TopicAuthorizationFailed.Code || code == kerr.UnknownTopicOrPartition.Code || code == kerr.UnknownTopicID.Code
+}
+
+func shareOffsetsRequest(ids []string) kmsg.Request {
+	req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
+	for _, id := range ids {
+		req.Groups = append(req.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: id})
+	}
+	return req
+}
+
+func (c *coordinator) takeShareOffsets(_ []string, resp *kmsg.DescribeShareGroupOffsetsResponse) {
+	for _, group := range resp.Groups {
+		failed, answer := c.failed(group.GroupID, group.ErrorCode), grouplag.Commits{Group: group.GroupID}
+		for _, topic := range group.Topics {
+			commits := grouplag.TopicCommits{Topic: topic.Topic}
+			for _, p := range topic.Partitions {
+				if resp.Version == 0 {
+					p.Lag = -1
+				}
+				if p.ErrorCode == 0 {
+					commits.Partitions = append(commits.Partitions, grouplag.Commit{Partition: p.Partition, Offset: p.StartOffset, ShareLag: p.Lag})
+				} else if !hidesTopic(p.ErrorCode) {
+					failed = failed || c.failed(group.GroupID, p.ErrorCode)
+				}
+			}
+			if len(commits.Partitions) > 0 {
+				answer.Topics = append(answer.Topics, commits)
+			}
+		}
+		if !failed {
+			c.commits = append(c.commits, answer)
+		}
+	}
+}

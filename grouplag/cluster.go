@@ -1,0 +1,202 @@
+package grouplag
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// noBroker stands for a broker that is not known.
+const noBroker int32 = -1
+
+type tags = []metric.ObserveOption
+
+// cluster is all that the answers have shown. It has no lock, goroutine or clock:
+// rounds change it and collection reads it, under the watcher's lock.
+type cluster struct {
+	config                   config.Config
+	settings                 partition.Settings
+	groupFilter, topicFilter filter
+
+	brokers map[int32]*broker
+	groups  map[string]*group
+	topics  map[string]*topic // those that a group reads
+
+	commits   int  // of all groups
+	perTopic  bool // group-lag is summed, by choice or for want of room
+	maxSeries int
+}
+
+type broker struct {
+	listedAt time.Duration // when its last good listing began, or else when it was found
+	failing  bool          // its latest listing has failed
+}
+
+type topic struct {
+	name       string
+	id         [16]byte
+	partitions int  // 0 until the cluster has said
+	missing    bool // it has been deleted, or was never made
+	readers    int
+	logs       map[int32]*log // the partitions that have a commit
+	settings   lookup.TopicSettings
+}
+
+// log is a partition. It is looked up once, however many groups read it.
+type log struct {
+	TopicPartition
+	state      partition.Watched
+	leader     int32 // or noBroker
+	lastLeader int32 // whose silence it is, while there is none
+	peekedAt   time.Duration
+}
+
+func newCluster(cfg config.Config, canPeek bool) (*cluster, error) {
+	if cfg.RefreshInterval == 0 {
+		return nil, errors.New("WithRefreshInterval: a watcher needs an interval above 0")
+	}
+	groups, groupsErr := newFilter("groups", cfg.Groups)
+	topics, topicsErr := newFilter("topics", cfg.Topics)
+	return &cluster{
+		config: cfg, settings: partition.Settings{Refresh: cfg.RefreshInterval, LookUps: true, Peeks: canPeek && cfg.RecordLookups},
+		groupFilter: groups, topicFilter: topics,
+		brokers: map[int32]*broker{}, groups: map[string]*group{}, topics: map[string]*topic{},
+		perTopic: !cfg.PartitionTag, maxSeries: MaxSeries,
+	}, cmp.Or(groupsErr, topicsErr)
+}
+
+func (c *cluster) tags(more ...attribute.KeyValue) tags {
+	return instrument.Observing(c.config.ClientTags(more...))
+}
+
+// topicNames returns the topics that keep accepts, in order.
+func (c *cluster) topicNames(keep func(t *topic) bool) (names []string) {
+	for name, t := range c.topics {
+		if keep(t) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// lacksLeaders reports whether a topic has come since the last metadata, or a partition of it.
+func (t *topic) lacksLeaders() bool {
+	for _, l := range t.logs {
+		if l.lastLeader == noBroker {
+			return !t.missing
+		}
+	}
+	return t.partitions == 0 && !t.missing
+}
+
+func (c *cluster) applyMetadata(answer Metadata, now time.Duration) {
+	for id := range c.brokers {
+		if len(answer.Brokers) > 0 && !slices.Contains(answer.Brokers, id) {
+			delete(c.brokers, id)
+		}
+	}
+	for _, id := range answer.Brokers {
+		if c.brokers[id] == nil && id >= 0 {
+			c.brokers[id] = &broker{listedAt: now}
+		}
+	}
+	for _, found := range answer.Topics {
+		if t := c.topics[found.Name]; t != nil && (found.Missing || len(found.Leaders) > 0) {
+			t.apply(found)
+		}
+	}
+}
+
+func (t *topic) apply(found Topic) {
+	known := found.ID != [16]byte{}
+	gone := found.Missing && !t.missing || known && t.id != [16]byte{} && t.id != found.ID
+	if gone {
+		t.settings = lookup.TopicSettings{}
+	}
+	if known || found.Missing {
+		t.id = found.ID
+	}
+	t.missing, t.partitions = found.Missing, len(found.Leaders)
+	for number, l := range t.logs {
+		if gone {
+			l.state.Forget()
+		}
+		l.leader = noBroker
+		if leader, led := found.Leaders[number]; led && leader >= 0 {
+			l.leader, l.lastLeader = leader, leader
+		}
+	}
+}
+
+func (c *cluster) applyConfigs(asked []string, answers map[string]TopicConfig, now time.Duration) {
+	for _, name := range asked {
+		t := c.topics[name]
+		if t == nil {
+			continue
+		}
+		answer, answered := answers[name]
+		config := partition.TopicConfig{
+			RetentionTime: answer.RetentionTime, RetentionBytes: answer.RetentionBytes, Compacted: answer.Compacted, Timestamps: partition.CreateTime,
+		}
+		if answer.AppendTime {
+			config.Timestamps = partition.LogAppendTime
+		}
+		t.settings.Update(config, answered, c.settings.Refresh, now)
+		for _, l := range t.logs {
+			l.state.Configured(t.settings.Config)
+		}
+	}
+}
+
+// byLeader returns the logs to look up at each broker.
+func (c *cluster) byLeader(denied map[string]bool) map[int32][]*log {
+	logs := map[int32][]*log{}
+	for name, t := range c.topics {
+		if denied[name] {
+			continue
+		}
+		for _, l := range t.logs {
+			if l.leader != noBroker {
+				logs[l.leader] = append(logs[l.leader], l)
+			}
+		}
+	}
+	return logs
+}
+
+// limitSeries reports whether the commits have just become too many to have a series
+// each. It goes back only when they are well below, so that series do not come and go.
+func (c *cluster) limitSeries() (exceeded bool) {
+	exceeded = !c.perTopic && c.commits > c.maxSeries
+	if !exceeded && (!c.perTopic || !c.config.PartitionTag || c.commits > c.maxSeries/10*9) {
+		return false
+	}
+	c.perTopic = exceeded
+	for _, g := range c.groups {
+		for _, s := range g.subscriptions {
+			for _, commit := range s.commits {
+				commit.tags = c.partitionTags(g, commit.log)
+			}
+		}
+	}
+	return exceeded
+}
+
+// partitionTags is nil while group-lag is per topic, which spares most of a commit's memory.
+func (c *cluster) partitionTags(g *group, l *log) tags {
+	if c.perTopic || c.commits > c.maxSeries {
+		return nil
+	}
+	return c.tags(semconv.GroupID(g.id), semconv.Topic(l.Topic), semconv.Partition(l.Partition))
+}

@@ -1,0 +1,77 @@
+package grouplag
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// askCoordinator looks up a broker's groups, their members and their commits. It reports whether any commits came.
+func (r *round) askCoordinator(broker int32) (answered bool) {
+	var groups []Group
+	r.do(fmt.Sprintf("list groups at broker %d", broker), func(ctx context.Context) (err error) {
+		var listed []Group
+		askedAt, complete := r.set.Now(), false
+		defer r.locked(func(c *cluster, _ time.Duration) { groups = c.applyListing(broker, listed, complete, askedAt) })
+		listed, err = r.source.List(ctx, broker)
+		complete = err == nil
+		return err
+	})
+	if len(groups) == 0 {
+		return false
+	}
+	r.describe(broker, groups)
+	return r.askCommits(broker, groups)
+}
+
+// allowed leaves out the groups that a task has been denied lately.
+func (r *round) allowed(task string, groups []Group) []Group {
+	denied := r.runner.DeniedGroups(task)
+	if len(denied) == 0 {
+		return groups
+	}
+	return slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return denied[g.ID] })
+}
+
+func (r *round) describe(broker int32, groups []Group) {
+	task := fmt.Sprintf("describe groups at broker %d", broker)
+	r.locked(func(c *cluster, _ time.Duration) { groups = c.toDescribe(groups, r.number) })
+	if groups = r.allowed(task, groups); len(groups) == 0 || r.source.Describe == nil {
+		return
+	}
+	r.do(task, func(ctx context.Context) (err error) {
+		var answers []Description
+		defer r.locked(func(c *cluster, _ time.Duration) { c.applyDescriptions(groups, answers) })
+		answers, err = r.source.Describe(ctx, broker, groups)
+		return err
+	})
+}
+
+func (r *round) askCommits(broker int32, groups []Group) (answered bool) {
+	task := fmt.Sprintf("read commits at broker %d", broker)
+	if groups = r.allowed(task, groups); len(groups) == 0 {
+		return false
+	}
+	succeeded := r.do(task, func(ctx context.Context) error {
+		askedAt := r.set.Now()
+		answers, err := r.source.Commits(ctx, broker, groups)
+		// A group at a time, so that collection gets its turn at the lock.
+		for i := range answers {
+			r.locked(func(c *cluster, now time.Duration) { c.applyCommits(broker, &answers[i], askedAt, now) })
+		}
+		answered = len(answers) > 0
+		return err
+	})
+	if !succeeded {
+		denied := r.runner.DeniedGroups(task)
+		r.locked(func(c *cluster, _ time.Duration) {
+			for id := range denied {
+				if g := c.groups[id]; g != nil && g.answers == 0 {
+					g.denied = true
+				}
+			}
+		})
+	}
+	return answered
+}

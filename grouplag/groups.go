@@ -1,0 +1,277 @@
+package grouplag
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+const (
+	// describeRounds is how many rounds lie between descriptions of a stable group.
+	describeRounds = 6
+
+	// movingRounds is for how many rounds a group that its coordinator no longer
+	// lists is remembered, since another may be loading it.
+	movingRounds = 12
+
+	// orphanRounds is the same for a group whose coordinator has left the cluster.
+	orphanRounds = 120
+)
+
+// protocols are in the order in which their groups are described, a round apart.
+var protocols = []semconv.GroupProtocol{semconv.ProtocolClassic, semconv.ProtocolConsumer, semconv.ProtocolShare, semconv.ProtocolStreams}
+
+type group struct {
+	id          string
+	protocol    semconv.GroupProtocol
+	state       semconv.GroupState
+	coordinator int32
+
+	tags, stateTags tags
+
+	members   partition.Optional[int64]
+	changed   bool     // since it was last described
+	stateless bool     // its broker is too old to list a state, so only descriptions give one
+	reads     []string // the topics of its members
+
+	subscriptions map[string]*subscription
+	answers       uint32 // counts those about its commits, to find what the latest has left out
+
+	listedAt, readAt time.Duration // when the last good listing began, and the last good look-up of its commits
+	denied           bool          // from the first, so that there is nothing to go stale
+	unlisted         bool          // its coordinator's latest good listing lacks it
+	ended            bool          // it has no series, and is kept only in case it comes back
+}
+
+// subscription is a topic that a group has commits on, or whose members read it.
+type subscription struct {
+	topic   *topic
+	tags    tags
+	commits map[int32]*commit
+	answer  uint32 // the last that had the topic
+}
+
+type commit struct {
+	state  partition.GroupCommit
+	log    *log
+	tags   tags
+	answer uint32
+}
+
+// applyListing returns the listed groups that are watched. complete says that the broker has no others.
+func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt time.Duration) (watched []Group) {
+	b := c.brokers[id]
+	if b == nil {
+		return nil // It has left the cluster.
+	}
+	if b.failing = !complete; complete {
+		b.listedAt = askedAt
+	}
+	for _, g := range c.groups {
+		if complete && g.coordinator == id {
+			g.unlisted = true
+		}
+	}
+	for _, entry := range listed {
+		g, protocol := c.groups[entry.ID], semconv.ParseGroupProtocol(string(entry.Protocol))
+		if protocol == semconv.ProtocolUnknown || entry.State == semconv.StateDead || g == nil && !c.groupFilter.takes(entry.ID) {
+			continue
+		}
+		if g == nil {
+			g = &group{id: entry.ID, subscriptions: map[string]*subscription{}, readAt: askedAt, changed: true}
+			c.groups[g.id] = g
+		}
+		g.coordinator, g.listedAt, g.unlisted = id, askedAt, false
+		state := g.state
+		if g.stateless = entry.State == ""; !g.stateless {
+			state = semconv.ParseGroupState(string(entry.State))
+		}
+		c.setKind(g, protocol, state)
+		watched = append(watched, Group{g.id, g.protocol, g.state})
+	}
+	return watched
+}
+
+func (c *cluster) setKind(g *group, protocol semconv.GroupProtocol, state semconv.GroupState) {
+	if protocol == g.protocol && state == g.state {
+		return
+	}
+	if g.state == semconv.StateEmpty {
+		g.members = partition.Optional[int64]{}
+	}
+	g.protocol, g.state, g.changed = protocol, state, true
+	g.tags = c.tags(semconv.GroupID(g.id), semconv.Protocol(protocol))
+	g.stateTags = c.tags(semconv.GroupID(g.id), semconv.Protocol(protocol), semconv.State(state))
+	if state == semconv.StateEmpty {
+		g.members, g.reads = partition.Optional[int64]{OK: true}, nil
+	}
+}
+
+// sweep ends the groups that no broker lists any more.
+func (c *cluster) sweep(now time.Duration) {
+	mayBeLoading := false
+	for _, b := range c.brokers {
+		mayBeLoading = mayBeLoading || b.failing
+	}
+	for _, g := range c.groups {
+		rounds := (now - g.listedAt) / c.settings.Refresh
+		switch {
+		case g.unlisted && rounds >= movingRounds || c.brokers[g.coordinator] == nil && rounds >= orphanRounds:
+			for name := range g.subscriptions {
+				c.unsubscribe(g, name)
+			}
+			delete(c.groups, g.id)
+		case g.unlisted && !mayBeLoading:
+			g.ended = true
+		}
+	}
+}
+
+// toDescribe returns those of a broker's groups whose members may have changed.
+func (c *cluster) toDescribe(listed []Group, round int) []Group {
+	return slices.DeleteFunc(slices.Clone(listed), func(entry Group) bool {
+		g := c.groups[entry.ID]
+		if g == nil {
+			return true
+		}
+		hasTurn := round%describeRounds == slices.Index(protocols, g.protocol)
+		return !g.changed && !hasTurn || g.state == semconv.StateEmpty && !g.stateless
+	})
+}
+
+func (c *cluster) applyDescriptions(asked []Group, answers []Description) {
+	for _, entry := range asked {
+		if g := c.groups[entry.ID]; g != nil {
+			g.members, g.changed = partition.Optional[int64]{}, false
+		}
+	}
+	for _, answer := range answers {
+		g := c.groups[answer.Group]
+		if g == nil {
+			continue
+		}
+		if g.stateless && answer.State != "" {
+			c.setKind(g, g.protocol, semconv.ParseGroupState(string(answer.State)))
+			g.changed = false
+		}
+		g.members = partition.Optional[int64]{Value: int64(answer.Members), OK: true}
+		if len(answer.Topics) > 0 || answer.Members == 0 { // A rebalance hides the assignments for a moment.
+			g.reads = slices.Compact(slices.Sorted(slices.Values(answer.Topics)))
+		}
+		for _, name := range g.reads {
+			c.subscribe(g, name)
+		}
+	}
+}
+
+// applyCommits replaces a group's commits, unless it has moved to another broker meanwhile.
+func (c *cluster) applyCommits(broker int32, answer *Commits, askedAt, now time.Duration) {
+	g := c.groups[answer.Group]
+	if g == nil || g.coordinator != broker {
+		return
+	}
+	g.answers++
+	g.readAt, g.denied, g.ended = askedAt, false, false
+	for _, told := range answer.Topics {
+		if s := c.subscribe(g, told.Topic); s != nil {
+			s.answer = g.answers
+			c.replaceCommits(g, s, told.Partitions, now)
+		}
+	}
+	for name, s := range g.subscriptions {
+		if s.answer == g.answers {
+			continue
+		}
+		if slices.Contains(g.reads, name) {
+			c.replaceCommits(g, s, nil, now)
+		} else {
+			c.unsubscribe(g, name)
+		}
+	}
+}
+
+func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now time.Duration) {
+	kept := 0
+	for _, t := range told {
+		if g.protocol != semconv.ProtocolShare {
+			t.ShareLag = -1
+		} else if t.ShareLag < 0 {
+			continue
+		}
+		if t.Offset < 0 {
+			continue
+		}
+		entry := s.commits[t.Partition]
+		if entry == nil {
+			entry = c.addCommit(g, s, t.Partition, now)
+		}
+		if entry.answer != g.answers {
+			kept++
+		}
+		entry.answer = g.answers
+		entry.state.Told(partition.At(t.Offset), t.ShareLag, now)
+	}
+	if kept == len(s.commits) {
+		return
+	}
+	for _, entry := range s.commits {
+		if entry.answer != g.answers {
+			c.removeCommit(s, entry)
+		}
+	}
+}
+
+// subscribe returns nil for a topic that is not watched.
+func (c *cluster) subscribe(g *group, name string) *subscription {
+	if s := g.subscriptions[name]; s != nil {
+		return s
+	}
+	t := c.topics[name]
+	if t == nil {
+		if !c.topicFilter.takes(name) {
+			return nil
+		}
+		t = &topic{name: name, logs: map[int32]*log{}}
+		c.topics[name] = t
+	}
+	t.readers++
+	s := &subscription{topic: t, tags: c.tags(semconv.GroupID(g.id), semconv.Topic(t.name)), commits: map[int32]*commit{}}
+	g.subscriptions[t.name] = s
+	return s
+}
+
+func (c *cluster) unsubscribe(g *group, name string) {
+	s := g.subscriptions[name]
+	for _, entry := range s.commits {
+		c.removeCommit(s, entry)
+	}
+	delete(g.subscriptions, name)
+	if s.topic.readers--; s.topic.readers == 0 {
+		delete(c.topics, name)
+	}
+}
+
+func (c *cluster) addCommit(g *group, s *subscription, number int32, now time.Duration) *commit {
+	t := s.topic
+	l := t.logs[number]
+	if l == nil {
+		l = &log{TopicPartition: TopicPartition{t.name, number}, state: partition.NewWatched(&c.settings, now), leader: noBroker, lastLeader: noBroker}
+		l.state.Configured(t.settings.Config)
+		t.logs[number] = l
+	}
+	c.commits++
+	entry := &commit{log: l, tags: c.partitionTags(g, l)}
+	l.state.Add(&entry.state)
+	s.commits[number] = entry
+	return entry
+}
+
+func (c *cluster) removeCommit(s *subscription, entry *commit) {
+	c.commits--
+	delete(s.commits, entry.log.Partition)
+	if entry.log.state.Remove(&entry.state) == 0 {
+		delete(s.topic.logs, entry.log.Partition)
+	}
+}

@@ -1,0 +1,64 @@
+package grouplag
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// IncludeGroups limits a watcher to the groups that one of patterns matches.
+//
+// A pattern is a regular expression that must match the whole name, as in a Kafka
+// subscription: billing-.* matches billing-eu, and billing does not. Each of the four
+// options may be given more than once, and an exclusion wins. Other wrappers ignore them.
+func IncludeGroups(patterns ...string) otelkafka.Option {
+	return config.OptionFunc(func(c *config.Config) { c.Groups.Include = slices.Concat(c.Groups.Include, patterns) })
+}
+
+// ExcludeGroups leaves out the groups that one of patterns matches. See [IncludeGroups].
+func ExcludeGroups(patterns ...string) otelkafka.Option {
+	return config.OptionFunc(func(c *config.Config) { c.Groups.Exclude = slices.Concat(c.Groups.Exclude, patterns) })
+}
+
+// IncludeTopics limits a watcher to the topics that one of patterns matches. See [IncludeGroups].
+func IncludeTopics(patterns ...string) otelkafka.Option {
+	return config.OptionFunc(func(c *config.Config) { c.Topics.Include = slices.Concat(c.Topics.Include, patterns) })
+}
+
+// ExcludeTopics leaves out the topics that one of patterns matches. See [IncludeGroups].
+func ExcludeTopics(patterns ...string) otelkafka.Option {
+	return config.OptionFunc(func(c *config.Config) { c.Topics.Exclude = slices.Concat(c.Topics.Exclude, patterns) })
+}
+
+// filter chooses names. The zero value takes all.
+type filter struct{ include, exclude []*regexp.Regexp }
+
+func newFilter(kind string, patterns config.Patterns) (f filter, err error) {
+	if f.include, err = compile(kind, patterns.Include); err == nil {
+		f.exclude, err = compile(kind, patterns.Exclude)
+	}
+	return f, err
+}
+
+func compile(kind string, patterns []string) ([]*regexp.Regexp, error) {
+	compiled := make([]*regexp.Regexp, len(patterns))
+	for i, pattern := range patterns {
+		// Alone first: inside the anchors, a stray bracket could pair up with ours.
+		_, err := regexp.Compile(pattern)
+		if err == nil {
+			compiled[i], err = regexp.Compile(`(?s)^(?:` + pattern + `)$`)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the pattern %q for %s is no regular expression, in which .* stands for any text: %w", pattern, kind, err)
+		}
+	}
+	return compiled, nil
+}
+
+func (f *filter) takes(name string) bool {
+	matches := func(r *regexp.Regexp) bool { return r.MatchString(name) }
+	return (len(f.include) == 0 || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
+}

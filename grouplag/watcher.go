@@ -1,0 +1,129 @@
+// Package grouplag reports how far behind every group of a cluster is, from its
+// commits. It runs outside the consumers, so it goes on when they are dead.
+//
+// Most programs call otelkgo.WatchLag, or run the command kafka-otel.
+package grouplag
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// MaxSeries is how many series of group-lag a watcher reports. With more
+// commits than that it says so once, and sums them per topic.
+const MaxSeries = 500_000
+
+// Watcher asks a cluster in rounds, and reports the latest answers. It only reads.
+type Watcher struct {
+	set      *instrument.Set
+	source   Source
+	interval time.Duration
+	runner   *lookup.Runner
+	gauges   gauges
+	stop     func() // runs once
+
+	// firstErr is written before firstDone is closed.
+	firstDone chan struct{}
+	firstErr  error
+	closed    <-chan struct{}
+
+	// mu is held only to change or copy cluster, never during a request.
+	mu      sync.Mutex
+	cluster *cluster
+}
+
+// NewWatcher returns a Watcher that asks source at once, and then at each refresh
+// interval until it is closed. The client-id tag names the watcher and group-id
+// the watched group, so [otelkafka.WithGroupID] does nothing here.
+func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
+	if source.Metadata == nil || source.List == nil || source.Commits == nil || source.Bounds == nil {
+		return nil, errors.New("grouplag: the source needs Metadata, List, Commits and Bounds")
+	}
+	noGroup := config.OptionFunc(func(c *config.Config) { c.GroupID = "" })
+	set, err := instrument.NewSet(identity.GroupLag, append(slices.Clip(opts), noGroup))
+	if err != nil {
+		return nil, fmt.Errorf("grouplag: %w", err)
+	}
+	cluster, err := newCluster(set.Config, source.Peek != nil)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("grouplag: %w", err), set.Close())
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	w := &Watcher{
+		set: set, source: source, interval: set.Config.RefreshInterval, gauges: newGauges(set), cluster: cluster,
+		runner:    lookup.NewRunner(ctx, set.Report, set.Config.RefreshInterval, source.Timeout),
+		firstDone: make(chan struct{}), closed: ctx.Done(),
+	}
+	w.stop = sync.OnceFunc(func() {
+		cancel()
+		if source.Close != nil {
+			source.Close()
+		}
+	})
+	if err := set.Register(w.collect); err != nil {
+		cancel()
+		return nil, fmt.Errorf("grouplag: %w", err)
+	}
+	go w.run()
+	return w, nil
+}
+
+// run does not wait for a round to end, so that a broker that hangs delays no other.
+func (w *Watcher) run() {
+	ticker := time.NewTicker(w.interval)
+	defer ticker.Stop()
+	for number := 0; ; {
+		if w.set.Recording() {
+			r := &round{Watcher: w, number: number}
+			number++
+			go func() {
+				if err := r.run(); r.number == 0 {
+					w.firstErr = err
+					close(w.firstDone)
+				}
+			}()
+		}
+		select {
+		case <-w.closed:
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// Wait returns when the first round has ended, with all that failed in it. It is
+// for a program that reads the metrics once. No round begins while the provider has no reader.
+func (w *Watcher) Wait(ctx context.Context) error {
+	select {
+	case <-w.firstDone:
+		return w.firstErr
+	case <-w.closed:
+		return errors.New("grouplag: the watcher is closed")
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// locked calls f with the time, under the lock.
+func (w *Watcher) locked(f func(c *cluster, now time.Duration)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f(w.cluster, w.set.Now())
+}
+
+// Close ends the gauges and cancels the look-ups, without waiting for them. It
+// may be called more than once, from any goroutine.
+func (w *Watcher) Close() error {
+	w.stop()
+	return w.set.Close()
+}

@@ -1,0 +1,146 @@
+package partition
+
+import "time"
+
+// GroupCommit is one group's place in a [Watched] partition. The zero value has no commit.
+type GroupCommit struct {
+	// A commit passes through these in turn: the coordinator has given it, an end
+	// offset has been asked for after that, and readings show the two together.
+	latest, asked told
+	shown         shown
+
+	ahead  ahead
+	dating dating
+	index  int32 // among the partition's commits
+}
+
+// told is a coordinator's answer.
+type told struct {
+	offset    Offset
+	mostLag   int64         // a share group's own count, which leaves out records that were finished early
+	at, since time.Duration // when it was last read, and first
+	fresh     bool          // no look-up has used it yet
+}
+
+// shown is what readings go by.
+type shown struct {
+	told
+	position     Offset // of the oldest unread record, and unknown without a commit within the log
+	lag, lead    int64
+	waitingSince time.Duration
+	timestamp    Timestamp // of that record, or of one shortly before it
+	wait         wait
+	exact        bool // timestamp is that record's own
+	unstamped    bool
+}
+
+// wait is whether records are waiting for a group.
+type wait uint8
+
+const (
+	waitNone  wait = iota
+	waitMaybe      // what is unread may be only markers, aborted records or an open transaction
+	waitRecords
+)
+
+// Told takes the group's commit, which is unknown if it has none. A share group
+// gives its start offset, and its lag as mostLag. For any other, mostLag is negative.
+func (c *GroupCommit) Told(offset Offset, mostLag int64, now time.Duration) {
+	since := c.latest.since
+	if offset != c.latest.offset {
+		since = now
+	}
+	c.latest = told{offset, mostLag, now, since, true}
+}
+
+// rest is how long the commit has been seen not to move.
+func (t *told) rest() time.Duration { return t.at - t.since }
+
+// follow moves to the commit that was asked about, and returns the position.
+func (c *GroupCommit) follow(l *log, lastPeek *ahead) Offset {
+	from := higher(c.asked.offset, l.start)
+	if !c.ahead.covers(from) {
+		c.ahead = ahead{from: from, position: from}
+	}
+	if !c.ahead.found && lastPeek.covers(c.ahead.position) {
+		c.learn(lastPeek, l.endAt)
+	}
+	return c.ahead.position
+}
+
+func (c *GroupCommit) publish(l *log, refresh, now time.Duration) {
+	a := &c.ahead
+	s := shown{told: c.asked, position: a.position, lag: l.end.minus(a.position).Value, lead: c.asked.offset.minus(l.start).Value}
+	if s.mostLag >= 0 {
+		s.lag = min(s.lag, s.mostLag)
+	}
+	if !a.from.After(s.offset) {
+		s.lead = max(s.lead, 0) // Whatever has been deleted since was known to be no record.
+	}
+	switch {
+	case s.lag == 0:
+	case a.found || !a.unsure && s.lag > fewMarkers:
+		s.wait, s.waitingSince = waitRecords, s.at
+		if c.shown.wait == waitRecords && c.shown.since == s.since {
+			s.waitingSince = c.shown.waitingSince
+		}
+	default:
+		s.wait = waitMaybe
+	}
+	s.timestamp, s.exact, s.unstamped = c.dating.at(a.position, refresh, now)
+	c.shown = s
+}
+
+// GroupReading is a group's values on one partition. docs/watcher.md has their error bounds.
+type GroupReading struct {
+	Lag, Lead                      Optional[int64]
+	LagTime, LeadTime, StalledTime Optional[time.Duration]
+
+	// LagTimePending and LeadTimePending say that those are absent for want of
+	// a look-up, and may turn out to be worse than any other partition's.
+	LagTimePending, LeadTimePending bool
+}
+
+// Read returns a group's values at now, which is wall by the clock that producers use.
+func (w *Watched) Read(c *GroupCommit, now time.Duration, wall Timestamp) (r GroupReading) {
+	s, refresh := &c.shown, w.settings.Refresh
+	// The group has moved on, and no end offset has come to compare it with.
+	outdated := c.latest.offset != s.offset && c.latest.at-s.at > (commitPatience+1)*refresh && w.Age(now) > commitPatience*refresh
+	if !s.position.Known() || outdated {
+		return r
+	}
+	r.Lag, r.Lead = optional(s.lag, true), optional(s.lead, true)
+	backlog := backlog{
+		config: w.log.config, lead: s.lead, offsets: s.lag, age: optional(time.Duration(0), true),
+		bytesPerOffset: w.size.perOffset(), inflow: w.size.inflow, unseen: max(now-s.at, refresh),
+	}
+	switch {
+	case s.wait == waitNone:
+		r.LagTime, r.StalledTime = backlog.age, backlog.age
+	case s.wait == waitMaybe && s.rest() > 0 && s.lead >= 0:
+		return r // Any time would grow for ever on a group that has read everything.
+	default:
+		r.StalledTime = optional(s.at-s.waitingSince, s.wait == waitRecords)
+		r.StalledTime.OK = r.StalledTime.OK || s.rest() == 0
+		r.LagTime, backlog.age = w.ages(s, now, wall)
+		r.LagTimePending = !r.LagTime.OK && !s.unstamped
+	}
+	r.LeadTime = backlog.leadTime()
+	r.LeadTimePending = !r.LeadTime.OK && s.lag > 0 && !s.unstamped
+	return r
+}
+
+// ages returns how long the oldest unread record has waited, and the age by which retention judges it.
+func (w *Watched) ages(s *shown, now time.Duration, wall Timestamp) (lagTime, byTimestamp Optional[time.Duration]) {
+	byTimestamp = optional(wall.since(s.timestamp), s.timestamp > 0)
+	lagTime = byTimestamp
+	if arrived, watched := w.log.history.arrival(s.position, now); watched && !s.exact {
+		lagTime = optional(now-arrived.by, true)
+		if w.followsArrival() || s.unstamped {
+			byTimestamp = optional(now-arrived.after, true)
+		}
+	}
+	// While no answers come the group may well be moving, so its lag does not grow. Time left still runs out.
+	lagTime.Value = max(lagTime.Value-max(now-s.at-commitPatience*w.settings.Refresh, 0), 0)
+	return lagTime, byTimestamp
+}
