@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/kafkaotel/kafka-otel/internal/trend"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 )
 
@@ -23,11 +24,11 @@ type screen struct {
 
 	mu     sync.Mutex
 	frame  []string // now on the terminal
-	trends map[string][]cell
+	trends map[string]trend.Line
 }
 
 func newScreen(out io.Writer) *screen {
-	s := &screen{out: out, began: time.Now(), trends: map[string][]cell{}}
+	s := &screen{out: out, began: time.Now(), trends: map[string]trend.Line{}}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		s.terminal = file
 	}
@@ -112,9 +113,8 @@ func (s *screen) drawCell(id string, c column, v cell) string {
 	if !c.trend {
 		return c.format(v)
 	}
-	s.trends[id] = append(s.trends[id], v)
-	s.trends[id] = s.trends[id][max(len(s.trends[id])-trendLength, 0):]
-	return fmt.Sprintf("%-5s %s", c.format(v), sparkline(s.trends[id]))
+	s.trends[id] = s.trends[id].Add(v.value, v.present)
+	return fmt.Sprintf("%-5s %s", c.format(v), s.trends[id])
 }
 
 // fit cuts a frame to the terminal, since lines that wrap or scroll cannot be erased.

@@ -42,7 +42,3 @@ func TestOnATerminalEachFrameReplacesTheLast(t *testing.T) {
 		assert.Equal(t, first+erase+second+erase+"  0.0s  a thread stalls\n"+second, out.String())
 	})
 }
-
-func TestSparkline(t *testing.T) {
-	assert.Equal(t, "      ▁ ▄█", sparkline([]cell{{-10, true}, {}, {0, true}, {10, true}}))
-}

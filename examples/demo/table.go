@@ -90,21 +90,3 @@ func (t table) rows(points otelkafkatest.Points) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
-
-const trendLength = 10
-
-// sparkline draws values between their own extremes, which include 0.
-func sparkline(values []cell) string {
-	bars := []rune("▁▂▃▄▅▆▇█")
-	var low, high float64
-	for _, v := range values {
-		low, high = min(low, v.value), max(high, v.value)
-	}
-	line := slices.Repeat([]rune{' '}, trendLength)
-	for i, v := range values {
-		if v.present {
-			line[trendLength-len(values)+i] = bars[int((v.value-low)/max(high-low, 1)*float64(len(bars)-1))]
-		}
-	}
-	return string(line)
-}

@@ -1,0 +1,37 @@
+// Package trend draws the latest values of a series in a few characters.
+package trend
+
+import "slices"
+
+// Length is how many values a Line keeps, and how many characters it takes.
+const Length = 10
+
+// Line is the latest values, oldest first. The zero value has none.
+type Line struct {
+	values  [Length]float64
+	present [Length]bool
+}
+
+// Add returns l with one more value, or with a gap if that is not present.
+func (l Line) Add(value float64, present bool) Line {
+	if !present {
+		value = 0
+	}
+	copy(l.values[:], l.values[1:])
+	copy(l.present[:], l.present[1:])
+	l.values[Length-1], l.present[Length-1] = value, present
+	return l
+}
+
+// String draws the values between their own extremes, which include 0.
+func (l Line) String() string {
+	bars := []rune("▁▂▃▄▅▆▇█")
+	low, high := min(slices.Min(l.values[:]), 0), max(slices.Max(l.values[:]), 0)
+	drawn := slices.Repeat([]rune{' '}, Length)
+	for i, value := range l.values {
+		if l.present[i] {
+			drawn[i] = bars[int((value-low)/max(high-low, 1)*float64(len(bars)-1))]
+		}
+	}
+	return string(drawn)
+}
