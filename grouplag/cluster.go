@@ -3,6 +3,7 @@ package grouplag
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -159,15 +160,15 @@ func (c *cluster) applyConfigs(asked []string, answers map[string]TopicConfig, n
 	}
 }
 
-// byLeader returns the logs to look up at each broker.
+// byLeader returns the logs to look up at each broker, those of a topic together and in order.
 func (c *cluster) byLeader(denied map[string]bool) map[int32][]*log {
 	logs := map[int32][]*log{}
 	for name, t := range c.topics {
 		if denied[name] {
 			continue
 		}
-		for _, l := range t.logs {
-			if l.leader != noBroker {
+		for _, number := range slices.Sorted(maps.Keys(t.logs)) {
+			if l := t.logs[number]; l.leader != noBroker {
 				logs[l.leader] = append(logs[l.leader], l)
 			}
 		}
@@ -185,8 +186,8 @@ func (c *cluster) limitSeries() (exceeded bool) {
 	c.perTopic = exceeded
 	for _, g := range c.groups {
 		for _, s := range g.subscriptions {
-			for _, commit := range s.commits {
-				commit.tags = c.partitionTags(g, commit.log)
+			for i := range s.commits {
+				s.commits[i].tags = c.partitionTags(g, s.commits[i].log)
 			}
 		}
 	}

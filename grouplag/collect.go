@@ -99,7 +99,7 @@ func (s *snapshot) addTopic(subscription *subscription, perTopic bool, now time.
 		return // The cluster has yet to say how many partitions there are.
 	}
 	for _, commit := range subscription.commits {
-		r := commit.log.state.Read(&commit.state, now, wall)
+		r := commit.log.state.Read(commit.state, now, wall)
 		if !r.Lag.OK {
 			continue
 		}

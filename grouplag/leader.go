@@ -65,17 +65,19 @@ func (r *round) eachLog(n int, f func(i int, now time.Duration)) {
 func (r *round) askBounds(broker int32, logs []*log) (answered []*log) {
 	r.do(fmt.Sprintf("look up offsets at broker %d", broker), func(ctx context.Context) error {
 		partitions, requests := make([]TopicPartition, len(logs)), make([]partition.OffsetsRequest, len(logs))
-		index := make(map[TopicPartition]int, len(logs))
 		r.eachLog(len(logs), func(i int, now time.Duration) {
-			partitions[i], requests[i], index[logs[i].TopicPartition] = logs[i].TopicPartition, logs[i].state.RequestOffsets(now), i
+			partitions[i], requests[i] = logs[i].TopicPartition, logs[i].state.RequestOffsets(now)
 		})
 		answers, err := r.source.Bounds(ctx, broker, partitions)
+		byPartition := make(map[TopicPartition]*Bounds, len(answers))
+		for i := range answers {
+			byPartition[answers[i].TopicPartition] = &answers[i]
+		}
 		answered = make([]*log, 0, len(answers))
-		r.eachLog(len(answers), func(i int, now time.Duration) {
-			if at, asked := index[answers[i].TopicPartition]; asked {
-				bounds := partition.Bounds{Start: partition.At(answers[i].Start), End: partition.At(answers[i].End)}
-				logs[at].state.Answered(&requests[at], bounds, now)
-				answered = append(answered, logs[at])
+		r.eachLog(len(logs), func(i int, now time.Duration) {
+			if answer := byPartition[logs[i].TopicPartition]; answer != nil {
+				logs[i].state.Answered(&requests[i], partition.Bounds{Start: partition.At(answer.Start), End: partition.At(answer.End)}, now)
+				answered = append(answered, logs[i])
 			}
 		})
 		return err

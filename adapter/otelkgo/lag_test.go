@@ -44,7 +44,7 @@ func TestWatchLagWithDefaults(t *testing.T) {
 
 	require.NoError(t, watcher.Close())
 	assert.Empty(t, s.Reader.Collect())
-	assert.NoError(t, s.Client.Ping(s.Context()), "the client stays open")
+	require.NoError(t, s.Client.Ping(s.Context()), "the client stays open")
 	_, err := otelkgo.WatchLag(nil)
 	assert.EqualError(t, err, "otelkgo: the client is nil")
 }

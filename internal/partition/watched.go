@@ -116,6 +116,9 @@ func (w *Watched) Answered(request *OffsetsRequest, bounds Bounds, now time.Dura
 			w.wanting = append(w.wanting, c)
 		}
 	}
+	if len(w.wanting) == 0 {
+		w.Publish(now) // There is nothing to wait for, and the commits are in the CPU's cache.
+	}
 }
 
 // due reports whether a commit was read for the latest look-up, and lies within the log.

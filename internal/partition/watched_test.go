@@ -3,7 +3,6 @@ package partition
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -351,20 +350,20 @@ func simulateOutside(t *testing.T, seed uint64) {
 				require.True(t, !known || told[g].commit != p.commit, where)
 				continue
 			}
-			var records int64
-			for _, e := range o.entries[max(p.commit, p.start):p.end] {
-				if e.kind == storedRecord {
-					records++
-				}
-			}
+			records := countRecords(o.entries[max(p.commit, p.start):p.end])
 			require.True(t, known && records <= r.Lag.Value && r.Lag.Value <= p.end-max(p.commit, p.start), where)
-			require.True(t, r.Lead.Value == p.commit-p.start || r.Lead.Value == 0 && !holdsRecord(o.entries[p.commit:p.start]), where)
+			require.True(t, r.Lead.Value == p.commit-p.start || r.Lead.Value == 0 && countRecords(o.entries[p.commit:p.start]) == 0, where)
 			require.LessOrEqual(t, r.StalledTime.Value, p.rest, where)
 			require.False(t, r.StalledTime.Value > 0 && records == 0 && r.Lag.Value <= fewMarkers, where)
 		}
 	}
 }
 
-func holdsRecord(entries []stored) bool {
-	return slices.ContainsFunc(entries, func(e stored) bool { return e.kind == storedRecord })
+func countRecords(entries []stored) (n int64) {
+	for _, e := range entries {
+		if e.kind == storedRecord {
+			n++
+		}
+	}
+	return n
 }
