@@ -26,7 +26,7 @@ import (
 // fortyRefreshes has room for a first try, and for the second a second later.
 const fortyRefreshes = 40 * suite.Refresh
 
-// guardedKafka has an authorizer, and a listener with TLS and SCRAM. The plain listener is the administrator's.
+// guardedKafka has an authorizer, and a listener with TLS and SASL. The plain listener is the administrator's.
 type guardedKafka struct {
 	*kafka
 	address     string
@@ -42,7 +42,8 @@ func startGuarded(t *testing.T) guardedKafka {
 		return fmt.Sprintf(`listeners=PLAINTEXT://%s,SECURE://%s,CONTROLLER://%s
 advertised.listeners=PLAINTEXT://%[1]s,SECURE://%[2]s
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SECURE:SASL_SSL,CONTROLLER:PLAINTEXT
-sasl.enabled.mechanisms=SCRAM-SHA-256
+sasl.enabled.mechanisms=SCRAM-SHA-256,OAUTHBEARER
+listener.name.secure.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
 listener.name.secure.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 ssl.keystore.type=PEM
 ssl.keystore.location=%[4]s

@@ -24,7 +24,7 @@ public class Streams {
         KafkaStreams streams = new KafkaStreams(topology, new StreamsConfig(Map.of(
                 "bootstrap.servers", brokers, "application.id", application, "state.dir", stateDir,
                 "default.key.serde", Serdes.ByteArraySerde.class, "default.value.serde", Serdes.ByteArraySerde.class,
-                "group.protocol", "streams", "enable.metrics.push", false, "metrics.recording.level", "DEBUG")));
+                "group.protocol", "streams", "commit.interval.ms", 1000, "enable.metrics.push", false, "metrics.recording.level", "DEBUG")));
         streams.start();
         Console.serve(words -> Console.print(streams.metrics()));
     }

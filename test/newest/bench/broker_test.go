@@ -21,18 +21,21 @@ import (
 )
 
 const (
-	brokerVariable = "KAFKA_OTEL_BENCH_BROKER"
+	helperVariable = "KAFKA_OTEL_BENCH_HELPER"
 	topicWidth     = 16
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(brokerVariable) == "" {
+	if serve, isHelper := helpers[os.Getenv(helperVariable)]; !isHelper {
 		testkit.AllowErrors("by default the SDK folds") // The collectors here have no such limit.
 		testkit.Main(m)
-	} else if err := serveBroker(); err != nil {
+	} else if err := serve(); err != nil {
 		log.Fatal(err)
 	}
 }
+
+// helpers are what another process of this program can be, by the value of helperVariable.
+var helpers = map[string]func() error{"records": serveBroker, "groups": serveGroups, "bare": askBare}
 
 // serveBroker is the other process, so that its CPU time is not counted. Each
 // line of input has it write to a topic: a name, a batch size, a number of
@@ -81,16 +84,19 @@ type broker struct {
 	address string
 	input   io.Writer
 	output  *bufio.Scanner
+	process *os.Process
 }
 
-func startBroker(b *testing.B) broker {
+func startBroker(b *testing.B) broker { return startHelper(b, "records") }
+
+func startHelper(b *testing.B, kind string) broker {
 	cmd := exec.CommandContext(b.Context(), testkit.Must(os.Executable())(b))
-	cmd.Env, cmd.Stderr = append(os.Environ(), brokerVariable+"=1"), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), helperVariable+"="+kind), os.Stderr
 	input, output := testkit.Must(cmd.StdinPipe())(b), bufio.NewScanner(testkit.Must(cmd.StdoutPipe())(b))
 	require.NoError(b, cmd.Start())
 	b.Cleanup(func() { _ = cmd.Wait() }) // The context has killed it.
 	require.True(b, output.Scan())
-	return broker{output.Text(), input, output}
+	return broker{output.Text(), input, output, cmd.Process}
 }
 
 // write starts to write batches, and returns what waits for the last.

@@ -154,6 +154,11 @@ func TestInstallOutsideTheCheckout(t *testing.T) {
 			assert.NotRegexp(t, "sarama|confluent|segmentio|raft", user.run(t, "go", "list", "-deps", "."))
 
 			assert.Contains(t, user.run(t, "go", "run", modulePath+"/examples/demo@"+source.version, "-duration", "3s"), "consumer thread-1 tasks=")
+
+			cluster.Commit("billing", cluster.Log(80), 50)
+			user.env = append(user.env, "GOBIN="+user.dir)
+			user.run(t, "go", "install", modulePath+"/cmd/kafka-otel@"+source.version)
+			assert.Regexp(t, `\nbilling +Empty +0 +30 `, user.run(t, filepath.Join(user.dir, "kafka-otel"), "top", "-brokers", cluster.Brokers[0]))
 		})
 	}
 }

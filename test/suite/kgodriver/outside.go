@@ -77,8 +77,8 @@ func Rounds(s *suite.Scene, n int) {
 	}
 }
 
-// consume has a new member read and commit n records.
-func consume(s *suite.Scene, tp fetch.TopicPartition, n int, opts ...kgo.Opt) *kgo.Client {
+// Consume has a new member read and commit n records.
+func Consume(s *suite.Scene, tp fetch.TopicPartition, n int, opts ...kgo.Opt) *kgo.Client {
 	member := s.NewClient(append(opts, kgo.ConsumeTopics(tp.Topic), kgo.DisableAutoCommit(), kgo.FetchMaxWait(100*time.Millisecond))...)
 	ctx := s.Context()
 	for n > 0 {
@@ -91,7 +91,7 @@ func consume(s *suite.Scene, tp fetch.TopicPartition, n int, opts ...kgo.Opt) *k
 
 func memberDies(s *suite.Scene) {
 	tp := s.Log(50)
-	member := consume(s, tp, 50, kgo.ConsumerGroup(s.Group))
+	member := Consume(s, tp, 50, kgo.ConsumerGroup(s.Group))
 	WatchLag(s)
 	group := semconv.GroupID(s.Group)
 	s.Soon(GroupLag(0).At(tp).With(group, semconv.ClientID(s.Group)), Members(1).With(group, semconv.Protocol(semconv.ProtocolClassic)),
@@ -162,8 +162,8 @@ func outOfRange(s *suite.Scene) {
 
 func eachProtocol(s *suite.Scene) {
 	tp, shared := s.Log(50), s.CreateTopic(suite.UniqueName(), nil, 0, 0)
-	consume(s, tp, 10, kgo.ConsumerGroup(s.Group+"-classic"))
-	consume(s, tp, 20, kgo.ConsumerGroup(s.Group+"-consumer"), kgo.ServerSideBalancer())
+	Consume(s, tp, 10, kgo.ConsumerGroup(s.Group+"-classic"))
+	Consume(s, tp, 20, kgo.ConsumerGroup(s.Group+"-consumer"), kgo.ServerSideBalancer())
 	s.StableGroup(s.Group+"-connect", "connect")
 	s.StableGroup(s.Group+"-sr", "sr")
 	WatchLag(s)

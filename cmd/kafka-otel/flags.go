@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/grouplag"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// shortestInterval keeps a slip of the unit from flooding the brokers.
+const shortestInterval = 10 * time.Millisecond
+
+type flags struct {
+	brokers, config string
+	interval        time.Duration
+	filters         []otelkafka.Option
+	readRecords     bool
+
+	// Of watch. An empty listen serves nothing.
+	listen       string
+	perPartition bool
+
+	// Of top.
+	json bool
+}
+
+func parseFlags(command string, args []string) (*flags, error) {
+	f := &flags{interval: 5 * time.Second, listen: "127.0.0.1:9464"}
+	set := flag.NewFlagSet("kafka-otel "+command, flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	set.Func("brokers", "`HOST:PORT` of some brokers, separated by commas (default: bootstrap.servers of -config)", func(list string) error {
+		f.brokers = strings.Trim(f.brokers+","+list, ", ")
+		return nil
+	})
+	set.StringVar(&f.config, "config", "", "a client.properties `FILE`, with brokers, TLS and SASL as Kafka's tools read them")
+	set.Func("interval", "the `TIME` between rounds of requests, such as 30s or 1m (default 5s)", f.setInterval)
+	set.BoolVar(&f.readRecords, "read-records", true, "read a few records, to see past transaction markers and to date a backlog exactly")
+	for name, option := range map[string]func(...string) otelkafka.Option{
+		"include-groups": grouplag.IncludeGroups, "exclude-groups": grouplag.ExcludeGroups,
+		"include-topics": grouplag.IncludeTopics, "exclude-topics": grouplag.ExcludeTopics,
+	} {
+		set.Func(name, strings.Replace(name, "-", " ", 1)+" whose whole name matches `REGEXP`; may be repeated", func(pattern string) error {
+			if pattern = strings.TrimSpace(pattern); pattern != "" { // An unset variable in a script narrows nothing.
+				f.filters = append(f.filters, option(pattern))
+			}
+			return nil
+		})
+	}
+	if command == "watch" {
+		set.Func("listen", "the `ADDRESS` that serves /metrics, or off (default "+f.listen+")", f.setListen)
+		set.BoolVar(&f.perPartition, "per-partition", true, "report lag for each partition, not summed per topic")
+	} else {
+		set.BoolVar(&f.json, "json", false, "print once, as JSON")
+	}
+
+	err := set.Parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		set.SetOutput(os.Stdout)
+		set.Usage()
+		return nil, err
+	case err != nil:
+		return nil, usageError{fmt.Errorf("%w (see -help)", err)}
+	case set.NArg() > 0:
+		return nil, usageError{fmt.Errorf("%s is no flag: join brokers with commas alone, and see -help", quoteWord(set.Arg(0)))}
+	}
+	return f, nil
+}
+
+// quoteWord leaves out what follows =, which may be a password.
+func quoteWord(argument string) string {
+	word, _, _ := strings.Cut(argument, "=")
+	return strconv.Quote(word)
+}
+
+func (f *flags) setInterval(text string) (err error) {
+	text = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(text), " ", ""))
+	// A large bare number is more likely milliseconds, as Kafka's settings are.
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds < 1000 {
+		text += "s"
+	}
+	if f.interval, err = time.ParseDuration(text); err != nil || f.interval < shortestInterval || f.interval > 24*time.Hour {
+		return fmt.Errorf("give a time from %v to 24h with its unit, such as 30s", shortestInterval)
+	}
+	return nil
+}
+
+func (f *flags) setListen(address string) error {
+	address = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(address), "http://"), "/metrics"), "/")
+	if address == "" || strings.EqualFold(address, "off") {
+		f.listen = ""
+		return nil
+	}
+	if !strings.Contains(address, ":") {
+		address = "127.0.0.1:" + address
+	}
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return errors.New("give HOST:PORT, or :PORT for every interface")
+	}
+	f.listen = address
+	return nil
+}
+
+// options are those of the lag watcher.
+func (f *flags) options(provider otelkafka.Option) []otelkafka.Option {
+	return append([]otelkafka.Option{
+		provider, otelkafka.WithRefreshInterval(f.interval), otelkafka.WithRecordLookups(f.readRecords), otelkafka.WithPartitionTag(f.perPartition),
+	}, f.filters...)
+}

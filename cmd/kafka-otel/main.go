@@ -1,0 +1,79 @@
+// Command kafka-otel shows how far behind every group of a Kafka cluster is,
+// whether or not its consumers are alive. It only reads. See docs/watcher.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkaotel/kafka-otel/cmd/kafka-otel/internal/connect"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+const usage = `Usage:
+  kafka-otel watch -brokers HOST:PORT,...   export every group's lag to Prometheus and OTLP
+  kafka-otel top -brokers HOST:PORT,...     show the groups, worst first
+  kafka-otel version
+
+Add -help to watch or top for its flags.
+`
+
+// usageError is a mistake in the flags or settings, which trying again does not mend.
+type usageError struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	err := run(ctx, os.Args[1:])
+	if err == nil || errors.Is(err, flag.ErrHelp) {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "kafka-otel:", errorLine(err))
+	if _, misused := errors.AsType[usageError](err); misused {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+func run(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		return usageError{errors.New("give a command: watch or top (see -help)")}
+	}
+	var command func(context.Context, *kgo.Client, *flags) error
+	switch strings.TrimLeft(args[0], "-") {
+	case "watch":
+		command = watch
+	case "top":
+		command = top
+	case "version":
+		fmt.Println("kafka-otel", otelkafka.Version())
+		return nil
+	case "help", "h":
+		fmt.Print(usage)
+		return nil
+	default:
+		return usageError{fmt.Errorf("%s is no command: give watch or top first (see -help)", quoteWord(args[0]))}
+	}
+	f, err := parseFlags(strings.TrimLeft(args[0], "-"), args[1:])
+	if err != nil {
+		return err
+	}
+	opts, err := connect.Options(f.config, os.Environ(), f.brokers)
+	if err != nil {
+		return usageError{err}
+	}
+	client, err := kgo.NewClient(opts...)
+	if err != nil {
+		return usageError{err}
+	}
+	defer client.Close()
+	return command(ctx, client, f)
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel"
+
+	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
+	"github.com/kafkaotel/kafka-otel/cmd/kafka-otel/internal/scrape"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+)
+
+// stopTimeout bounds the last export, whose receiver may be down.
+const stopTimeout = 3 * time.Second
+
+// watch exports until ctx ends. A cluster that is away is logged, and is no reason to stop.
+func watch(ctx context.Context, client *kgo.Client, f *flags) error {
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Print(errorLine(err)) }))
+	readers, err := otlpReaders(ctx)
+	if err != nil {
+		return usageError{err}
+	}
+	metrics := scrape.New()
+	if f.listen != "" {
+		readers = append(readers, metrics.Reader)
+	} else if len(readers) == 0 {
+		return usageError{errors.New("-listen is off, and there is no export over OTLP: set OTEL_EXPORTER_OTLP_ENDPOINT")}
+	}
+	provider := newProvider(ctx, readers...)
+	to := otelkafka.WithMeterProvider(provider)
+	lag, err := otelkgo.WatchLag(client, f.options(to)...)
+	if err != nil {
+		return usageError{err}
+	}
+	defer lag.Close()
+	groups, err := otelkgo.WatchGroups(client, to, otelkafka.WithRefreshInterval(f.interval))
+	if err != nil {
+		return err
+	}
+	defer groups.Close()
+
+	if f.listen == "" {
+		<-ctx.Done()
+	} else if err := serve(ctx, f.listen, metrics); err != nil {
+		return fmt.Errorf("-listen: %w", err)
+	}
+	// Before the watchers close, so that the last export has their values.
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if err := provider.Shutdown(stopping); err != nil {
+		otel.Handle(err)
+	}
+	return nil
+}
+
+// serve returns nil once ctx has ended.
+func serve(ctx context.Context, address string, metrics http.Handler) error {
+	listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "tcp", address)
+	if err != nil {
+		return err
+	}
+	log.Printf("serving http://%s/metrics", listener.Addr())
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", metrics)
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "kafka-otel serves /metrics") })
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		// A scrape in progress may finish, so that a restart does not show as a failed one.
+		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = server.Shutdown(stopping) // The process ends either way.
+		return nil
+	}
+}
