@@ -351,7 +351,8 @@ func simulateOutside(t *testing.T, seed uint64) {
 				continue
 			}
 			records := countRecords(o.entries[max(p.commit, p.start):p.end])
-			require.True(t, known && records <= r.Lag.Value && r.Lag.Value <= p.end-max(p.commit, p.start), where)
+			require.True(t, known, where)
+			require.True(t, records <= r.Lag.Value && r.Lag.Value <= p.end-max(p.commit, p.start), where)
 			require.True(t, r.Lead.Value == p.commit-p.start || r.Lead.Value == 0 && countRecords(o.entries[p.commit:p.start]) == 0, where)
 			require.LessOrEqual(t, r.StalledTime.Value, p.rest, where)
 			require.False(t, r.StalledTime.Value > 0 && records == 0 && r.Lag.Value <= fewMarkers, where)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -91,6 +92,7 @@ func TestTheCommandOnAGuardedCluster(t *testing.T) {
 		assert.Contains(t, page, `group_lag{client_id="kafka-otel",group_id="billing",partition="0",topic="orders"} 30`+"\n")
 		assert.Contains(t, page, `NumGroupsEmpty{broker_id="0",client_id="kafka-otel"} 1`+"\n")
 	})
+	checkAutoscalersQuery(t, w.Scrape(t), 30)
 	require.NoError(t, w.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, w.Wait())
 	assert.Equal(t, 1, strings.Count(w.Log.String(), "\n"), w.Log)
@@ -100,4 +102,20 @@ sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginMo
 	output, err := top(g.properties(t, "JKS", fmt.Sprintf(scramLogin, "hunter3")))
 	require.EqualError(t, err, "exit status 1")
 	assert.Regexp(t, `^kafka-otel: [^\n]*the login failed[^\n]*invalid credentials[^\n]*\n$`, output)
+}
+
+// checkAutoscalersQuery runs the query of the docs on a page that two watchers serve.
+func checkAutoscalersQuery(t *testing.T, page string, lag int) {
+	require.NoError(t, need("promtool", "Prometheus"))
+	query := regexp.MustCompile("(?s)```promql\n(.*?)```").FindSubmatch(testkit.Must(os.ReadFile("../../docs/watcher.md"))(t))[1]
+	var test strings.Builder
+	fmt.Fprintf(&test, "tests:\n- interval: 1m\n  promql_expr_test: [{expr: %q, exp_samples: [{value: %d}]}]\n  input_series:\n", query, lag)
+	for _, line := range regexp.MustCompile(`(?m)^(\w+\{)(.*) (\S+)$`).FindAllStringSubmatch(page, -1) {
+		for _, instance := range []string{`instance="a",`, `instance="b",`} {
+			fmt.Fprintf(&test, "  - {series: %q, values: %q}\n", line[1]+instance+line[2], line[3])
+		}
+	}
+	file := filepath.Join(t.TempDir(), "query.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(test.String()), 0o600))
+	require.NoError(t, runTool("promtool", "test", "rules", file))
 }
