@@ -1,13 +1,19 @@
 package otelsarama
 
 import (
+	"context"
 	"net"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
+	"github.com/kafkaotel/kafka-otel/test/suite"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
@@ -18,4 +24,40 @@ func TestSeedsAreCanonicalIfTheApplicationsAre(t *testing.T) {
 	cfg.Net.ResolveCanonicalBootstrapServers = true
 	name := testkit.Must(net.DefaultResolver.LookupAddr(t.Context(), "127.0.0.1"))(t)[0] // from the hosts file
 	assert.Equal(t, []string{strings.TrimSuffix(name, ".") + ":9092"}, testkit.Must(seeds(t.Context(), addrs, cfg))(t))
+}
+
+// No client of sarama's runs here, so any connection that is left is one of ours.
+func TestConnectionsThatBreakAreAllClosed(t *testing.T) {
+	kafka := suite.StartFake(t, suite.Setup{Brokers: 3})
+	dials := func() (n int) {
+		for _, gate := range kafka.Gates {
+			n += gate.Dials()
+		}
+		return n
+	}
+	baseline := goleak.IgnoreCurrent()
+
+	c := newCluster(kafka.Brokers, *sarama.NewConfig())
+	ctx, stop := context.WithTimeout(t.Context(), testkit.Patience)
+	defer stop()
+	var asking sync.WaitGroup
+	for range 4 {
+		asking.Go(func() {
+			for ctx.Err() == nil {
+				_, _ = c.topics(ctx, []string{"t"}) // Many fail, as intended.
+			}
+		})
+	}
+	for i := 0; dials() < 200 && ctx.Err() == nil; i++ {
+		time.Sleep(time.Duration(i%7) * 100 * time.Microsecond) // to break them at different steps
+		kafka.Gates[i%3].Drop()
+		kafka.Gates[i%3].Restore()
+	}
+	c.brokers.Close()
+	stop()
+	asking.Wait()
+
+	assert.GreaterOrEqual(t, dials(), 200)
+	kafka.Fake.Close()
+	require.NoError(t, testkit.Leaks(baseline))
 }

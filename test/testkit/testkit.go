@@ -66,7 +66,9 @@ func Main(m *testing.M, cleanups ...func()) {
 	}
 	var leaks error
 	if status == 0 { // A failed test may leave goroutines, which would only add noise.
-		leaks = Leaks()
+		// When a broker drops, sarama's client can reopen a connection just as it forgets
+		// it, and then never closes it. Tests with no such client check that ours do close.
+		leaks = Leaks(goleak.IgnoreTopFunction("github.com/IBM/sarama.(*Broker).responseReceiver"))
 	}
 	if err := errors.Join(leaks, takeUnexpected()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
