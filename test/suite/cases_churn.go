@@ -92,8 +92,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	})
 	join()
 	s.connect(s.Brokers) // The first client has dead connections, and knows a topic that is gone.
-	s.dropVanished(protocol)
-	s.awaitStable(all)
+	s.awaitStable(protocol, all)
 	s.commitToTheEnd(kept)
 	for i, tp := range all {
 		s.Produce(tp, i)
@@ -161,29 +160,29 @@ func (s *Scene) truth(tp fetch.TopicPartition) (committed, end int64) {
 	return s.Fake.GroupInfo(s.Group).Commits[tp.Topic][tp.Partition].Offset, s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark
 }
 
-// dropVanished waits for the members that have left to be gone. kfake never expires one that
-// vanished between its join and its sync, so after a session's time all are made to join anew.
-func (s *Scene) dropVanished(protocol Protocol) {
-	vanished, deadline := true, time.Now().Add(SessionTimeout+time.Second)
-	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
-		group := s.Fake.GroupInfo(s.Group)
-		require.NotNil(t, group)
-		require.Equal(t, "Stable", group.State)
-		vanished = len(group.Members) > len(s.Attending)
-		assert.True(t, !vanished || time.Now().After(deadline), "a member has not left")
-	})
-	if vanished {
+// awaitStable waits for the last rebalance. kfake never expires a member that
+// vanished between its join and its sync, so all are then made to join anew.
+func (s *Scene) awaitStable(protocol Protocol, partitions []fetch.TopicPartition) {
+	for evictions := 0; s.awaitStableOrVanished(partitions); evictions++ {
+		require.Less(s.T, evictions, 3, "the group keeps a member that has left")
 		s.Evict(s.Group, protocol)
 	}
 }
 
-// awaitStable waits for the last rebalance. The broker cannot tell the positions
-// yet, but wherever they are, lag and lead add up to the log.
-func (s *Scene) awaitStable(partitions []fetch.TopicPartition) {
+// awaitStableOrVanished gives up on a group that has had a member too many for longer than a session.
+// The broker cannot tell the positions yet, but wherever they are, lag and lead add up to the log.
+func (s *Scene) awaitStableOrVanished(partitions []fetch.TopicPartition) (vanished bool) {
+	rightAt := time.Now() // when the group last had no member too many
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
 		group := s.Fake.GroupInfo(s.Group)
 		require.NotNil(t, group)
+		if len(group.Members) <= len(s.Attending) {
+			rightAt = time.Now()
+		}
 		require.Equal(t, "Stable", group.State)
+		if vanished = time.Since(rightAt) > SessionTimeout+time.Second; vanished {
+			return
+		}
 		require.Len(t, group.Members, len(s.Attending))
 		points := s.Reader.Collect()
 		s.checkOwnership(t, points, len(partitions))
@@ -194,6 +193,7 @@ func (s *Scene) awaitStable(partitions []fetch.TopicPartition) {
 			assert.EqualValues(t, end, length, tp)
 		}
 	})
+	return vanished
 }
 
 // commitToTheEnd leaves every position at its committed offset, which the broker can tell.
