@@ -29,12 +29,6 @@ func TestSeedsAreCanonicalIfTheApplicationsAre(t *testing.T) {
 // No client of sarama's runs here, so any connection that is left is one of ours.
 func TestConnectionsThatBreakAreAllClosed(t *testing.T) {
 	kafka := suite.StartFake(t, suite.Setup{Brokers: 3})
-	dials := func() (n int) {
-		for _, gate := range kafka.Gates {
-			n += gate.Dials()
-		}
-		return n
-	}
 	baseline := goleak.IgnoreCurrent()
 
 	c := newCluster(kafka.Brokers, *sarama.NewConfig())
@@ -48,16 +42,18 @@ func TestConnectionsThatBreakAreAllClosed(t *testing.T) {
 			}
 		})
 	}
-	for i := 0; dials() < 200 && ctx.Err() == nil; i++ {
+	dials := 0
+	for i := 0; dials < 200 && ctx.Err() == nil; i++ {
 		time.Sleep(time.Duration(i%7) * 100 * time.Microsecond) // to break them at different steps
 		kafka.Gates[i%3].Drop()
 		kafka.Gates[i%3].Restore()
+		_, dials = kafka.Connections()
 	}
 	c.brokers.Close()
 	stop()
 	asking.Wait()
 
-	assert.GreaterOrEqual(t, dials(), 200)
+	assert.GreaterOrEqual(t, dials, 200)
 	kafka.Fake.Close()
 	require.NoError(t, testkit.Leaks(baseline))
 }

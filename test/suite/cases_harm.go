@@ -99,13 +99,6 @@ func largeBatches(s *Scene) {
 	assert.LessOrEqual(s.T, s.Gates[0].PeekedBytes()/batchBytes, partitions+spare, "batches read")
 }
 
-func (s *Scene) connections() (open, dials int) {
-	for _, gate := range s.Gates {
-		open, dials = open+gate.Open(), dials+gate.Dials()
-	}
-	return open, dials
-}
-
 func fewConnections(s *Scene) {
 	const leaders = 3
 	tps := s.CreateTopic(UniqueName(), nil, make([]int, 2*leaders)...)
@@ -121,7 +114,7 @@ func fewConnections(s *Scene) {
 	produce()
 	c := s.Open(s.WithLateLookUps(s.Config(tps...)))
 	s.Take(c, len(tps))
-	bare, _ := s.connections()
+	bare, _ := s.Connections()
 
 	peeks := s.countPeeks()
 	restBetweenBatches := func() {
@@ -135,11 +128,11 @@ func fewConnections(s *Scene) {
 		s.Take(c, len(tps))
 	}
 	restBetweenBatches()
-	_, settled := s.connections()
+	_, settled := s.Connections()
 	for range 3 {
 		restBetweenBatches()
 	}
-	wrapped, dials := s.connections()
+	wrapped, dials := s.Connections()
 	besides := 2 // the coordinator, and a broker for metadata
 	if s.Adapter.AsksController {
 		besides++

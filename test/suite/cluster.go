@@ -255,3 +255,11 @@ func (c *Cluster) Evict(group string, protocol Protocol) {
 	}
 	require.NoError(c.t, kerr.ErrorForCode(testkit.Must(req.RequestWith(c.Context(), c.Client))(c.t).ErrorCode))
 }
+
+// Connections returns how many connections the brokers have, and how many they have had.
+func (c *Cluster) Connections() (open, dials int) {
+	for _, gate := range c.Gates {
+		open, dials = open+gate.Open(), dials+gate.Dials()
+	}
+	return open, dials
+}
