@@ -14,7 +14,7 @@ type gauges struct {
 	lag, lagMax, lead, leadMin, assigned               metric.Int64ObservableGauge
 	lagAvg, leadAvg, offsetsAge                        metric.Float64ObservableGauge
 	lagTime, leadTime, stalled, transaction, sizeRatio metric.Float64ObservableGauge
-	uncommitted, restoreLeft                           metric.Int64ObservableGauge
+	uncommitted, restoreLeft, retentionUnknown         metric.Int64ObservableGauge
 	commitStalled, restoreTime                         metric.Float64ObservableGauge
 	records, bytes, expired, skipped, restored         metric.Int64ObservableCounter
 }
@@ -44,6 +44,8 @@ func newGauges(set *instrument.Set) gauges {
 		restored:      set.Counter(semconv.RestoreTotal),
 		restoreLeft:   set.Int64Gauge(semconv.RestoreRemainingRecordsTotal),
 		restoreTime:   set.Float64Gauge(semconv.RestoreRemainingTime),
+
+		retentionUnknown: set.Int64Gauge(semconv.RetentionUnknownPartitions),
 	}
 }
 
@@ -74,6 +76,7 @@ func (g *gauges) observeClient(o metric.Observer, s *snapshot) {
 	client.int(g.assigned, s.client.assigned)
 	client.int(g.lagMax, s.client.lagMax)
 	client.int(g.leadMin, s.client.leadMin)
+	client.int(g.retentionUnknown, s.client.retentionUnknown)
 	client.seconds(g.offsetsAge, s.client.age)
 }
 

@@ -10,8 +10,8 @@ import (
 
 // clientReading is the values of a whole consumer.
 type clientReading struct {
-	assigned, lagMax, leadMin optional[int64]
-	age                       optional[time.Duration]
+	assigned, lagMax, leadMin, retentionUnknown optional[int64]
+	age                                         optional[time.Duration]
 }
 
 // snapshot is a consumer's values at one collection. It changes nothing in the
@@ -142,6 +142,12 @@ func (s *snapshot) read(p *ownedPartition, state *partition.State) {
 	raise(&s.client.lagMax, r.lagMax)
 	lower(&s.client.leadMin, r.leadMin)
 	raise(&s.client.age, some(r.Age, true))
+	if unknown, sure := p.topic.settings.Unknown(); sure {
+		s.client.retentionUnknown.OK = true
+		if unknown {
+			s.client.retentionUnknown.Value++
+		}
+	}
 
 	if !cfg.PartitionTag {
 		place := slot(&s.readings, p.topic.index)

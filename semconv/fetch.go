@@ -21,6 +21,8 @@ const (
 	RetentionSizeRatio     = "retention-size-ratio"
 	TransactionStalledTime = "transaction-stalled-time"
 
+	RetentionUnknownPartitions = "retention-unknown-partitions"
+
 	RecordsUncommitted = "records-uncommitted"
 	CommitStalledTime  = "commit-stalled-time"
 
@@ -75,6 +77,8 @@ func fetchMetrics() []Metric {
 			"The earliest that retention, by age or by size, may delete the oldest unread record. 0 once it has."),
 		ours.gauge(RetentionSizeRatio, unitRatio, perPartition(),
 			"Unread bytes over retention.bytes. Below 1, size deletes nothing unread."),
+		ours.gauge(RetentionUnknownPartitions, "{partition}", perClient(),
+			"Owned partitions that have no records-lead-time because their topic's retention could not be read."),
 		ours.gauge(PartitionStalledTime, unitSeconds, perPartition(),
 			"Time without progress while records wait or are retried. 0 when caught up or paused."),
 		ours.gauge(TransactionStalledTime, unitSeconds, perPartition(),

@@ -13,7 +13,8 @@ const (
 
 	longestWindow = 365 * 24 * time.Hour // keeps the arithmetic from overflowing
 
-	// probeName is an instrument that is never recorded to, and so never exported.
+	// probeName is an instrument that is never recorded to, and so never exported. It is
+	// a gauge, since that is the one synchronous kind that the status page's reader keeps.
 	probeName = "kafka-otel-probe"
 )
 

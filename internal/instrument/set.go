@@ -55,7 +55,7 @@ type Set struct {
 	closed       atomic.Bool
 
 	readers *readers // of its own callback, or of the shared one that it has joined
-	probe   metric.Int64Counter
+	probe   metric.Int64Gauge
 }
 
 // NewSet applies opts and claims a client id in scope.
@@ -77,7 +77,7 @@ func newSet(scope identity.Scope, cfg config.Config, release func()) *Set {
 		release: release,
 		readers: new(readers),
 	}
-	s.probe, _ = s.meter.Int64Counter(probeName) // Without it, the provider is taken to record.
+	s.probe, _ = s.meter.Int64Gauge(probeName) // Without it, the provider is taken to record.
 	return s
 }
 

@@ -19,8 +19,12 @@ type TopicSettings struct {
 	Config partition.TopicConfig
 
 	dueAt    time.Duration
-	failures int // in a row
+	failures int  // in a row
+	known    bool // Config is from an answer
 }
+
+// Unknown reports whether look-ups have failed to give the settings. Before the first has ended, that is not sure.
+func (s *TopicSettings) Unknown() (unknown, sure bool) { return !s.known, s.known || s.failures > 0 }
 
 // Due reports whether to ask.
 func (s *TopicSettings) Due(now time.Duration) bool { return now >= s.dueAt }
@@ -29,11 +33,11 @@ func (s *TopicSettings) Due(now time.Duration) bool { return now >= s.dueAt }
 func (s *TopicSettings) Update(config partition.TopicConfig, answered bool, interval, now time.Duration) {
 	refreshes := settingsRefreshes
 	if answered {
-		s.Config, s.failures = config, 0
+		s.Config, s.failures, s.known = config, 0, true
 	} else {
 		s.failures++
 		if s.failures >= settingsTries {
-			s.Config = partition.TopicConfig{}
+			s.Config, s.known = partition.TopicConfig{}, false
 		}
 		refreshes = min(1<<min(s.failures-1, 8), refreshes)
 	}

@@ -29,7 +29,7 @@ func warningCases() []Case {
 			tp, written := s.aged(map[string]string{"retention.ms": "-1"}, 10, 3*time.Hour)
 			s.Attending = []Consumer{s.Open(s.Config(tp))}
 			s.soonAge(semconv.RecordsLagTime, written)
-			s.Now(Of(semconv.RecordsLeadTime))
+			s.Soon(Of(semconv.RecordsLeadTime), Of(semconv.RetentionUnknownPartitions, 0))
 		}},
 		{Name: "a record stamped in the future", Real: true, Run: func(s *Scene) {
 			tp, _ := s.aged(nil, 1, -10*time.Minute)
@@ -216,7 +216,7 @@ func configurationRefused(s *Scene) {
 		require.Len(t, errors, 1)
 		assert.Regexp(t, "(?i)authoriz", errors[0])
 	})
-	s.Soon(Lag(9), Lead(1), Of(semconv.RecordsLeadTime))
+	s.Soon(Lag(9), Lead(1), Of(semconv.RecordsLeadTime), Of(semconv.RetentionUnknownPartitions, 1))
 }
 
 func expiredBeforehand(s *Scene) {
