@@ -55,7 +55,7 @@ func parseFlags(command string, args []string) (*flags, error) {
 		})
 	}
 	if command == "watch" {
-		set.Func("listen", "the `ADDRESS` that serves /metrics, or off (default "+f.listen+")", f.setListen)
+		set.Func("listen", "the `ADDRESS` that serves /metrics and the status page, or off (default "+f.listen+")", f.setListen)
 		set.BoolVar(&f.perPartition, "per-partition", true, "report lag for each partition, not summed per topic")
 	} else {
 		set.BoolVar(&f.json, "json", false, "print once, as JSON")

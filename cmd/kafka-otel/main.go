@@ -36,7 +36,7 @@ func main() {
 	if err == nil || errors.Is(err, flag.ErrHelp) {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "kafka-otel:", errorLine(err))
+	fmt.Fprintln(os.Stderr, "kafka-otel:", errorLine(err.Error()))
 	if _, misused := errors.AsType[usageError](err); misused {
 		os.Exit(2)
 	}

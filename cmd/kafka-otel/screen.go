@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"golang.org/x/term"
 
+	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/internal/trend"
 )
 
@@ -24,7 +24,7 @@ const (
 )
 
 // show keeps the table on the terminal until ctx ends or the user quits.
-func show(ctx context.Context, reader sdkmetric.Reader, recent *problems, interval time.Duration) error {
+func show(ctx context.Context, reader *overview.Reader, interval time.Duration) error {
 	ctx, quit := context.WithCancel(ctx)
 	defer quit()
 	// It fails if the input is no terminal, and Ctrl-C is then a signal as usual.
@@ -40,14 +40,14 @@ func show(ctx context.Context, reader sdkmetric.Reader, recent *problems, interv
 	defer ticker.Stop()
 	var trends map[string]trend.Line
 	for nextPoint := time.Now(); ctx.Err() == nil; {
-		r, err := read(context.WithoutCancel(ctx), reader)
+		r, err := read(reader)
 		if err != nil {
 			return err
 		}
 		if !time.Now().Before(nextPoint) {
 			trends, nextPoint = extend(trends, r.Groups), nextPoint.Add(interval)
 		}
-		r.Problems = recent.lines()
+		r.Problems = recentErrors()
 		width, height, _ := term.GetSize(int(os.Stdout.Fd())) // 0 is unknown.
 		if _, err := fmt.Print(home + eraseLine + strings.Join(frame(r, trends, interval, width, height), "\r\n"+eraseLine) + eraseBelow); err != nil {
 			return err
@@ -71,10 +71,10 @@ func readKeys(quit func()) {
 }
 
 // extend adds each group's lag to its trend, and forgets the groups that have gone.
-func extend(trends map[string]trend.Line, groups []groupRow) map[string]trend.Line {
+func extend(trends map[string]trend.Line, groups []*overview.Group) map[string]trend.Line {
 	next := make(map[string]trend.Line, len(groups))
 	for _, g := range groups {
-		next[g.Group] = trends[g.Group].Add(float64(value(g.Lag)), g.Lag != nil)
+		next[g.Group] = trends[g.Group].Add(g.Lag.N, g.Lag.Known)
 	}
 	return next
 }
@@ -82,8 +82,8 @@ func extend(trends map[string]trend.Line, groups []groupRow) map[string]trend.Li
 // frame returns the lines of a screen. A width or height of 0 is no limit.
 func frame(r reading, trends map[string]trend.Line, interval time.Duration, width, height int) []string {
 	lines := []string{fmt.Sprintf("%s  groups: %d, worst first  (q quits)", r.Time.Format(time.TimeOnly), len(r.Groups))}
-	if r.stalest > 2*interval+5*time.Second {
-		lines = append(lines, "! some values are "+duration(new(r.stalest.Seconds()))+" old")
+	if r.stalest.N > (2*interval + 5*time.Second).Seconds() {
+		lines = append(lines, "! some values are "+r.stalest.Duration()+" old")
 	}
 	for _, problem := range r.Problems[max(len(r.Problems)-shownProblems, 0):] {
 		lines = append(lines, "! "+problem)

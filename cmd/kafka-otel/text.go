@@ -3,20 +3,15 @@ package main
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf16"
-)
 
-// printable writes out, as Go would, each character that a terminal might obey
-// or hide. Anyone who may join a group chooses its name.
-func printable(text string) string {
-	return replaceUnprintable(text, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
-}
+	"github.com/kafkaotel/kafka-otel/internal/overview"
+)
 
 // printableJSON escapes what encoding/json lets through, such as DEL, the C1 controls and right-to-left marks.
 func printableJSON(encoded string) string {
-	return replaceUnprintable(encoded, func(r rune) (escaped string) {
+	return overview.ReplaceUnprintable(encoded, func(r rune) (escaped string) {
 		if r == '\n' { // Inside a string it is escaped already.
 			return "\n"
 		}
@@ -27,22 +22,10 @@ func printableJSON(encoded string) string {
 	})
 }
 
-func replaceUnprintable(text string, replace func(r rune) string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(replace(r))
-		}
-	}
-	return out.String()
-}
-
 // libraryPrefix tells a program's wrappers apart. Here there is only one client.
-var libraryPrefix = regexp.MustCompile(`^(kafka-otel: (client "(?:[^"\\]|\\.)*": )?|grouplag: )`)
+var libraryPrefix = regexp.MustCompile(`^(kafka-otel: )?(client "(?:[^"\\]|\\.)*": |grouplag: )?`)
 
-// errorLine is err as one line that is safe to print.
-func errorLine(err error) string {
-	return printable(strings.ReplaceAll(libraryPrefix.ReplaceAllString(err.Error(), ""), "\n", "; "))
+// errorLine is an error's text as one line that is safe to print.
+func errorLine(text string) string {
+	return overview.Printable(strings.ReplaceAll(libraryPrefix.ReplaceAllString(text, ""), "\n", "; "))
 }

@@ -8,15 +8,15 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.opentelemetry.io/otel"
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"golang.org/x/term"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
+	"github.com/kafkaotel/kafka-otel/internal/overview"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -24,10 +24,9 @@ import (
 const firstRoundTimeout = 9 * time.Second
 
 func top(ctx context.Context, client *kgo.Client, f *flags) error {
-	recent := new(problems)
-	otel.SetErrorHandler(recent) // Printing them as they come would tear the table.
-	reader := sdkmetric.NewManualReader()
-	watcher, err := otelkgo.WatchLag(client, f.options(otelkafka.WithMeterProvider(newProvider(ctx, reader)))...)
+	otel.SetErrorHandler(&report.Latest) // Printing them as they come would tear the table.
+	reader := overview.NewReader(overview.DefaultLimit)
+	watcher, err := otelkgo.WatchLag(client, f.options(otelkafka.WithMeterProvider(newProvider(ctx, reader.SDK)))...)
 	if err != nil {
 		return usageError{err}
 	}
@@ -43,19 +42,19 @@ func top(ctx context.Context, client *kgo.Client, f *flags) error {
 		}
 		return errors.New("interrupted before the cluster had answered")
 	}
-	first, err := read(ctx, reader)
+	first, err := read(reader)
 	if err != nil {
 		return err
 	}
 	if failure != nil {
-		recent.note(failure)
-		first.Problems = recent.lines()
+		noteErrors(failure)
+		first.Problems = recentErrors()
 		if len(first.Groups) == 0 { // An empty table would say that there are no groups.
 			return errors.New(first.Problems[0])
 		}
 	}
 	if live {
-		return show(ctx, reader, recent, f.interval)
+		return show(ctx, reader, f.interval)
 	}
 	return printOnce(first, f.json)
 }
@@ -79,47 +78,42 @@ func printOnce(r reading, asJSON bool) error {
 // problemLife is a little over the minute after which a cause that lasts is reported again.
 const problemLife = 70 * time.Second
 
-// problems is the recent background errors, oldest first. Any goroutine may add to it.
-type problems struct {
-	mu  sync.Mutex
-	all []problem
+// reading is what top shows, taken from the same metrics that watch exports. The
+// JSON names are documented, so scripts rely on them.
+type reading struct {
+	Time     time.Time         `json:"time"`
+	Groups   []*overview.Group `json:"groups"`
+	Problems []string          `json:"problems"`
+
+	stalest overview.Value // the age of the brokers' answers
 }
 
-type problem struct {
-	line string
-	at   time.Time
-}
-
-// Handle implements [otel.ErrorHandler].
-func (p *problems) Handle(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	line := errorLine(err)
-	if i := slices.IndexFunc(p.all, func(known problem) bool { return known.line == line }); i >= 0 {
-		p.all[i].at = time.Now()
-	} else {
-		p.all = append(p.all, problem{line, time.Now()})
+func read(reader *overview.Reader) (reading, error) {
+	r, err := reader.Read()
+	if err != nil {
+		return reading{}, err
 	}
+	return reading{Time: r.Time.Truncate(time.Second), Groups: r.Groups, Problems: []string{}, stalest: r.GroupsAge}, nil
 }
 
-// note takes the errors of a round. Some have been handled, and others would be only if they came again.
-func (p *problems) note(round error) {
+// noteErrors takes the errors of a round. Some have been handled, and others would be only if they came again.
+func noteErrors(round error) {
 	joined, ok := round.(interface{ Unwrap() []error })
 	if !ok {
-		p.Handle(round)
+		report.Latest.Handle(round)
 		return
 	}
 	for _, err := range joined.Unwrap() {
-		p.Handle(err)
+		report.Latest.Handle(err)
 	}
 }
 
-func (p *problems) lines() (lines []string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.all = slices.DeleteFunc(p.all, func(old problem) bool { return time.Since(old.at) > problemLife })
-	for _, recent := range p.all {
-		lines = append(lines, recent.line)
+// recentErrors returns each line once, oldest first.
+func recentErrors() (lines []string) {
+	for _, e := range report.Latest.Since(time.Now().Add(-problemLife)) {
+		if line := errorLine(e.Text); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
 	}
 	return lines
 }

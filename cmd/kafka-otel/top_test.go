@@ -56,8 +56,8 @@ func TestTopAsJSON(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(r.output), &parsed))
 	assert.WithinDuration(t, time.Now(), parsed.Time, time.Minute)
 	require.Len(t, parsed.Groups, 2)
-	assert.InDelta(t, 20*3600, *parsed.Groups[0].LagTime, 60)
-	assert.InDelta(t, 4*3600, *parsed.Groups[0].LossIn, 60)
+	assert.InDelta(t, 20*3600, parsed.Groups[0].LagTime.N, 60)
+	assert.InDelta(t, 4*3600, parsed.Groups[0].LossIn.N, 60)
 
 	const behind = `"lag": 15, "lag_seconds": "moving", "seconds_until_loss": "moving", "stalled_seconds": "moving", "lead": 5, "unknown_partitions": 1`
 	const idle = `"lag": 0, "lag_seconds": "moving", "seconds_until_loss": "moving", "stalled_seconds": "moving", "lead": 900, "unknown_partitions": 0`
@@ -93,7 +93,7 @@ func TestNamesCannotReachTheTerminal(t *testing.T) {
 	var parsed reading
 	require.NoError(t, json.Unmarshal([]byte(asJSON.output), &parsed))
 	assert.Equal(t, name, parsed.Groups[0].Group)
-	assert.Nil(t, parsed.Groups[1].Lag)
+	assert.False(t, parsed.Groups[1].Lag.Known)
 	assert.Len(t, parsed.Problems, 1)
 }
 

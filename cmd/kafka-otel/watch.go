@@ -14,7 +14,9 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/cmd/kafka-otel/internal/scrape"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/otelkafka/status"
 )
 
 // stopTimeout bounds the last export, whose receiver may be down.
@@ -22,14 +24,17 @@ const stopTimeout = 3 * time.Second
 
 // watch exports until ctx ends. A cluster that is away is logged, and is no reason to stop.
 func watch(ctx context.Context, client *kgo.Client, f *flags) error {
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Print(errorLine(err)) }))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		report.Latest.Handle(err) // The page then has the exporter's errors too.
+		log.Print(errorLine(err.Error()))
+	}))
 	readers, err := otlpReaders(ctx)
 	if err != nil {
 		return usageError{err}
 	}
-	metrics := scrape.New()
+	metrics, page := scrape.New(), status.New()
 	if f.listen != "" {
-		readers = append(readers, metrics.Reader)
+		readers = append(readers, metrics.Reader, page.Reader())
 	} else if len(readers) == 0 {
 		return usageError{errors.New("-listen is off, and there is no export over OTLP: set OTEL_EXPORTER_OTLP_ENDPOINT")}
 	}
@@ -48,7 +53,7 @@ func watch(ctx context.Context, client *kgo.Client, f *flags) error {
 
 	if f.listen == "" {
 		<-ctx.Done()
-	} else if err := serve(ctx, f.listen, metrics); err != nil {
+	} else if err := serve(ctx, f.listen, metrics, page); err != nil {
 		return fmt.Errorf("-listen: %w", err)
 	}
 	// Before the watchers close, so that the last export has their values.
@@ -61,15 +66,15 @@ func watch(ctx context.Context, client *kgo.Client, f *flags) error {
 }
 
 // serve returns nil once ctx has ended.
-func serve(ctx context.Context, address string, metrics http.Handler) error {
+func serve(ctx context.Context, address string, metrics, page http.Handler) error {
 	listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "tcp", address)
 	if err != nil {
 		return err
 	}
-	log.Printf("serving http://%s/metrics", listener.Addr())
+	log.Printf("serving http://%s/metrics, and a status page at http://%[1]s/", listener.Addr())
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "kafka-otel serves /metrics") })
+	mux.Handle("/", page)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

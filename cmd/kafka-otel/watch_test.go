@@ -3,6 +3,7 @@ package main
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -39,7 +40,13 @@ func TestWatchWithDefaults(t *testing.T) {
 		`group_lag{client_id="kafka-otel",group_id="app",partition="0",topic="orders"} 30`,
 		`group_members{client_id="kafka-otel",group_id="app",protocol="classic"} 0`,
 		`NumGroupsEmpty{broker_id="0",client_id="kafka-otel"} 1`)
-	assert.NotContains(t, w.Scrape(t), c.Security.Password)
+	for path, part := range map[string]string{
+		"/metrics": "group_lag", "/": "<th>app</th><td>Empty</td><td>0</td><td>30</td>", "/status.json": `"group":"app"`, "/healthz": "ok",
+	} {
+		page := testkit.Get(t, strings.TrimSuffix(w.URL, "/metrics")+path)
+		assert.Contains(t, page, part)
+		assert.NotContains(t, page, c.Security.Password)
+	}
 	terminate(t, w)
 	assert.Regexp(t, `^[^\n]+ serving http[^\n]+\n$`, w.Log.String())
 }
@@ -85,7 +92,8 @@ func TestWatchExportsOverOTLPAsItStops(t *testing.T) {
 	requests := sink.Take()
 	require.Len(t, requests, 1)
 	assert.Equal(t, []float64{30}, requests[0].Points.Find(semconv.GroupLag).Values())
-	assert.Equal(t, "lag", tag(requests[0].Resource, "service.name"))
+	service, _ := requests[0].Resource.Value("service.name")
+	assert.Equal(t, "lag", service.AsString())
 }
 
 func TestWatchNamesAnAddressThatIsTaken(t *testing.T) {

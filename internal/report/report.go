@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	prefix = "kafka-otel: "
+
 	quietPeriod = time.Minute
 	// maxCauses bounds memory and noise when every error has new text.
 	maxCauses = 32
@@ -40,7 +42,9 @@ func New(client, group string) *Reporter {
 // handler, so the caller must hold no lock.
 func (r *Reporter) Error(task string, err error) {
 	if r.due(task + ": " + cause(err)) {
-		otel.Handle(fmt.Errorf("kafka-otel: %s: %s: %w", r.subject, task, err))
+		err = fmt.Errorf("%s%s: %s: %w", prefix, r.subject, task, err)
+		Latest.Handle(err)
+		otel.Handle(err)
 	}
 }
 
@@ -68,12 +72,15 @@ func cause(err error) string {
 	return err.Error()
 }
 
+// ErrPanic is in the error that [Guard] makes of a panic.
+var ErrPanic = errors.New("panic")
+
 // Guard calls f and returns its panic as an error, for code that we run on
 // goroutines of our own, where a panic would end the process.
 func Guard(f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v", value)
+			err = fmt.Errorf("%w: %v", ErrPanic, value)
 		}
 	}()
 	return f()

@@ -23,15 +23,23 @@ func (l Line) Add(value float64, present bool) Line {
 	return l
 }
 
-// String draws the values between their own extremes, which include 0.
+// Heights yields the place of each value that is present, and its height from
+// 0 to 1 between the line's extremes, which include 0.
+func (l Line) Heights(yield func(place int, height float64) bool) {
+	low, high := min(slices.Min(l.values[:]), 0), max(slices.Max(l.values[:]), 0)
+	for i, value := range l.values {
+		if l.present[i] && !yield(i, (value-low)/max(high-low, 1)) {
+			return
+		}
+	}
+}
+
+// String draws the values.
 func (l Line) String() string {
 	bars := []rune("▁▂▃▄▅▆▇█")
-	low, high := min(slices.Min(l.values[:]), 0), max(slices.Max(l.values[:]), 0)
 	drawn := slices.Repeat([]rune{' '}, Length)
-	for i, value := range l.values {
-		if l.present[i] {
-			drawn[i] = bars[int((value-low)/max(high-low, 1)*float64(len(bars)-1))]
-		}
+	for i, height := range l.Heights {
+		drawn[i] = bars[int(height*float64(len(bars)-1))]
 	}
 	return string(drawn)
 }

@@ -36,7 +36,7 @@ var layers = []struct {
 	{prefixes: []string{"adapter/internal"}, siblings: true},
 	{prefixes: []string{"adapter"}},
 	{
-		prefixes: []string{"otelkafka/otlp", "otelkafka/otelkafkatest", "otelkafka/views"}, siblings: true,
+		prefixes: []string{"otelkafka/otlp", "otelkafka/otelkafkatest", "otelkafka/views", "otelkafka/status", "internal/overview"}, siblings: true,
 		external: []string{
 			"go.opentelemetry.io/otel/sdk",
 			"go.opentelemetry.io/otel/exporters", "google.golang.org/grpc", "github.com/prometheus/client_golang", "github.com/google/uuid",
@@ -54,6 +54,9 @@ var libraries = map[string]string{
 	"adapter/otelhashiraft": "github.com/hashicorp/raft",
 	"adapter/oteletcdraft":  "go.etcd.io/raft/v3",
 }
+
+// sdkUsers may import the OTel SDK, beside the command and the packages under otelkafka.
+var sdkUsers = []string{"internal/overview", "test/testkit", "test/drills"}
 
 func layerOf(t *testing.T, pkg string) int {
 	layer, longest := -1, 0
@@ -107,7 +110,7 @@ func TestImportRules(t *testing.T) {
 					"%s must not import %s", pkg, name)
 			}
 			if strings.HasPrefix(name, "go.opentelemetry.io/otel/sdk") {
-				assert.True(t, strings.HasPrefix(pkg, "otelkafka/") || strings.HasPrefix(pkg, "cmd/") || pkg == "test/testkit", "%s must not import the SDK", pkg)
+				assert.True(t, strings.HasPrefix(pkg, "otelkafka/") || strings.HasPrefix(pkg, "cmd/") || slices.Contains(sdkUsers, pkg), "%s must not import the SDK", pkg)
 			}
 		}
 	}

@@ -65,10 +65,13 @@ func StartWatch(t testing.TB, cmd *exec.Cmd) Watching {
 	return w
 }
 
-// Scrape returns the page of metrics, which it asks for compressed, as Prometheus does.
-func (w Watching) Scrape(t require.TestingT) string {
+// Scrape returns the page of metrics.
+func (w Watching) Scrape(t require.TestingT) string { return Get(t, w.URL) }
+
+// Get returns the body of a response with status 200. It asks for it compressed, as Prometheus does.
+func Get(t require.TestingT, url string) string {
 	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get(w.URL) //nolint:noctx // The client has a timeout.
+	response, err := client.Get(url) //nolint:noctx // The client has a timeout.
 	require.NoError(t, err)
 	defer response.Body.Close()
 	page, err := io.ReadAll(response.Body)

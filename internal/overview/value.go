@@ -1,0 +1,121 @@
+package overview
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Value is a number that may be unknown, which is null in JSON. A time is in seconds.
+type Value struct {
+	N     float64
+	Known bool
+}
+
+// Of returns a known value.
+func Of(n float64) Value { return Value{n, true} }
+
+// MarshalJSON implements [json.Marshaler].
+func (v Value) MarshalJSON() ([]byte, error) {
+	if !v.Known {
+		return []byte("null"), nil
+	}
+	return strconv.AppendFloat(nil, v.N, 'f', -1, 64), nil
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (v *Value) UnmarshalJSON(text []byte) error {
+	*v = Value{Known: string(text) != "null"}
+	return json.Unmarshal(text, &v.N)
+}
+
+// These three combine the values that are known.
+
+func (v *Value) add(other Value) { *v = Value{v.N + other.N, v.Known || other.Known} }
+
+func (v *Value) raise(other Value) {
+	if other.Known && (!v.Known || other.N > v.N) {
+		*v = other
+	}
+}
+
+func (v *Value) lower(other Value) {
+	if other.Known && (!v.Known || other.N < v.N) {
+		*v = other
+	}
+}
+
+// Absent is how an unknown value is shown.
+const Absent = "-"
+
+// Format gives the number with that many decimals.
+func (v Value) Format(decimals int) string {
+	if !v.Known {
+		return Absent
+	}
+	return strconv.FormatFloat(v.N, 'f', decimals, 64)
+}
+
+const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+
+// Duration gives a time in its two largest units, for a table. It rounds down, so a time left errs early.
+func (v Value) Duration() string {
+	switch s := int64(v.N); {
+	case !v.Known:
+		return Absent
+	case s < minute:
+		return fmt.Sprintf("%ds", s)
+	case s < hour:
+		return fmt.Sprintf("%dm%02ds", s/minute, s%minute)
+	case s < day:
+		return fmt.Sprintf("%dh%02dm", s/hour, s%hour/minute)
+	default:
+		return fmt.Sprintf("%dd%02dh", s/day, s%day/hour)
+	}
+}
+
+// words gives a time in one unit, for a sentence.
+func (v Value) words() string {
+	switch s := int64(v.N); {
+	case s < 2*minute:
+		return fmt.Sprintf("%d s", s)
+	case s < 2*hour:
+		return fmt.Sprintf("%d min", s/minute)
+	case s < 2*day:
+		return fmt.Sprintf("%d h", s/hour)
+	default:
+		return fmt.Sprintf("%d days", s/day)
+	}
+}
+
+// count gives a number of things, such as "1 record" or "2 records".
+func count(n float64, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return Of(n).Format(0) + " " + thing
+}
+
+// Printable writes out, as Go would, each character that a terminal or a browser
+// might obey or hide. Anyone who may join a group chooses its name.
+func Printable(text string) string {
+	return ReplaceUnprintable(text, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
+}
+
+// ReplaceUnprintable is [Printable] with escapes of the caller's.
+func ReplaceUnprintable(text string, replace func(r rune) string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(replace(r))
+		}
+	}
+	return out.String()
+}
+
+// Name is [Printable] for a name that may be empty, as a group's can.
+func Name(name string) string { return cmp.Or(Printable(name), `""`) }
