@@ -89,9 +89,9 @@ func (a *activity) idle(since, waited, now time.Duration) (idle bool, at time.Du
 }
 
 type activityGauges struct {
-	fetchLatency             metric.Float64Histogram
-	lastPoll, pollIdle       metric.Float64ObservableGauge
-	pollGap, fetch, throttle instrument.AvgMax
+	fetchLatency               metric.Float64Histogram
+	lastPoll, pollIdle, silent metric.Float64ObservableGauge
+	pollGap, fetch, throttle   instrument.AvgMax
 }
 
 func newActivityGauges(set *instrument.Set) activityGauges {
@@ -99,6 +99,7 @@ func newActivityGauges(set *instrument.Set) activityGauges {
 		fetchLatency: set.Histogram(semconv.FetchLatency),
 		lastPoll:     set.Float64Gauge(semconv.LastPollSecondsAgo),
 		pollIdle:     set.Float64Gauge(semconv.PollIdleRatioAvg),
+		silent:       set.Float64Gauge(semconv.ClusterSilentTime),
 		pollGap:      set.AvgMax(semconv.TimeBetweenPollAvg, semconv.TimeBetweenPollMax),
 		fetch:        set.AvgMax(semconv.FetchLatencyAvg, semconv.FetchLatencyMax),
 		throttle:     set.AvgMax(semconv.FetchThrottleTimeAvg, semconv.FetchThrottleTimeMax),
@@ -132,7 +133,7 @@ func (t *Tracker) sample(stat *window.Stat[float64], d time.Duration) (ms float6
 
 func (t *Tracker) collectActivity(o metric.Observer) {
 	t.consumer.mu.Lock()
-	a, now := t.consumer.activity, t.consumer.set.Now()
+	a, silence, now := t.consumer.activity, t.consumer.silence, t.consumer.set.Now()
 	t.consumer.mu.Unlock()
 
 	g, client, width := &t.activityGauges, series{o, t.consumer.tags}, t.consumer.set.Config.Window
@@ -140,6 +141,7 @@ func (t *Tracker) collectActivity(o metric.Observer) {
 	g.fetch.Observe(o, a.fetch.Read(now, width), client.tags)
 	g.throttle.Observe(o, a.throttle.Read(now, width), client.tags)
 	client.float(g.pollIdle, some(a.polling.Busy(now, width), a.polled))
+	client.seconds(g.silent, silence.read(now))
 	sincePoll := max(now-a.ended, 0)
 	if len(a.open) > 0 {
 		sincePoll = 0 // A Go poll can block for as long as a topic is quiet.

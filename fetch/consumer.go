@@ -42,6 +42,7 @@ type consumer struct {
 	mu         sync.Mutex
 	assignment assignment
 	activity   activity
+	silence    silence
 
 	// closed freezes the totals, which have been handed on.
 	closed bool

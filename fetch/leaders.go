@@ -31,12 +31,16 @@ func (r *refresher) askLeaders(denied map[string]bool, retry func()) {
 			asked[p.Topic] = append(asked[p.Topic], p)
 		}
 	})
-	if len(asked) == 0 {
+	names, last := c.topicsToAsk(slices.Sorted(maps.Keys(asked)), denied)
+	if len(names) == 0 {
 		return
 	}
 	r.runner.Go(task, func(ctx context.Context) error {
 		began := c.set.Now()
-		topics, err := r.source.Topics(ctx, slices.Sorted(maps.Keys(asked)))
+		topics, err := r.source.Topics(ctx, names)
+		if err == nil || len(topics) > 0 {
+			c.locked(func() { c.silence.answered(last) })
+		}
 		anyDue := false
 		for _, answer := range topics {
 			partitions := asked[answer.Name]

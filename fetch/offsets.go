@@ -84,6 +84,7 @@ func (r *refresher) applyOffsets(l *offsetsLookUp, now time.Duration) {
 	// The next assignment has the memory of what was lost, and would count it again.
 	if p := l.partition; !p.revoked() {
 		p.unanswered = false
+		r.consumer.silence.answered(false)
 		r.consumer.carryOut(p, p.state.Answered(&l.request, l.bounds, now), now)
 	}
 }

@@ -12,6 +12,7 @@ const (
 	RecordsLeadMin     = "records-lead-min"
 	AssignedPartitions = "assigned-partitions"
 	OffsetsAge         = "offsets-age"
+	ClusterSilentTime  = "cluster-silent-time"
 
 	RecordsLagTime         = "records-lag-time"
 	RecordsLeadTime        = "records-lead-time"
@@ -71,6 +72,8 @@ func fetchMetrics() []Metric {
 			"Number of partitions that the consumer owns."),
 		ours.gauge(OffsetsAge, unitSeconds, perClient(),
 			"Time since the stalest owned partition had its offsets looked up, or else was assigned."),
+		ours.gauge(ClusterSilentTime, unitSeconds, perClient(),
+			"How long no broker has answered a look-up. After the last partition has gone, it stays until one does."),
 		ours.gauge(RecordsLagTime, unitSeconds, perPartition(),
 			"How long the oldest unread record has waited. 0 when caught up."),
 		ours.gauge(RecordsLeadTime, unitSeconds, perPartition(),

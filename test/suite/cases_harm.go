@@ -44,8 +44,8 @@ func (p uncollected) Meter(name string, opts ...metric.MeterOption) metric.Meter
 	return uncollectedMeter{p.MeterProvider.Meter(name, opts...)}
 }
 
-func (uncollectedMeter) Int64Counter(string, ...metric.Int64CounterOption) (metric.Int64Counter, error) {
-	return noop.Int64Counter{}, nil
+func (uncollectedMeter) Int64Gauge(string, ...metric.Int64GaugeOption) (metric.Int64Gauge, error) {
+	return noop.Int64Gauge{}, nil
 }
 
 // WithLateLookUps lets the application connect alone: look-ups begin with the scene's first collection.
