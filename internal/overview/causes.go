@@ -8,7 +8,13 @@ import (
 // kafka finds what the cluster is to blame for. Any goroutine of the process may be waiting for it.
 func (d *diagnosis) kafka() {
 	silent := list(d, "cluster", d.Threads, func(t *Thread) *Problem {
-		return d.waiting(t.OffsetsAge, t.Client, "%s: a broker has not answered for %s, so lag is too low", Name(t.ID))
+		p := d.waiting(t.ClusterSilent, t.Client, "%s: no broker has answered for %s", Name(t.ID))
+		if p == nil {
+			return warning(d.waiting(t.OffsetsAge, t.Client, "%s: a look-up has had no answer for %s, so lag is too low", Name(t.ID)))
+		}
+		d.explained[t] = true
+		p.Critical = p.Critical && !d.history.surely(t.Client, recordHandedOver, d.notice())
+		return p
 	})
 	blocked := list(d, "output", d.Outputs, func(o *Output) *Problem {
 		return d.waiting(o.PendingTime, o.Client, "%s: output is blocked, and a record has waited for %s to be written", Name(o.ID))
@@ -23,21 +29,23 @@ func (d *diagnosis) kafka() {
 	refused := slices.ContainsFunc(d.Outputs, func(o *Output) bool {
 		return d.history.surely(o.Client, outputFailed, d.limit) && !d.history.surely(o.Client, outputWritten, d.notice())
 	})
-	d.waitsForKafka = silent || blocked || refused
+	// A call that was held up may take a moment more to return.
+	d.waitsForKafka = d.history.holds(Client{}, waitedForKafka, silent || blocked || refused, d.notice())
 }
 
 // restore finds state that is being rebuilt. Callbacks and handlers may wait for it, as long as it moves.
 func (d *diagnosis) restore() {
-	list(d, "restore", d.Threads, func(t *Thread) *Problem {
+	restores := list(d, "restore", d.Threads, func(t *Thread) *Problem {
 		moves := slices.ContainsFunc(t.partitions, func(p *Partition) bool {
 			return p.RestoreLeft.N > 0 && (p.RestoreTime.Known || !d.stuck(p.Stalled))
 		})
 		if !moves {
 			return nil
 		}
-		d.restores, d.explained[t] = true, true
+		d.explained[t] = true
 		return &Problem{Text: Name(t.ID) + ": state is being restored, with " + count(t.RestoreLeft.N, "offset") + " left", Where: t.String()}
 	})
+	d.restores = d.history.holds(Client{}, restoredState, restores, d.notice())
 }
 
 // stuckCode finds where the application's own code does not return, which is what a restart can cure.
@@ -58,7 +66,9 @@ func (d *diagnosis) stuckCode() {
 	list(d, "processing", d.Threads, func(t *Thread) *Problem {
 		// Outside a group nothing asks for polls, so a consumer that has read all it wants may rest.
 		needed := t.Group != "" || d.slow(t.Stalled)
-		if !needed || d.explained[t] || d.worksThroughPoll(t) {
+		// One that stopped as a rebalance began is waiting for that, as in a commit on kafka-go.
+		rejoins := t.Rebalances.N > 0 && t.Rebalancing.Known && t.LastPoll.N-t.Rebalancing.N < d.notice().Seconds()/2
+		if !needed || rejoins || d.explained[t] || d.worksThroughPoll(t) {
 			return nil
 		}
 		return own(t, d.waiting(t.LastPoll, t.Client, "%s: the loop has not polled for %s", Name(t.ID)))

@@ -1,12 +1,16 @@
 package overview
 
-import "time"
+import (
+	"maps"
+	"time"
+)
 
 // history is when some numbers last moved, which one reading cannot show. It
 // is only as exact as readings are frequent.
 type history struct {
 	readAt  time.Time
 	changes map[subject]change
+	states  map[subject]time.Time // when each last held
 }
 
 // subject is one number of one client.
@@ -18,16 +22,23 @@ type subject struct {
 type event uint8
 
 const (
-	recordDone event = iota
+	recordHandedOver event = iota
+	recordDone
 	recordFailed
 	recordExpired
 	commitMoved
 	commitFailed
+	uncommittedGrew
 	outputWritten
 	outputFailed
 	transactionCommitted
 	transactionAborted
 	groupHadMembers
+
+	// These are states that a diagnosis finds, and that count for a while after they end.
+	waitedForKafka
+	restoredState
+	caughtUpSome
 )
 
 // change is a number, and the two readings between which it last grew. If it
@@ -38,7 +49,8 @@ type change struct {
 	since     time.Time // the first reading that had it
 }
 
-func (h *history) add(r *Reading) {
+// add takes the next reading. States that ended over keep ago are forgotten.
+func (h *history) add(r *Reading, keep time.Duration) {
 	next := make(map[subject]change, len(h.changes))
 	note := func(c Client, e event, value float64) {
 		last, known := h.changes[subject{c, e}]
@@ -52,6 +64,8 @@ func (h *history) add(r *Reading) {
 		next[subject{c, e}] = last
 	}
 	for _, t := range r.Threads {
+		note(t.Client, recordHandedOver, t.Consumed.N)
+		note(t.Client, uncommittedGrew, t.Uncommitted.N)
 		note(t.Client, recordDone, t.Processed.N-t.Failed.N)
 		note(t.Client, recordFailed, t.Failed.N)
 		note(t.Client, recordExpired, t.Expired.N)
@@ -68,6 +82,15 @@ func (h *history) add(r *Reading) {
 		note(g.watcher, groupHadMembers, g.Members.N)
 	}
 	h.readAt, h.changes = r.Time, next
+	maps.DeleteFunc(h.states, func(_ subject, at time.Time) bool { return r.Time.Sub(at) > keep })
+}
+
+// holds reports whether a state holds now, or did within the last d.
+func (h *history) holds(c Client, state event, now bool, d time.Duration) bool {
+	if now {
+		h.states[subject{c, state}] = h.readAt
+	}
+	return h.states[subject{c, state}].After(h.readAt.Add(-d))
 }
 
 // surely reports whether e is known to have happened within the last d.

@@ -18,6 +18,7 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 
 	semconv.AssignedPartitions:         func(ts *tables, t *tags, v Value) { ts.openThread(t).Assigned = v },
 	semconv.OffsetsAge:                 func(ts *tables, t *tags, v Value) { ts.openThread(t).OffsetsAge = v },
+	semconv.ClusterSilentTime:          func(ts *tables, t *tags, v Value) { ts.openThread(t).ClusterSilent = v },
 	semconv.RetentionUnknownPartitions: func(ts *tables, t *tags, v Value) { ts.openThread(t).RetentionUnknown = v },
 	semconv.LastPollSecondsAgo:         func(ts *tables, t *tags, v Value) { ts.openThread(t).LastPoll = v },
 	semconv.ProcessRatio:               func(ts *tables, t *tags, v Value) { ts.openThread(t).Busy.raise(v) },
@@ -26,6 +27,8 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 	semconv.TasksAssignedLatencyMax:    func(ts *tables, t *tags, v Value) { ts.openThread(t).AssignedLatency.raise(v) },
 	semconv.TasksRevokedLatencyMax:     func(ts *tables, t *tags, v Value) { ts.openThread(t).RevokedLatency.raise(v) },
 	semconv.TasksLostLatencyMax:        func(ts *tables, t *tags, v Value) { ts.openThread(t).LostLatency.raise(v) },
+	semconv.RebalanceTotal:             func(ts *tables, t *tags, v Value) { ts.thread(t).Rebalances.add(v) },
+	semconv.RecordsConsumedTotal:       func(ts *tables, t *tags, v Value) { ts.thread(t).Consumed.add(v) },
 	semconv.RecordsExpiredTotal:        func(ts *tables, t *tags, v Value) { ts.thread(t).Expired.add(v) },
 	semconv.ProcessTotal:               func(ts *tables, t *tags, v Value) { ts.thread(t).Processed.add(v) },
 	semconv.FailedProcessTotal:         func(ts *tables, t *tags, v Value) { ts.thread(t).Failed.add(v) },

@@ -26,7 +26,10 @@ type Reader struct {
 
 // NewReader returns a Reader for which a step is stuck after limit.
 func NewReader(limit time.Duration) *Reader {
-	return &Reader{SDK: sdkmetric.NewManualReader(sdkmetric.WithAggregationSelector(observedOnly)), limit: limit}
+	return &Reader{
+		SDK:   sdkmetric.NewManualReader(sdkmetric.WithAggregationSelector(observedOnly)),
+		limit: limit, history: history{states: map[subject]time.Time{}},
+	}
 }
 
 // observedOnly drops what the SDK would have to add up for this reader at every
@@ -51,7 +54,7 @@ func (r *Reader) Read() (*Reading, error) {
 		report.Latest.Handle(err)
 	}
 	reading := gather(&r.collected, time.Now())
-	r.history.add(reading)
+	r.history.add(reading, r.limit)
 	reading.Problems = diagnose(reading, &r.history, r.limit)
 	return reading, nil
 }

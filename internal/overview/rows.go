@@ -71,8 +71,10 @@ type Thread struct {
 
 	Assigned         Value `json:"assigned_partitions"`
 	OffsetsAge       Value `json:"offsets_age_seconds"`
+	ClusterSilent    Value `json:"cluster_silent_seconds"`
 	RetentionUnknown Value `json:"retention_unknown_partitions"`
 	LastPoll         Value `json:"last_poll_seconds_ago"`
+	Consumed         Value `json:"records_consumed"`
 	Expired          Value `json:"records_expired"`
 
 	Processed      Value `json:"records_processed"`
@@ -85,6 +87,7 @@ type Thread struct {
 	FailedCommits Value `json:"failed_commits"`
 	RestoreLeft   Value `json:"restore_remaining"`
 
+	Rebalances      Value  `json:"rebalances"`
 	Rebalancing     Value  `json:"rebalance_seconds"`
 	Callback        string `json:"callback,omitempty"`
 	InCallback      Value  `json:"callback_seconds"`

@@ -2,8 +2,8 @@ package overview
 
 import "slices"
 
-// symptoms finds the waits that no cause accounts for.
-func (d *diagnosis) symptoms() {
+// failures finds what a consumer tries and fails to do.
+func (d *diagnosis) failures() {
 	list(d, "processing", d.Threads, func(t *Thread) *Problem {
 		return d.failing(t.Client, recordFailed, recordDone, count(t.Failed.N, "record")+" failed in the handler")
 	})
@@ -17,24 +17,27 @@ func (d *diagnosis) symptoms() {
 		if t.Assigned.Known && t.Assigned.N == 0 && !t.Rebalancing.Known && !slices.ContainsFunc(d.Threads, t.sharesWork) {
 			return &Problem{Text: Name(t.ID) + ": no partition is assigned, so it is a spare, or its topic does not exist", Where: t.String()}
 		}
-		return d.waiting(t.Rebalancing, t.Client, "%s: it has been trying to join its group for %s", Name(t.ID))
+		if t.Rebalances.N == 0 {
+			return warning(d.waiting(t.Rebalancing, t.Client, "%s: it has not joined its group in %s, so check its topics and settings", Name(t.ID)))
+		}
+		return d.waiting(t.Rebalancing, t.Client, "%s: it has been trying to join its group again for %s", Name(t.ID))
 	})
+}
+
+// waits finds the partitions on which records wait with no cause found.
+func (d *diagnosis) waits() {
 	catchingUp := map[*Thread]bool{}
 	for _, t := range d.Threads {
 		catchingUp[t] = d.catchesUp(t)
 	}
 	unexplained := func(p *Partition, wait Value, format string) *Problem {
-		if d.explained[p.thread] {
+		if d.explained[p.thread] || d.restores {
 			return nil
 		}
-		if !catchingUp[p.thread] {
-			return d.waiting(wait, p.Client, format, p.Name())
+		if catchingUp[p.thread] {
+			return warning(d.waiting(wait, p.Client, "%s: records have waited for %s, while other partitions are worked off", p.Name()))
 		}
-		problem := d.waiting(wait, p.Client, "%s: records have waited for %s, while other partitions are worked off", p.Name())
-		if problem != nil {
-			problem.Critical = false
-		}
-		return problem
+		return d.waiting(wait, p.Client, format, p.Name())
 	}
 	list(d, "fetch", d.Partitions, func(p *Partition) *Problem {
 		return unexplained(p, p.Stalled, "%s: records wait, and there has been no progress for %s")
@@ -42,6 +45,10 @@ func (d *diagnosis) symptoms() {
 	list(d, "commit", d.Partitions, func(p *Partition) *Problem {
 		if d.slow(p.Stalled) {
 			return nil
+		}
+		// Sarama does not show whether it tries to commit, and is told by having no polls.
+		if t := p.thread; t.ProcessLatency.Known && t.LastPoll.Known && !t.FailedCommits.Known && !catchingUp[t] {
+			return warning(unexplained(p, p.CommitStalled, "%s: records are being finished, and no commit has been tried for %s"))
 		}
 		return unexplained(p, p.CommitStalled, "%s: records were handed over, and the commit has not moved for %s")
 	})
@@ -52,7 +59,12 @@ func (d *diagnosis) symptoms() {
 		if d.explained[p.thread] || d.slow(p.Stalled) {
 			return nil
 		}
-		return warning(d.waiting(p.LagTime, p.Client, "%s: the oldest unread record has waited for %s", p.Name()))
+		problem := d.waiting(p.LagTime, p.Client, "%s: the oldest unread record has waited for %s", p.Name())
+		if problem != nil { // A paused partition is never stalled, and without a commit nothing else shows its workers.
+			problem.Critical = problem.Critical && p.Uncommitted.N > 0 && !p.CommitStalled.Known &&
+				!d.history.maybe(p.Client, recordHandedOver, d.limit) && !p.thread.ProcessLatency.Known
+		}
+		return problem
 	})
 }
 
@@ -70,9 +82,13 @@ func (t *Thread) sharesWork(other *Thread) bool {
 
 // catchesUp reports whether t is busy with old work, so that a partition that rests may be waiting for its turn.
 func (d *diagnosis) catchesUp(t *Thread) bool {
-	return d.slow(t.LastPoll) && d.worksThroughPoll(t) || slices.ContainsFunc(t.partitions, func(p *Partition) bool {
-		return p.Stalled.Known && !d.slow(p.Stalled) && d.slow(p.LagTime)
-	})
+	lately := func(e event) bool { return d.history.surely(t.Client, e, d.notice()) }
+	behind := slices.ContainsFunc(t.partitions, func(p *Partition) bool { return p.Stalled.Known && !d.slow(p.Stalled) && d.slow(p.LagTime) })
+	now := behind && (t.ProcessLatency.Known || lately(recordHandedOver)) ||
+		d.slow(t.LastPoll) && d.worksThroughPoll(t) ||
+		lately(commitMoved) && !d.history.maybe(t.Client, uncommittedGrew, d.notice())
+	// The last records of a partition are no lag, and may take a while.
+	return d.history.holds(t.Client, caughtUpSome, now, 2*d.notice())
 }
 
 // blindSpots finds the reasons why the page may show less than there is.

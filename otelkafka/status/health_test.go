@@ -101,6 +101,15 @@ func TestWhatARestartCannotCure(t *testing.T) {
 		poll(s.consumer(1, otelkafka.WithGroupID("")), 0, 0, 10)
 		s.staysHealthy(func(int64) {})
 	})
+	scene(t, "a loop that waits in a commit while the coordinator keeps it out", func(t *testing.T, s *service) {
+		group := closing(t, testkit.Must(rebalance.NewTracker(s.options()...))(t))
+		group.RebalanceBegan()
+		group.RebalanceEnded(t.Context())
+		s.consumer(0).BeginPoll().End()
+		group.RebalanceBegan()
+		s.staysHealthy(func(int64) {})
+		s.says("!app: it has been trying to join its group again for 20 min")
+	})
 	scene(t, "a long poll whose records are being finished", func(t *testing.T, s *service) {
 		s.end.Store(1000)
 		poll(s.consumer(1), 0, 0, 1000)
@@ -135,7 +144,7 @@ func TestWhatARestartCannotCure(t *testing.T) {
 		s.down.Store(true)
 		s.begin()
 		s.staysHealthy(func(int64) {})
-		s.says("!app: a broker has not answered for 20 min, so lag is too low", "!orders/3: a record has been in process for 20 min")
+		s.says("!orders/3: a record has been in process for 20 min", "app: a look-up has had no answer for 20 min, so lag is too low")
 	})
 	scene(t, "blocked output that the handler waits for", func(t *testing.T, s *service) {
 		s.begin()
