@@ -1,8 +1,34 @@
 # Run with: promtool test rules alerts_test.yaml
+#
+# Typed series, for the texts and for what takes longer than a drill. The drills in test/drills judge the rest by real ones.
 rule_files:
   - alerts.yaml
 
 tests:
+  - name: a page keeps your labels, says where the step is stuck, and ends with the incident
+    interval: 1m
+    input_series:
+      - {series: 'process_active_time_milliseconds{job="app", instance="a", cluster="eu", group_id="g", client_id="c", thread_id="t1", topic="orders", partition="3"}', values: 0+60000x15 stale}
+      - {series: 'process_active_time_milliseconds{job="app", instance="b", cluster="eu", group_id="g", client_id="c", thread_id="t2", topic="orders", partition="5"}', values: _ 0+60000x14 stale}
+      - {series: 'process_active_time_milliseconds{job="app", instance="c", cluster="us", group_id="g", client_id="c", thread_id="t1", topic="orders", partition="3"}', values: 20x20}
+      - {series: 'partition_stalled_time_seconds{job="app", instance="a", cluster="eu", group_id="g", client_id="c", topic="orders", partition="3"}', values: 0+60x15 0x5}
+    alert_rule_test:
+      - alertname: KafkaHandlerStuck
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, stuck_step: handler, job: app, cluster: eu, group_id: g}
+            exp_annotations:
+              summary: "Processing: the handler has not returned from a record"
+              description: "app, group g; orders/3 at t1 on a; orders/5 at t2 on b"
+              runbook_url: https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkahandlerstuck
+    promql_expr_test:
+      - expr: count(ALERTS)
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
+      - expr: ALERTS
+        eval_time: 16m
+        exp_samples: []
+
   - name: data loss is near on partition 0, but not on one that is caught up with a short retention
     interval: 1m
     input_series:
@@ -17,7 +43,7 @@ tests:
       - expr: ALERTS{alertname="KafkaDataLossNear", alertstate="firing"}
         eval_time: 50m
         exp_samples:
-          - {labels: 'ALERTS{alertname="KafkaDataLossNear", alertstate="firing", severity="critical", job="app", group_id="g", topic="t", partition="0"}', value: 1}
+          - {labels: 'ALERTS{alertname="KafkaDataLossNear", alertstate="firing", severity="critical", job="app", group_id="g", topic="t"}', value: 1}
 
   - name: data is lost when the lead is negative, the counter grows, or the counter is born above 0
     interval: 1m
@@ -40,22 +66,27 @@ tests:
         eval_time: 45m
         exp_samples: []
 
-  - name: a partition stalls, and stops firing as soon as a new owner moves it
+  - name: one expired offset may be a transaction's marker, and only warns
     interval: 1m
     input_series:
-      - {series: 'partition_stalled_time_seconds{job="app", group_id="g", topic="t", partition="0", client_id="a"}', values: 0+60x20}
-      - {series: 'partition_stalled_time_seconds{job="app", group_id="g", topic="t", partition="0", client_id="b"}', values: _x15 0x5}
+      - {series: 'records_expired_total{job="app", group_id="g", topic="t"}', values: 1x10}
     promql_expr_test:
-      - expr: ALERTS{alertname="KafkaPartitionStalled", alertstate="firing"}
+      - expr: ALERTS
         eval_time: 5m
-        exp_samples: []
-      - expr: ALERTS{alertname="KafkaPartitionStalled", alertstate="firing"}
-        eval_time: 10m
         exp_samples:
-          - {labels: 'ALERTS{alertname="KafkaPartitionStalled", alertstate="firing", severity="critical", job="app", group_id="g", topic="t", partition="0"}', value: 1}
-      - expr: ALERTS{alertname="KafkaPartitionStalled", alertstate="firing"}
-        eval_time: 16m
-        exp_samples: []
+          - {labels: 'ALERTS{alertname="KafkaOffsetsJumped", alertstate="firing", severity="warning", job="app", group_id="g", topic="t"}', value: 1}
+
+  - name: a service that no watcher sees stops reporting, while one that has only lost a replica is ignored
+    interval: 1m
+    input_series:
+      - {series: 'assigned_partitions{job="gone", instance="a", group_id="g"}', values: 3x5 stale}
+      - {series: 'assigned_partitions{job="smaller", instance="a", group_id="h"}', values: 3x5 stale}
+      - {series: 'assigned_partitions{job="smaller", instance="b", group_id="h"}', values: 3x20}
+    promql_expr_test:
+      - expr: ALERTS
+        eval_time: 15m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="KafkaMetricsGone", alertstate="firing", severity="warning", job="gone", group_id="g"}', value: 1}
 
   - name: lag time stays high, while a short spike is ignored
     interval: 1m
@@ -70,22 +101,6 @@ tests:
         eval_time: 15m
         exp_samples:
           - {labels: 'ALERTS{alertname="KafkaLagTimeHigh", alertstate="firing", severity="warning", job="app", group_id="g", topic="t"}', value: 1}
-
-  - name: a callback hangs
-    interval: 1m
-    input_series:
-      - {series: 'tasks_callback_active_time_milliseconds{job="app", group_id="g", thread_id="t1", callback="revoked"}', values: 2000+60000x3 stale}
-    promql_expr_test:
-      - expr: ALERTS{alertname="KafkaRebalanceCallbackHung", alertstate="firing"}
-        eval_time: 0m
-        exp_samples: []
-      - expr: ALERTS{alertname="KafkaRebalanceCallbackHung", alertstate="firing"}
-        eval_time: 2m
-        exp_samples:
-          - {labels: 'ALERTS{alertname="KafkaRebalanceCallbackHung", alertstate="firing", severity="critical", job="app", group_id="g", thread_id="t1", callback="revoked"}', value: 1}
-      - expr: ALERTS{alertname="KafkaRebalanceCallbackHung", alertstate="firing"}
-        eval_time: 5m
-        exp_samples: []
 
   - name: groups rebalance without end, while a rolling restart is ignored
     interval: 1m
@@ -132,19 +147,6 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: 'ALERTS{alertname="KafkaControllerSaturated", alertstate="firing", severity="warning", job="app", instance="i", thread_id="stuck"}', value: 1}
-
-  - name: look-ups fail
-    interval: 1m
-    input_series:
-      - {series: 'offsets_age_seconds{job="app", group_id="g"}', values: 3x5 63+60x10}
-    promql_expr_test:
-      - expr: ALERTS{alertname="KafkaOffsetsStale", alertstate="firing"}
-        eval_time: 5m
-        exp_samples: []
-      - expr: ALERTS{alertname="KafkaOffsetsStale", alertstate="firing"}
-        eval_time: 10m
-        exp_samples:
-          - {labels: 'ALERTS{alertname="KafkaOffsetsStale", alertstate="firing", severity="warning", job="app", group_id="g"}', value: 1}
 
   - name: a new consumer at offset 0 of a new topic raises nothing
     interval: 1m

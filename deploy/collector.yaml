@@ -11,6 +11,8 @@ receivers:
 exporters:
   prometheus:
     endpoint: ${env:PROMETHEUS_ADDRESS:-127.0.0.1:8889}
+    # The alerts and the dashboard use the names that this gives, such as records_lag_time_seconds.
+    translation_strategy: UnderscoreEscapingWithSuffixes
     # One and a half export intervals. With the default of 5 minutes, a partition
     # that has moved is served under its old owner too for that long.
     metric_expiration: ${env:METRIC_EXPIRATION:-90s}

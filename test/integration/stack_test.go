@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kafkaotel/kafka-otel/test/drills"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
@@ -27,7 +29,7 @@ const (
 	deploy = "../../deploy/"
 
 	// exportInterval stands for the minute that the files in deploy assume.
-	exportInterval = 2 * time.Second
+	exportInterval = drills.ExportInterval / drills.Speed
 )
 
 func buildTool(t *testing.T, name string) string {
@@ -54,6 +56,18 @@ func serve(t *testing.T, env []string, program string, args ...string) {
 	})
 }
 
+// span is a duration in a query, a rule or Prometheus's settings.
+var span = regexp.MustCompile(`(\[|:|offset |(?:for|interval): )(\d+[smh])\b`)
+
+// faster gives each duration in text the pace of the drills.
+func faster(text string) string {
+	return span.ReplaceAllStringFunc(text, func(match string) string {
+		parts := span.FindStringSubmatch(match)
+		d, _ := time.ParseDuration(parts[2]) // The pattern matches nothing else.
+		return fmt.Sprintf("%s%dms", parts[1], drills.Scaled(d).Milliseconds())
+	})
+}
+
 // stack is a Collector and a Prometheus, run from the files in deploy.
 type stack struct{ otlp, prometheus string }
 
@@ -69,12 +83,12 @@ func startStack(t *testing.T) stack {
 
 	// Prometheus reads no variables, so a copy gets the address and the pace.
 	dir := t.TempDir()
-	config := strings.NewReplacer("127.0.0.1:8889", exporter, "15s", (exportInterval / 4).String()).Replace(readDeployed(t, "prometheus.yaml"))
+	config := strings.ReplaceAll(faster(readDeployed(t, "prometheus.yaml")), "127.0.0.1:8889", exporter)
 	require.Contains(t, config, exporter)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), []byte(config), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "alerts.yaml"), []byte(readDeployed(t, "alerts.yaml")), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "alerts.yaml"), []byte(faster(readDeployed(t, "alerts.yaml"))), 0o600))
 	serve(t, nil, "prometheus", "--config.file", filepath.Join(dir, "prometheus.yaml"),
-		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", s.prometheus)
+		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", s.prometheus, "--query.lookback-delta", drills.Scaled(5*time.Minute).String())
 	testkit.Eventually(t, func(t *assert.CollectT) { assert.Equal(t, []string{"1"}, s.query(t, `up{job="collector"}`)) })
 	return s
 }
@@ -101,14 +115,22 @@ func get[T any](s stack, path string, params url.Values) (data T, _ error) {
 	return data, errors.New(body.Error)
 }
 
+// found is one series of a query's result.
+type found struct {
+	Labels map[string]string `json:"metric"`
+	Value  [2]json.Number    // after its time
+}
+
+func (s stack) queryAt(t require.TestingT, expression string, at time.Time) []found {
+	data, err := get[struct{ Result []found }](s, "query", url.Values{"query": {expression}, "time": {at.Format(time.RFC3339Nano)}})
+	require.NoError(t, err, expression)
+	return data.Result
+}
+
 // query returns the values of an instant query.
 func (s stack) query(t require.TestingT, expression string) (values []string) {
-	data, err := get[struct {
-		Result []struct{ Value [2]json.RawMessage }
-	}](s, "query", url.Values{"query": {expression}})
-	require.NoError(t, err, expression)
-	for _, sample := range data.Result {
-		values = append(values, strings.Trim(string(sample.Value[1]), `"`))
+	for _, series := range s.queryAt(t, expression, time.Now()) {
+		values = append(values, series.Value[1].String())
 	}
 	return values
 }

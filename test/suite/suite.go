@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -75,6 +76,12 @@ type Config struct {
 	// wait for a member longer than [SessionTimeout].
 	Attentive bool
 
+	// Session and MaxPollInterval, if set, replace the suite's own timeouts. Only confluent has the second.
+	Session, MaxPollInterval time.Duration
+
+	// OnlyCommitAt says that handing a record over must not mark it for the next commit.
+	OnlyCommitAt bool
+
 	// Unhurried keeps the client's own intervals and timeouts, which the suite
 	// otherwise shortens, and gives the session [LongSession].
 	Unhurried bool
@@ -91,6 +98,9 @@ func (c Config) CommitInterval() time.Duration {
 	}
 	return time.Hour
 }
+
+// SessionTimeout is that of a consumer that is not unhurried.
+func (c Config) SessionTimeout() time.Duration { return cmp.Or(c.Session, SessionTimeout) }
 
 // Security is TLS, and SCRAM-SHA-256 credentials.
 type Security struct {

@@ -50,13 +50,16 @@ func Config(cfg suite.Config) *kafka.ConfigMap {
 	if cfg.Unhurried && cfg.Protocol != suite.KIP848 {
 		c["session.timeout.ms"] = int(suite.LongSession.Milliseconds())
 	} else if cfg.Protocol != suite.KIP848 {
-		c["heartbeat.interval.ms"], c["session.timeout.ms"] = 100, int(suite.SessionTimeout.Milliseconds())
+		c["heartbeat.interval.ms"], c["session.timeout.ms"] = 100, int(cfg.SessionTimeout().Milliseconds())
 	}
 	if cfg.ClientID != "" {
 		c["client.id"] = cfg.ClientID
 	}
 	if cfg.Attentive {
 		c["max.poll.interval.ms"] = int(suite.SessionTimeout.Milliseconds()) // It is also the rebalance timeout.
+	}
+	if cfg.MaxPollInterval > 0 {
+		c["max.poll.interval.ms"] = int(cfg.MaxPollInterval.Milliseconds())
 	}
 	switch cfg.Protocol {
 	case suite.KIP848:

@@ -32,7 +32,7 @@ func Config(cfg suite.Config) kafka.ReaderConfig {
 	c := kafka.ReaderConfig{Brokers: cfg.Brokers, GroupID: cfg.Group, GroupTopics: cfg.Topics, SessionTimeout: suite.LongSession}
 	if !cfg.Unhurried {
 		c.MaxWait, c.HeartbeatInterval, c.JoinGroupBackoff = 250*time.Millisecond, 100*time.Millisecond, 50*time.Millisecond
-		c.SessionTimeout, c.RebalanceTimeout = suite.SessionTimeout, suite.SessionTimeout/2
+		c.SessionTimeout, c.RebalanceTimeout = cfg.SessionTimeout(), suite.SessionTimeout/2
 		c.ReadBackoffMin, c.ReadBackoffMax, c.ReadLagInterval = 10*time.Millisecond, 100*time.Millisecond, -1
 	}
 	if cfg.ReadCommitted {

@@ -32,7 +32,7 @@ func Options(cfg suite.Config) []kgo.Opt {
 	opts := append(suite.ConnectionOptions(cfg.Brokers, cfg.Security),
 		kgo.ConsumerGroup(cfg.Group), kgo.ConsumeTopics(cfg.Topics...), kgo.SessionTimeout(suite.LongSession))
 	if !cfg.Unhurried {
-		opts = append(opts, kgo.SessionTimeout(suite.SessionTimeout), kgo.RebalanceTimeout(suite.SessionTimeout),
+		opts = append(opts, kgo.SessionTimeout(cfg.SessionTimeout()), kgo.RebalanceTimeout(suite.SessionTimeout),
 			kgo.HeartbeatInterval(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
 	}
 	switch cfg.Protocol {

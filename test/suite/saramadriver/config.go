@@ -20,7 +20,7 @@ func Config(cfg suite.Config) *sarama.Config {
 		c.Net.ReadTimeout = 2 * suite.SessionTimeout // The default is as long as a test's patience.
 		c.Metadata.Retry.Backoff, c.Consumer.Retry.Backoff, c.Consumer.Group.Rebalance.Retry.Backoff = backoff, backoff, backoff
 		c.Consumer.MaxWaitTime, c.Consumer.Group.Heartbeat.Interval = 100*time.Millisecond, 100*time.Millisecond
-		c.Consumer.Group.Session.Timeout, c.Consumer.Group.Rebalance.Timeout = suite.SessionTimeout, suite.SessionTimeout
+		c.Consumer.Group.Session.Timeout, c.Consumer.Group.Rebalance.Timeout = cfg.SessionTimeout(), suite.SessionTimeout
 	}
 	c.Consumer.Offsets.Initial = sarama.OffsetOldest
 	c.Consumer.Offsets.AutoCommit.Enable, c.Consumer.Offsets.AutoCommit.Interval = cfg.AutoCommit, cfg.CommitInterval()

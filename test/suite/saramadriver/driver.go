@@ -198,7 +198,9 @@ func (c *consumer) Poll(context.Context, int) []suite.Record {
 	if m == nil || session.Context().Err() != nil {
 		return nil
 	}
-	session.MarkMessage(m, "")
+	if !c.cfg.OnlyCommitAt {
+		session.MarkMessage(m, "")
+	}
 	return []suite.Record{{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset, Timestamp: m.Timestamp}}
 }
 

@@ -1,0 +1,101 @@
+package drills
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Path is a way for the metrics to reach Prometheus.
+type Path struct {
+	// Services is how the services' metrics come. The watcher is always scraped.
+	Services Route
+
+	NoWatcher bool
+}
+
+// Route is the way of one process's metrics.
+type Route string
+
+// All but Scraped export once a minute.
+const (
+	Scraped   Route = "scraped"
+	Collector Route = "collector" // that of deploy/collector.yaml
+	Receiver  Route = "receiver"  // Prometheus's own, for OTLP
+)
+
+// In promtool's values, a step is absent or has the mark by which a scrape ends a series.
+const absent, ended = "_", "stale"
+
+// expiration is the metric_expiration of deploy/collector.yaml.
+const expiration = ExportInterval * 3 / 2
+
+// Series is one of promtool's input series, with a value for each scrape interval.
+type Series struct {
+	Series string `json:"series"`
+	Values string `json:"values"`
+}
+
+// Play returns what Prometheus would have stored by a path.
+func (r *Recording) Play(path Path) (played []Series) {
+	steps := 0
+	for _, process := range r.runs {
+		steps = max(steps, process.ended)
+	}
+	stored := map[string][]string{}
+	for i, process := range r.runs {
+		watcher := process.job == WatcherJob
+		if watcher && path.NoWatcher {
+			continue
+		}
+		route, instance, exports := Scraped, process.replica, process.scrapes
+		if !watcher && path.Services != Scraped {
+			route, instance, exports = path.Services, fmt.Sprint("id-", i), process.everyMinute()
+		}
+		for j, export := range exports {
+			end := min(process.lastsUntil(route, exports[j:]), steps)
+			for s, value := range export.values {
+				name := fmt.Sprintf("%s{%sjob=%q,instance=%q}", s.name, s.labels, process.job, instance)
+				if stored[name] == nil {
+					stored[name] = slices.Repeat([]string{absent}, steps+1)
+				}
+				for step := export.step; step < end; step++ {
+					stored[name][step] = strconv.FormatFloat(value, 'f', -1, 64)
+				}
+				if route != Receiver { // The next export overwrites this, if it has the series.
+					stored[name][end] = ended
+				}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		played = append(played, Series{name, strings.Join(stored[name][:steps], " ")})
+	}
+	return played
+}
+
+// lastsUntil returns the first step at which Prometheus no longer gets the first of exports.
+func (process *run) lastsUntil(route Route, exports []scrape) int {
+	switch {
+	case route == Collector:
+		return exports[0].step + int(expiration/ScrapeInterval)
+	case route == Receiver:
+		return exports[0].step + 1
+	case len(exports) > 1:
+		return exports[1].step
+	default:
+		return process.ended
+	}
+}
+
+func (process *run) everyMinute() (exports []scrape) {
+	const every = int(ExportInterval / ScrapeInterval)
+	for _, s := range process.scrapes {
+		if due := process.scrapes[0].step - 1 + every*(len(exports)+1); s.step >= due {
+			exports = append(exports, s)
+		}
+	}
+	return exports
+}

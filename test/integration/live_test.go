@@ -1,0 +1,134 @@
+//go:build integration
+
+package integration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/otel/sdk/resource"
+
+	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+	"github.com/kafkaotel/kafka-otel/raftctl"
+	"github.com/kafkaotel/kafka-otel/rebalance"
+	"github.com/kafkaotel/kafka-otel/test/drills"
+	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/suite/kgodriver"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
+)
+
+// exporting is a [drills.Backend] that sends to a Collector.
+type exporting struct {
+	t       *testing.T
+	address string
+
+	// namespace keeps drills apart. Prometheus has it in each job, before a slash.
+	namespace string
+}
+
+func (e exporting) Attach(job, replica string, metrics sdkmetric.Producer) (detach func()) {
+	exporter := testkit.Must(otlpmetricgrpc.New(e.t.Context(), otlpmetricgrpc.WithEndpoint(e.address), otlpmetricgrpc.WithInsecure()))(e.t)
+	source := &mortal{Producer: metrics}
+	provider := sdkmetric.NewMeterProvider(
+		sdkmetric.WithResource(resource.NewSchemaless(
+			attribute.String("service.namespace", e.namespace), attribute.String("service.name", job), attribute.String("service.instance.id", replica),
+		)),
+		sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter, sdkmetric.WithInterval(exportInterval), sdkmetric.WithProducer(source))),
+	)
+	return func() {
+		source.killed.Store(true)
+		assert.NoError(e.t, provider.Shutdown(context.Background()))
+	}
+}
+
+// mortal gives nothing to the last export, which a killed process does not make.
+type mortal struct {
+	sdkmetric.Producer
+	killed atomic.Bool
+}
+
+func (m *mortal) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, error) {
+	if m.killed.Load() {
+		return nil, nil
+	}
+	return m.Producer.Produce(ctx)
+}
+
+// TestLiveDrills plays drills side by side into one real Collector and Prometheus.
+func TestLiveDrills(t *testing.T) {
+	servers, adapter, began := startStack(t), kgodriver.Adapter(), time.Now()
+	reportTheRest(t, servers)
+	var playing sync.WaitGroup
+	for i, drill := range drills.All(adapter) {
+		if !drill.Live {
+			continue
+		}
+		playing.Go(func() {
+			t.Run(drill.Name, func(t *testing.T) {
+				backend := exporting{t, servers.otlp, strconv.Itoa(i)}
+				outcome := drills.Run(t, drill, adapter, clusterFor(t, drill), backend)
+				for _, e := range expectations(drill, outcome) {
+					e.matchers += fmt.Sprintf(`, job=~"%s/.*"`, backend.namespace)
+					var fired []string
+					for _, series := range servers.queryAt(t, e.query(), e.by) {
+						fired = append(fired, series.Labels["alertname"])
+						assert.Equal(t, drills.Cluster, series.Labels["cluster"])
+						assert.EqualValues(t, "1", series.Value[1], "pages of one name")
+					}
+					assert.ElementsMatch(t, e.alerts, fired, e.query())
+				}
+			})
+		})
+	}
+	playing.Wait()
+
+	t.Run("every rule runs", func(t *testing.T) {
+		own := testkit.Get(t, "http://"+servers.prometheus+"/metrics")
+		assert.Regexp(t, `(?m)^prometheus_rule_evaluation_failures_total\{.*\} 0$`, own)
+		assert.Contains(t, own, "\nprometheus_template_text_expansion_failures_total 0\n")
+	})
+	t.Run("every name is exported", func(t *testing.T) { checkNames(t, servers) })
+	t.Run("every panel has data", func(t *testing.T) {
+		for title, queries := range dashboardQueries(t, everything) {
+			for _, query := range queries {
+				data, err := get[struct{ Result []found }](servers, "query_range", url.Values{
+					"query": {query}, "start": {began.Format(time.RFC3339)}, "end": {time.Now().Format(time.RFC3339)}, "step": {"1"},
+				})
+				assert.NoError(t, err, query)
+				assert.NotEmpty(t, data.Result, "%s: %s", title, query)
+			}
+		}
+	})
+}
+
+// reportTheRest gives the series that no live drill has.
+func reportTheRest(t *testing.T, servers stack) {
+	provider := testkit.Must(otlp.NewMeterProvider(t.Context(), otlp.WithEndpoint(servers.otlp), otlp.WithInterval(exportInterval)))(t)
+	testkit.ExpectErrors(t, "failed to upload metrics") // The Collector ends first.
+	t.Cleanup(func() { _ = provider.Shutdown(context.Background()) })
+	opts := []otelkafka.Option{otelkafka.WithMeterProvider(provider), otelkafka.WithGroupID("others")}
+
+	watcher := testkit.Must(otelkgo.WatchGroups(suite.StartFake(t, suite.Setup{}).Client, opts[0]))(t)
+	loop := testkit.Must(raftctl.NewLoop(opts[0]))(t)
+	loop.Begin(t.Context(), time.Now()).End()
+	tracker := testkit.Must(rebalance.NewTracker(opts...))(t)
+	for _, callback := range []rebalance.Callback{rebalance.Revoked, rebalance.Lost} {
+		tracker.Begin(t.Context(), callback).End()
+	}
+	tracker.RebalanceBegan()
+	t.Cleanup(func() { assert.NoError(t, errors.Join(watcher.Close(), loop.Close(), tracker.Close())) })
+}

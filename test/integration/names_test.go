@@ -1,0 +1,104 @@
+//go:build integration
+
+package integration
+
+import (
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
+)
+
+// everything fills in the dashboard's variables as "All" does.
+var everything = strings.NewReplacer("$job", ".*", "$group", ".*", "$topic", ".*")
+
+var (
+	quoted     = regexp.MustCompile(`"[^"]*"`)
+	labelList  = regexp.MustCompile(`\b(?:by|without|on|ignoring|group_left) \(([^)]*)\)|\{([^}]*)\}`)
+	language   = regexp.MustCompile(`\w+\(|\b(sum|min|max|count|group|and|or|unless|offset|group_left)\b`)
+	identifier = regexp.MustCompile(`\b[A-Za-z_][\w:]*`)
+)
+
+// exported is what Prometheus has ever had.
+type exported struct{ series, labels []string }
+
+func (e exported) checkQuery(t *testing.T, query string) {
+	bare := quoted.ReplaceAllString(query, "")
+	for _, list := range labelList.FindAllStringSubmatch(bare, -1) {
+		for _, label := range identifier.FindAllString(list[1]+list[2], -1) {
+			assert.True(t, slices.Contains(e.labels, label), "no series has the label %s of %s", label, query)
+		}
+	}
+	for _, name := range identifier.FindAllString(language.ReplaceAllString(labelList.ReplaceAllString(bare, " "), " "), -1) {
+		assert.True(t, slices.Contains(e.series, name), "no series is named %s, as in %s", name, query)
+	}
+}
+
+// checkNames holds the rules, the dashboard and the docs to the series that servers have seen.
+func checkNames(t *testing.T, servers stack) {
+	e := exported{
+		series: testkit.Must(get[[]string](servers, "label/__name__/values", nil))(t),
+		labels: append(testkit.Must(get[[]string](servers, "labels", nil))(t), "otel_scope_schema_url"), // Prometheus drops an empty label.
+	}
+	rules := testkit.Must(get[struct {
+		Groups []struct {
+			Rules []struct{ Type, Name, Query string }
+		}
+	}](servers, "rules", nil))(t).Groups[0].Rules
+	require.NotEmpty(t, rules)
+	for _, rule := range rules {
+		if rule.Type == "recording" {
+			e.series = append(e.series, rule.Name)
+		}
+		e.checkQuery(t, rule.Query)
+	}
+	for _, queries := range dashboardQueries(t, everything) {
+		for _, query := range queries {
+			e.checkQuery(t, query)
+		}
+	}
+	project := os.DirFS("../..")
+	for _, page := range append(testkit.Must(fs.Glob(project, "docs/*.md"))(t), "README.md") {
+		e.checkPage(t, page, string(testkit.Must(fs.ReadFile(project, page))(t)))
+	}
+}
+
+// notSeries are the words of the docs that only look like the name of a series or a metric.
+var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
+	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                               // the clients' settings
+	`metric_expiration|translation_strategy|honor_labels|promote_resource_attributes`, // those of the Collector and Prometheus
+	`[a-z-]+-metrics|task-id|processor-node-id`,                                       // Java's groups and tags
+	`kafka-otel|kgo-\d|loss-in-s`,
+}, "|") + `)$`)
+
+var (
+	queryBlock = regexp.MustCompile("(?s)```promql\n(.*?)```")
+	nameInCode = regexp.MustCompile("`([A-Za-z][\\w:]*[a-z]_\\w+|[a-z][a-z0-9]*(?:-[a-z0-9]+)+)[`{]")
+
+	// The fields of the JSON have sections of their own.
+	jsonSection = regexp.MustCompile(`(?s)\n#+ The JSON\n.*?(\n#|$)`)
+)
+
+func (e exported) checkPage(t *testing.T, page, text string) {
+	for _, block := range queryBlock.FindAllStringSubmatch(text, -1) {
+		e.checkQuery(t, block[1])
+	}
+	known := slices.Concat(e.series, e.labels)
+	for _, m := range semconv.Catalogue() {
+		known = append(known, m.Name)
+		for _, tag := range slices.Concat(m.Tags...) {
+			known = append(known, string(tag))
+		}
+	}
+	for _, word := range nameInCode.FindAllStringSubmatch(jsonSection.ReplaceAllString(text, "$1"), -1) {
+		assert.True(t, slices.Contains(known, word[1]) || notSeries.MatchString(word[1]), "%s: nothing is named %s", page, word[1])
+	}
+}
