@@ -1,4 +1,4 @@
-// Demo shows kafka-otel's metrics as an OTLP receiver gets them.
+// Demo shows what kafka-otel knows of a stream application, in the terminal and on a status page.
 //
 // By default it plays a short story on an in-process cluster. With -brokers
 // and -topic it reads a topic of yours instead, and changes nothing there.
@@ -19,6 +19,10 @@ import (
 
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel"
+
+	"github.com/kafkaotel/kafka-otel/internal/overview"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
+	"github.com/kafkaotel/kafka-otel/otelkafka/status"
 )
 
 func main() {
@@ -27,20 +31,20 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (exit int) {
 	s, err := parseFlags(args, stdout)
 	if errors.Is(err, flag.ErrHelp) {
 		return 0
 	}
-	status = 2
+	exit = 2
 	if err == nil {
-		status, err = 1, run(ctx, s, newScreen(stdout))
+		exit, err = 1, run(ctx, s, newScreen(stdout))
 	}
 	if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return 0
 	}
 	_, _ = fmt.Fprintln(stderr, "demo:", strings.ReplaceAll(err.Error(), "\n", "; "))
-	return status
+	return exit
 }
 
 // application is what the demo measures. It runs until it is closed.
@@ -49,7 +53,16 @@ type application interface{ Close() }
 func run(ctx context.Context, s settings, screen *screen) error {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { screen.say("warning: " + err.Error()) }))
 	otel.SetLogger(logr.Discard()) // The SDK complains of endpoints that package otlp completes.
-	telemetry, err := startTelemetry(ctx)
+	beat, limit := s.duration/storyBeats, overview.DefaultLimit
+	if len(s.brokers) == 0 {
+		limit = stuckBeats * beat
+	}
+	page, err := servePage(ctx, status.WithStuckAfter(limit))
+	if err != nil {
+		return err
+	}
+	defer page.close()
+	telemetry, err := startTelemetry(ctx, otlp.WithReader(page.Reader()))
 	if err != nil {
 		return err
 	}
@@ -60,14 +73,15 @@ func run(ctx context.Context, s settings, screen *screen) error {
 	if len(s.brokers) > 0 {
 		app, err = readTopic(ctx, s, telemetry.option, screen.say)
 	} else {
-		frame = min(frame, s.duration/storyBeats)
-		app, err = playStory(ctx, s.duration/storyBeats, telemetry.option, screen.say)
+		frame = min(frame, beat)
+		app, err = playStory(ctx, beat, telemetry.option, screen.say)
 	}
 	if err != nil {
 		return err
 	}
 	defer app.Close()
 	defer telemetry.flush() // Gauges end with the application, so they go out first.
+	screen.say("the status page is at " + page.url)
 
 	if s.duration > 0 {
 		var cancel context.CancelFunc
@@ -81,11 +95,12 @@ func run(ctx context.Context, s settings, screen *screen) error {
 		case <-ctx.Done():
 		case <-frames.C:
 		}
-		points, err := telemetry.receive()
-		if err != nil {
+		reading, err := page.read(context.WithoutCancel(ctx))
+		if err := errors.Join(err, telemetry.receive()); err != nil {
 			return err
 		}
-		screen.show(points)
+		screen.show(reading)
 	}
+	screen.say(telemetry.summary())
 	return nil
 }

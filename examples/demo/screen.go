@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -11,9 +12,11 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/internal/trend"
-	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 )
+
+const shownProblems = 3
 
 // screen shows frames. On a terminal each replaces the last, below the story
 // so far. Anywhere else it prints plain lines.
@@ -44,15 +47,15 @@ func (s *screen) say(text string) {
 	s.write(s.stamp()+text+"\n", s.frame)
 }
 
-// show draws what the receiver got.
-func (s *screen) show(points otelkafkatest.Points) {
+// show draws a reading.
+func (s *screen) show(r *overview.Reading) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.terminal == nil {
-		s.write(s.plainLines(points), nil)
+		s.write(s.plainLines(r), nil)
 		return
 	}
-	s.write("", s.fit(s.draw(points)))
+	s.write("", s.fit(s.draw(r)))
 }
 
 // write erases the frame, adds text that stays, and draws a new frame.
@@ -67,14 +70,28 @@ func (s *screen) write(text string, frame []string) {
 	_, _ = io.WriteString(s.out, text) // There is nowhere else to say that it failed.
 }
 
-func (s *screen) plainLines(points otelkafkatest.Points) string {
+// problemLines returns the most urgent problems, one for each step that has any.
+func problemLines(r *overview.Reading) (lines []string) {
+	shown := map[string]bool{}
+	for _, p := range r.Problems {
+		if !shown[p.Step] && len(lines) < shownProblems {
+			shown[p.Step], lines = true, append(lines, map[bool]string{false: "note: ", true: "CRITICAL: "}[p.Critical]+p.Text)
+		}
+	}
+	return lines
+}
+
+func (s *screen) plainLines(r *overview.Reading) string {
 	var out strings.Builder
-	for _, t := range tables {
-		for _, row := range t.rows(points) {
-			out.WriteString(s.stamp() + "  " + t.title + " " + row)
-			for _, c := range t.columns {
-				if v := c.read(points.With(t.key.String(row))); v.present {
-					out.WriteString(" " + c.title + "=" + c.format(v))
+	for _, line := range problemLines(r) {
+		out.WriteString(s.stamp() + "  " + line + "\n")
+	}
+	for _, t := range tables(r) {
+		for _, row := range t.rows {
+			out.WriteString(s.stamp() + "  " + t.title + " " + row.name)
+			for _, c := range row.cells {
+				if c.value.Known {
+					out.WriteString(" " + c.title + "=" + c.String())
 				}
 			}
 			out.WriteString("\n")
@@ -83,21 +100,20 @@ func (s *screen) plainLines(points otelkafkatest.Points) string {
 	return out.String()
 }
 
-func (s *screen) draw(points otelkafkatest.Points) []string {
+func (s *screen) draw(r *overview.Reading) []string {
 	var text strings.Builder
-	for _, t := range tables {
-		rows := t.rows(points)
-		if len(rows) == 0 {
-			continue
-		}
+	if problems := problemLines(r); len(problems) > 0 {
+		text.WriteString("\n" + strings.Join(problems, "\n") + "\n")
+	}
+	for _, t := range tables(r) {
 		text.WriteString("\n" + t.title)
-		for _, c := range t.columns {
+		for _, c := range t.rows[0].cells {
 			text.WriteString("\t" + c.title)
 		}
-		for _, row := range rows {
-			text.WriteString("\n" + row)
-			for _, c := range t.columns {
-				text.WriteString("\t" + s.drawCell(t.title+row+c.title, c, c.read(points.With(t.key.String(row)))))
+		for _, row := range t.rows {
+			text.WriteString("\n" + row.name)
+			for _, c := range row.cells {
+				text.WriteString("\t" + s.drawCell(t.title+row.name+c.title, c))
 			}
 		}
 		text.WriteString("\n")
@@ -109,12 +125,12 @@ func (s *screen) draw(points otelkafkatest.Points) []string {
 	return strings.Split(strings.TrimSuffix(aligned.String(), "\n"), "\n")
 }
 
-func (s *screen) drawCell(id string, c column, v cell) string {
+func (s *screen) drawCell(id string, c cell) string {
 	if !c.trend {
-		return c.format(v)
+		return c.String()
 	}
-	s.trends[id] = s.trends[id].Add(v.value, v.present)
-	return fmt.Sprintf("%-5s %s", c.format(v), s.trends[id])
+	s.trends[id] = s.trends[id].Add(c.value.N, c.value.Known)
+	return fmt.Sprintf("%-5s %s", c, s.trends[id])
 }
 
 // fit cuts a frame to the terminal, since lines that wrap or scroll cannot be erased.
@@ -122,6 +138,9 @@ func (s *screen) fit(frame []string) []string {
 	width, height, err := term.GetSize(int(s.terminal.Fd()))
 	if err != nil || width < 2 || height < 2 {
 		return frame
+	}
+	if len(frame) >= height {
+		frame = slices.DeleteFunc(frame, func(line string) bool { return line == "" })
 	}
 	frame = frame[:min(len(frame), height-1)]
 	for i, line := range frame {

@@ -7,20 +7,14 @@ import (
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
-	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
-	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestOnATerminalEachFrameReplacesTheLast(t *testing.T) {
-	lags := func(values ...float64) (points otelkafkatest.Points) {
-		for i, value := range values {
-			tags := attribute.NewSet(semconv.ClientID("thread-1"), semconv.Partition(int32(i)))
-			points = append(points, otelkafkatest.Point{Name: semconv.RecordsLag, Tags: tags, Value: value})
-		}
-		return points
+	lag := func(n float64) *overview.Reading {
+		return &overview.Reading{Threads: []*overview.Thread{{Client: overview.Client{ID: "thread-1"}, Backlog: overview.Backlog{Lag: overview.Of(n)}}}}
 	}
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
@@ -28,8 +22,8 @@ func TestOnATerminalEachFrameReplacesTheLast(t *testing.T) {
 		s.terminal = testkit.Must(os.Open(os.DevNull))(t) // It has no size, so nothing is cut.
 		defer s.terminal.Close()
 
-		s.show(lags(10, 20))
-		s.show(lags(40, 20))
+		s.show(lag(30))
+		s.show(lag(60))
 		s.say("a thread stalls")
 
 		frame := func(lag string) string {

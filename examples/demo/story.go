@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -12,30 +11,31 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
 // The story is told in beats, which are seconds unless -duration changes them.
 const (
-	storyBeats     = 30
-	retentionBeats = 8
+	storyBeats = 30
 
-	storyTopic      = "orders"
-	storyGroup      = "billing"
-	storyPartitions = 6
+	// stuckBeats stands for the 5 minutes after which the status page calls a step stuck.
+	stuckBeats = 5
+
+	billingGroup = "billing"
 )
 
 type story struct {
 	*workers
-	beat        time.Duration
-	metrics     otelkafka.Option
-	say         func(string)
-	cluster     *kfake.Cluster
-	producer    *kgo.Client
-	threads     []*thread
-	controllers []*controller
-	closers     []func()
+	beat         time.Duration
+	metrics      otelkafka.Option
+	say          func(string)
+	cluster      *kfake.Cluster
+	producer     *kgo.Client
+	threads      []*thread
+	tasks        []*billing // of each of threads
+	stopShipping context.CancelFunc
+	controllers  []*controller
+	closers      []func()
 }
 
 type scene struct {
@@ -47,31 +47,37 @@ type scene struct {
 func (s *story) scenes() []scene {
 	beats := func(n int) int64 { return int64(n) * int64(s.beat) }
 	return []scene{
-		{0, "thread-1 joins and takes all six partitions", s.join},
-		{2, "thread-2 joins", s.join},
+		{0, "shipping starts, and waits for billing's invoices", s.startShipping},
+		{0, "billing's thread-1 takes all six partitions, and restores its state", s.join},
+		{3, "thread-2 joins", s.join},
 		{5, "thread-3 joins, and thread-1 is slow to give up a task", func() error {
 			s.threads[0].revokeDelay.Store(beats(3))
 			return s.join()
 		}},
-		{10, "the coordinator evicts thread-2, which loses its tasks", func() error { return s.evict(s.threads[1]) }},
-		{12, "the active controller's loop gets stuck on one event", func() error {
-			s.activeController().stall.Store(beats(7))
+		{10, "the coordinator evicts thread-2, which loses its tasks", func() error { return s.evict(1) }},
+		{12, "thread-1's worker gets stuck on one order, and its lag stays 0", func() error {
+			s.tasks[0].hang.Store(beats(7))
 			return nil
 		}},
-		{14, "thread-3 stalls: its lag grows, and the seconds until loss run down", func() error {
+		{14, "thread-3 stops polling: its lag grows, and the seconds until loss run down", func() error {
 			s.threads[2].stall.Store(beats(12))
 			return nil
 		}},
-		{19, "the controller gets going again, and works off its queue", nil},
+		{19, "the worker goes on, but the active controller gets stuck on one event", func() error {
+			s.activeController().stall.Store(beats(7))
+			return nil
+		}},
+		{21, "shipping dies: its own metrics end, and the view from outside goes on", func() error {
+			s.stopShipping()
+			return nil
+		}},
 		{23, "retention has passed thread-3: its lead is negative", nil},
-		{26, "thread-3 resumes, and counts the records that expired", nil},
+		{26, "the controller and thread-3 go on, and thread-3 counts what expired", nil},
 	}
 }
 
 func playStory(ctx context.Context, beat time.Duration, metrics otelkafka.Option, say func(string)) (application, error) {
-	s := &story{
-		workers: newWorkers(ctx), beat: beat, say: say, metrics: metrics,
-	}
+	s := &story{workers: newWorkers(ctx), beat: beat, say: say, metrics: metrics}
 	if err := s.setStage(); err != nil {
 		s.Close()
 		return nil, err
@@ -79,34 +85,6 @@ func playStory(ctx context.Context, beat time.Duration, metrics otelkafka.Option
 	s.Go(s.produce)
 	s.Go(s.play)
 	return s, nil
-}
-
-// options shorten the usual times to suit a story of half a minute.
-func (s *story) options() []otelkafka.Option {
-	return []otelkafka.Option{s.metrics, otelkafka.WithRefreshInterval(s.beat / 2), otelkafka.WithWindow(3 * s.beat)}
-}
-
-func (s *story) setStage() (err error) {
-	if s.cluster, err = kfake.NewCluster(kfake.NumBrokers(3)); err != nil {
-		return fmt.Errorf("start the in-process cluster: %w", err)
-	}
-	s.onClose(s.cluster.Close)
-	retention := strconv.FormatInt((retentionBeats * s.beat).Milliseconds(), 10)
-	if err := s.cluster.CreateTopic(storyTopic, storyPartitions, map[string]string{"retention.ms": retention}); err != nil {
-		return fmt.Errorf("create the topic: %w", err)
-	}
-	s.producer, err = kgo.NewClient(kgo.SeedBrokers(s.cluster.ListenAddrs()...), kgo.ClientID("cluster"), kgo.DisableClientMetrics(),
-		kgo.DefaultProduceTopic(storyTopic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	if err != nil {
-		return err
-	}
-	s.onClose(s.producer.Close)
-	watcher, err := otelkgo.WatchGroups(s.producer, s.options()...)
-	if err != nil {
-		return err
-	}
-	s.onClose(func() { _ = watcher.Close() }) // The demo is ending.
-	return s.startControllers()
 }
 
 func (s *story) play() {
@@ -127,37 +105,39 @@ func (s *story) play() {
 	}
 }
 
-// produce writes 120 records a beat, and plays the brokers' retention timer.
-func (s *story) produce() {
-	for s.ctx.Err() == nil {
-		for range 30 {
-			s.producer.Produce(s.ctx, kgo.StringRecord("an order"), nil)
-		}
-		s.cluster.ApplyRetention()
-		pause(s.ctx, s.beat/4)
+// start runs a thread until ctx ends.
+func (s *story) start(ctx context.Context, name, group, topic string, tasks tasks) (*thread, error) {
+	t, err := newThread(name, topic, tasks, append(s.connection(),
+		kgo.ConsumerGroup(group), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.HeartbeatInterval(s.beat/4),
+	), s.options()...)
+	if err == nil {
+		s.Go(func() { t.run(ctx, func(error) {}) }) // The story causes its errors.
 	}
+	return t, err
+}
+
+func (s *story) startShipping() error {
+	var ctx context.Context
+	ctx, s.stopShipping = context.WithCancel(s.ctx)
+	_, err := s.start(ctx, "shipping", "shipping", invoices, reading{commits: true})
+	return err
 }
 
 func (s *story) join() error {
-	t, err := newThread("thread-"+strconv.Itoa(len(s.threads)+1), []kgo.Opt{
-		kgo.SeedBrokers(s.cluster.ListenAddrs()...), kgo.ConsumerGroup(storyGroup), kgo.ConsumeTopics(storyTopic),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.HeartbeatInterval(s.beat / 4),
-		kgo.AutoCommitInterval(time.Hour), // A commit that meets the eviction first would hide the loss.
-		kgo.FetchMaxWait(max(s.beat/4, 10*time.Millisecond)), kgo.MetadataMinAge(s.beat / 4),
-	}, s.options()...)
-	if err != nil {
-		return err
+	tasks := &billing{story: s, name: "thread-" + strconv.Itoa(len(s.threads)+1), stores: map[int32]map[string]int{}}
+	if len(s.threads) == 0 {
+		tasks.restoreDelay.Store(int64(s.beat / 8))
 	}
-	s.threads = append(s.threads, t)
-	s.Go(func() { t.run(s.ctx, func(error) {}) }) // The story causes its errors.
-	return nil
+	t, err := s.start(s.ctx, tasks.name, billingGroup, orders, tasks)
+	s.threads, s.tasks = append(s.threads, t), append(s.tasks, tasks)
+	return err
 }
 
-func (s *story) evict(t *thread) error {
-	member, _ := t.client.GroupMetadata()
+func (s *story) evict(thread int) error {
+	s.tasks[thread].setEvicted(true)
+	member, _ := s.threads[thread].client.GroupMetadata()
 	req := kmsg.NewPtrLeaveGroupRequest()
-	req.Group, req.Members = storyGroup, []kmsg.LeaveGroupRequestMember{{MemberID: member}}
+	req.Group, req.Members = billingGroup, []kmsg.LeaveGroupRequestMember{{MemberID: member}}
 	resp, err := req.RequestWith(s.ctx, s.producer)
 	if err != nil {
 		return err

@@ -2,91 +2,71 @@ package main
 
 import (
 	"slices"
-	"strconv"
+	"strings"
 
-	"go.opentelemetry.io/otel/attribute"
-
-	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
-	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/internal/overview"
 )
 
-// table has a row for each value of the tag key among its columns' metrics.
+// table has the same columns in each of its rows.
 type table struct {
-	title   string
-	key     attribute.Key
-	columns []column
+	title string
+	rows  []row
 }
 
-type column struct {
-	title, metric string
-	combine       func(values []float64) float64
-	decimals      int
-	trend         bool
+type row struct {
+	name  string
+	cells []cell
 }
 
-var tables = []table{
-	{"consumer", semconv.ClientIDKey, []column{
-		{title: "tasks", metric: semconv.AssignedPartitions, combine: sum},
-		{title: "lag", metric: semconv.RecordsLag, combine: sum, trend: true},
-		{title: "lead", metric: semconv.RecordsLead, combine: slices.Min[[]float64], trend: true},
-		{title: "loss-in-s", metric: semconv.RecordsLeadTime, combine: slices.Min[[]float64], decimals: 1, trend: true},
-		{title: "expired", metric: semconv.RecordsExpiredTotal, combine: sum},
-	}},
-	{"listener", semconv.ThreadIDKey, []column{
-		{title: "assigned-ms", metric: semconv.TasksAssignedLatencyMax, combine: sum},
-		{title: "revoked-ms", metric: semconv.TasksRevokedLatencyMax, combine: sum},
-		{title: "lost-ms", metric: semconv.TasksLostLatencyMax, combine: sum},
-		{title: "running-ms", metric: semconv.TasksCallbackActiveTime, combine: sum, trend: true},
-	}},
-	{"groups", semconv.ClientIDKey, []column{
-		{title: "stable", metric: semconv.NumGroupsStable, combine: sum},
-		{title: "preparing", metric: semconv.NumGroupsPreparingRebalance, combine: sum},
-		{title: "completing", metric: semconv.NumGroupsCompletingRebalance, combine: sum},
-		{title: "empty", metric: semconv.NumGroupsEmpty, combine: sum},
-	}},
-	{"raft", semconv.ThreadIDKey, []column{
-		{title: "active", metric: semconv.ActiveControllerCount, combine: sum},
-		{title: "idle", metric: semconv.AvgIdleRatio, combine: sum, decimals: 2, trend: true},
-		{title: "event-ms", metric: semconv.EventActiveTime, combine: sum},
-		{title: "applied", metric: semconv.LastAppliedRecordOffset, combine: sum},
-	}},
-}
-
-func sum(values []float64) (total float64) {
-	for _, v := range values {
-		total += v
-	}
-	return total
-}
-
-// cell is a value that may be absent.
 type cell struct {
-	value   float64
-	present bool
+	title    string
+	value    overview.Value
+	decimals int
+	trend    bool
 }
 
-func (c column) read(points otelkafkatest.Points) cell {
-	if values := points.Find(c.metric).Values(); len(values) > 0 {
-		return cell{c.combine(values), true}
+func (c cell) String() string { return c.value.Format(c.decimals) }
+
+// add leaves out a row of which nothing is known.
+func (t *table) add(name string, cells ...cell) {
+	if slices.ContainsFunc(cells, func(c cell) bool { return c.value.Known }) {
+		t.rows = append(t.rows, row{overview.Name(name), cells})
 	}
-	return cell{}
 }
 
-func (c column) format(v cell) string {
-	if !v.present {
-		return "-"
-	}
-	return strconv.FormatFloat(v.value, 'f', c.decimals, 64)
+func milliseconds(seconds overview.Value) overview.Value {
+	return overview.Value{N: 1000 * seconds.N, Known: seconds.Known}
 }
 
-// rows returns the sorted names of t's rows.
-func (t table) rows(points otelkafkatest.Points) []string {
-	var names []string
-	for _, c := range t.columns {
-		for _, p := range points.Find(c.metric) {
-			names = append(names, p.Tag(t.key))
+// tables picks from a reading what the story is about.
+func tables(r *overview.Reading) []table {
+	consumers, workers, listeners := table{title: "consumer"}, table{title: "worker"}, table{title: "listener"}
+	for _, t := range r.Threads {
+		consumers.add(t.ID, cell{title: "tasks", value: t.Assigned},
+			cell{title: "lag", value: t.Lag, trend: true}, cell{title: "lead", value: t.Lead, trend: true},
+			cell{title: "loss-in-s", value: t.LossIn, decimals: 1, trend: true}, cell{title: "expired", value: t.Expired})
+		// A thread's one client both consumes and produces.
+		if i := slices.IndexFunc(r.Outputs, func(o *overview.Output) bool { return o.ID == t.ID }); i >= 0 && t.Processed.Known {
+			workers.add(t.ID, cell{title: "done", value: t.Processed}, cell{title: "uncommitted", value: t.Uncommitted, trend: true},
+				cell{title: "in-process-s", value: t.InProcess, decimals: 1, trend: true}, cell{title: "sent", value: r.Outputs[i].Sent})
 		}
+		listeners.add(t.ID, cell{title: "assigned-ms", value: milliseconds(t.AssignedLatency)},
+			cell{title: "revoked-ms", value: milliseconds(t.RevokedLatency)}, cell{title: "lost-ms", value: milliseconds(t.LostLatency)},
+			cell{title: "running-ms", value: milliseconds(t.InCallback), trend: true})
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	outside, groups, raft := table{title: "outside"}, table{title: "groups"}, table{title: "raft"}
+	for _, g := range r.Groups {
+		outside.add(g.Group, cell{title: "members", value: g.Members}, cell{title: "lag", value: g.Lag, trend: true},
+			cell{title: "stalled-s", value: g.Stalled, decimals: 1, trend: true})
+	}
+	slices.SortFunc(outside.rows, func(a, b row) int { return strings.Compare(a.name, b.name) }) // Rows that change places are hard to follow.
+	for _, c := range r.Coordinators {
+		in := func(title, state string) cell { return cell{title: title, value: overview.Of(c.States[state])} }
+		groups.add(c.ID, in("stable", "Stable"), in("preparing", "PreparingRebalance"), in("completing", "CompletingRebalance"), in("empty", "Empty"))
+	}
+	for _, c := range r.Controllers {
+		raft.add(c.ThreadID, cell{title: "active", value: c.Active}, cell{title: "idle", value: c.Idle, decimals: 2, trend: true},
+			cell{title: "event-ms", value: milliseconds(c.InEvent)}, cell{title: "applied", value: c.Applied})
+	}
+	return slices.DeleteFunc([]table{consumers, workers, outside, raft, listeners, groups}, func(t table) bool { return len(t.rows) == 0 })
 }

@@ -42,9 +42,8 @@ func readTopic(ctx context.Context, s settings, metrics otelkafka.Option, say fu
 		return nil, err
 	}
 	group := "kafka-otel-demo-" + strings.ToLower(rand.Text()[:8])
-	reader, err := newThread("thread-1", []kgo.Opt{
-		kgo.SeedBrokers(s.brokers...), kgo.ConsumerGroup(group), kgo.ConsumeTopics(s.topic), kgo.DisableAutoCommit(),
-	}, metrics, otelkafka.WithRefreshInterval(time.Second))
+	reader, err := newThread("thread-1", s.topic, reading{}, []kgo.Opt{kgo.SeedBrokers(s.brokers...), kgo.ConsumerGroup(group)},
+		metrics, otelkafka.WithRefreshInterval(time.Second))
 	if err != nil {
 		return nil, err
 	}

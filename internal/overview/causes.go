@@ -82,6 +82,6 @@ func (d *diagnosis) worksThroughPoll(t *Thread) bool {
 	commits := d.history.surely(t.Client, commitMoved, lately) || slices.ContainsFunc(t.partitions, func(p *Partition) bool {
 		return p.Uncommitted.N > 0 && p.CommitStalled.Known && p.CommitStalled.N < lately.Seconds()
 	})
-	handles := t.InProcess.Known || t.ProcessLatency.Known
+	handles := t.InProcess.Known || t.ProcessLatency.Known && d.history.maybe(t.Client, recordDone, lately)
 	return commits || d.history.surely(t.Client, recordDone, lately) || handles && !d.history.only(t.Client, recordFailed, recordDone, d.limit)
 }

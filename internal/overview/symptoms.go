@@ -26,16 +26,21 @@ func (d *diagnosis) failures() {
 
 // waits finds the partitions on which records wait with no cause found.
 func (d *diagnosis) waits() {
-	catchingUp := map[*Thread]bool{}
+	catchingUp, excused := map[*Thread]bool{}, map[*Thread]bool{}
 	for _, t := range d.Threads {
 		catchingUp[t] = d.catchesUp(t)
+		// The last records of a partition are no lag, and may take a while.
+		excused[t] = d.history.holds(t.Client, caughtUpSome, catchingUp[t], 2*d.notice())
 	}
 	unexplained := func(p *Partition, wait Value, format string) *Problem {
 		if d.explained[p.thread] || d.restores {
 			return nil
 		}
 		if catchingUp[p.thread] {
-			return warning(d.waiting(wait, p.Client, "%s: records have waited for %s, while other partitions are worked off", p.Name()))
+			format = "%s: records have waited for %s, while other partitions are worked off"
+		}
+		if excused[p.thread] {
+			return warning(d.waiting(wait, p.Client, format, p.Name()))
 		}
 		return d.waiting(wait, p.Client, format, p.Name())
 	}
@@ -47,7 +52,7 @@ func (d *diagnosis) waits() {
 			return nil
 		}
 		// Sarama does not show whether it tries to commit, and is told by having no polls.
-		if t := p.thread; t.ProcessLatency.Known && t.LastPoll.Known && !t.FailedCommits.Known && !catchingUp[t] {
+		if t := p.thread; t.ProcessLatency.Known && t.LastPoll.Known && !t.FailedCommits.Known && !excused[t] {
 			return warning(unexplained(p, p.CommitStalled, "%s: records are being finished, and no commit has been tried for %s"))
 		}
 		return unexplained(p, p.CommitStalled, "%s: records were handed over, and the commit has not moved for %s")
@@ -84,11 +89,9 @@ func (t *Thread) sharesWork(other *Thread) bool {
 func (d *diagnosis) catchesUp(t *Thread) bool {
 	lately := func(e event) bool { return d.history.surely(t.Client, e, d.notice()) }
 	behind := slices.ContainsFunc(t.partitions, func(p *Partition) bool { return p.Stalled.Known && !d.slow(p.Stalled) && d.slow(p.LagTime) })
-	now := behind && (t.ProcessLatency.Known || lately(recordHandedOver)) ||
+	return behind && (t.ProcessLatency.Known || lately(recordHandedOver)) ||
 		d.slow(t.LastPoll) && d.worksThroughPoll(t) ||
 		lately(commitMoved) && !d.history.maybe(t.Client, uncommittedGrew, d.notice())
-	// The last records of a partition are no lag, and may take a while.
-	return d.history.holds(t.Client, caughtUpSome, now, 2*d.notice())
 }
 
 // blindSpots finds the reasons why the page may show less than there is.

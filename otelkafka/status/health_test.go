@@ -67,6 +67,14 @@ func TestWhatARestartCanCure(t *testing.T) {
 		poll(consumer, 0, 10, 20)
 		s.healthy()
 	})
+	scene(t, "a loop that stops after its last record is not said to be working", func(_ *testing.T, s *service) {
+		s.end.Store(20)
+		poll(s.consumer(1), 0, 0, 10)
+		s.begin().End(nil)
+		s.healthy()
+		time.Sleep(70 * time.Second) // Its latency is still in the window.
+		s.says("app: the loop has not polled for 70 s")
+	})
 	scene(t, "a loop that tries one record for ever", func(t *testing.T, s *service) {
 		s.end.Store(20)
 		poll(s.consumer(1), 0, 0, 10)
