@@ -61,7 +61,7 @@ func parseTags(set *attribute.Set) (t tags) {
 	return t
 }
 
-func gather(collected *metricdata.ResourceMetrics, now time.Time) *Reading {
+func gather(collected *metricdata.ResourceMetrics, now time.Time, limit time.Duration) *Reading {
 	ts := new(tables)
 	for _, scope := range collected.ScopeMetrics {
 		if !strings.HasPrefix(scope.Scope.Name, instrument.ScopePrefix) {
@@ -83,7 +83,7 @@ func gather(collected *metricdata.ResourceMetrics, now time.Time) *Reading {
 		}
 	}
 	service, _ := collected.Resource.Set().Value("service.name")
-	r := ts.reading()
+	r := ts.reading(min(usualWait, notice(limit)))
 	r.Time, r.Service = now, strings.TrimPrefix(service.AsString(), "unknown_service:")
 	return r
 }

@@ -3,6 +3,7 @@ package overview
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 func (t *Thread) sumPartitions() {
@@ -18,12 +19,13 @@ func (t *Thread) sumPartitions() {
 	}
 }
 
-// noticeable is the wait, in seconds, below which partitions are not ranked by it. Healthy ones wait that long for a commit.
-const noticeable = 10
+// usualWait is how long a healthy partition may wait for a commit.
+const usualWait = 10 * time.Second
 
 // compare puts the worse first: by loss, by a record that is stuck, by any other wait, and then by lag.
-func (p *Partition) compare(other *Partition) int {
-	steps := func(seconds float64) int64 { return int64(seconds / noticeable) }
+// Waits count in whole steps, so that healthy partitions are not shuffled by theirs.
+func (p *Partition) compare(other *Partition, step time.Duration) int {
+	steps := func(seconds float64) int64 { return int64(seconds / step.Seconds()) }
 	waited := func(p *Partition) int64 { return steps(max(p.Stalled.N, p.CommitStalled.N, p.TransactionStalled.N)) }
 	if order := cmp.Or(
 		p.compareLoss(&other.Backlog), cmp.Compare(steps(other.InProcess.N), steps(p.InProcess.N)),

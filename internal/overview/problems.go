@@ -89,7 +89,9 @@ func list[Row any](d *diagnosis, step string, rows []*Row, find func(row *Row) *
 }
 
 // notice is how long a wait must be to be listed at all.
-func (d *diagnosis) notice() time.Duration { return d.limit / 5 }
+func notice(limit time.Duration) time.Duration { return limit / 5 }
+
+func (d *diagnosis) notice() time.Duration { return notice(d.limit) }
 
 func (d *diagnosis) stuck(wait Value) bool { return wait.N >= d.limit.Seconds() }
 

@@ -53,7 +53,7 @@ func (r *Reader) Read() (*Reading, error) {
 	if err != nil { // It is from another library's callback, and our values are whole.
 		report.Latest.Handle(err)
 	}
-	reading := gather(&r.collected, time.Now())
+	reading := gather(&r.collected, time.Now(), r.limit)
 	r.history.add(reading, r.limit)
 	reading.Problems = diagnose(reading, &r.history, r.limit)
 	return reading, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // key is what a row is of. Each kind of row fills the fields that it needs.
@@ -100,7 +101,7 @@ func (ts *tables) controller(t *tags) *Controller {
 }
 
 // reading gives each row the values that come from its parts, and sorts the rows.
-func (ts *tables) reading() *Reading {
+func (ts *tables) reading(step time.Duration) *Reading {
 	ts.threads.rows = slices.DeleteFunc(ts.threads.rows, func(t *Thread) bool { return !t.open })
 	ts.outputs.rows = slices.DeleteFunc(ts.outputs.rows, func(o *Output) bool { return !o.Pending.Known })
 	for _, t := range ts.threads.rows {
@@ -110,8 +111,8 @@ func (ts *tables) reading() *Reading {
 		g.sumTopics()
 	}
 	return &Reading{
-		Threads:    ts.threads.sorted(func(a, b *Thread) int { return a.Client.compare(b.Client) }),
-		Partitions: ts.partitions.sorted((*Partition).compare),
+		Threads:    ts.threads.sorted(func(a, b *Thread) int { return a.compare(b.Client) }),
+		Partitions: ts.partitions.sorted(func(a, b *Partition) int { return a.compare(b, step) }),
 		Outputs:    ts.outputs.sorted(func(a, b *Output) int { return a.compare(b.Client) }),
 		Groups: ts.groups.sorted(func(a, b *Group) int {
 			return cmp.Or(a.compare(&b.GroupBacklog), cmp.Compare(a.Group, b.Group), a.watcher.compare(b.watcher))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/metric"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
@@ -225,7 +226,7 @@ func TestAFaultOfTheMetricsRestartsNothing(t *testing.T) {
 	})
 	scene(t, "the provider is shut down", func(t *testing.T, s *service) {
 		s.healthy()
-		assert.NoError(t, s.provider.Shutdown(t.Context()))
+		require.NoError(t, s.provider.Shutdown(t.Context()))
 		passes(t, s, "shutdown")
 	})
 	scene(t, "another library's callback panics", func(t *testing.T, s *service) {

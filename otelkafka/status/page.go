@@ -124,7 +124,7 @@ func percent(ratio overview.Value) string {
 // latency is for a time that is usually far below a second.
 func latency(seconds overview.Value) string {
 	switch {
-	case !seconds.Known || seconds.N >= 10:
+	case !seconds.Known || seconds.N == 0 || seconds.N >= 10:
 		return seconds.Duration()
 	case seconds.N < 0.01:
 		return fmt.Sprintf("%.2fms", 1000*seconds.N)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -164,6 +165,16 @@ func section(t *testing.T, page, id string) string {
 	match := regexp.MustCompile(`(?s)<section id="` + id + `".*?</section>`).FindString(page)
 	require.NotEmpty(t, match, id)
 	return match
+}
+
+func TestAStuckPartitionComesFirstUnderAShortLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newService(t, status.New(status.WithStuckAfter(5*time.Second)))
+		s.consumer(4)
+		s.begin()
+		time.Sleep(2 * time.Second)
+		assert.Equal(t, "orders/3", s.read().Partitions[0].Name())
+	})
 }
 
 func TestManyPartitions(t *testing.T) {
