@@ -81,7 +81,7 @@ func run(ctx context.Context, s settings, screen *screen) error {
 	}
 	defer app.Close()
 	defer telemetry.flush() // Gauges end with the application, so they go out first.
-	screen.say("the status page is at " + page.url)
+	screen.pin("the status page is at " + page.url)
 
 	if s.duration > 0 {
 		var cancel context.CancelFunc

@@ -26,6 +26,7 @@ type screen struct {
 	began    time.Time
 
 	mu     sync.Mutex
+	pinned []string // at the top of each frame
 	frame  []string // now on the terminal
 	trends map[string]trend.Line
 }
@@ -47,6 +48,17 @@ func (s *screen) say(text string) {
 	s.write(s.stamp()+text+"\n", s.frame)
 }
 
+// pin tells something that must not scroll away.
+func (s *screen) pin(text string) {
+	if s.terminal == nil {
+		s.say(text)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pinned = []string{"", text}
+}
+
 // show draws a reading.
 func (s *screen) show(r *overview.Reading) {
 	s.mu.Lock()
@@ -55,7 +67,7 @@ func (s *screen) show(r *overview.Reading) {
 		s.write(s.plainLines(r), nil)
 		return
 	}
-	s.write("", s.fit(s.draw(r)))
+	s.write("", s.fit(slices.Concat(s.pinned, s.draw(r))))
 }
 
 // write erases the frame, adds text that stays, and draws a new frame.

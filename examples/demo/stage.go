@@ -40,7 +40,7 @@ func (s *story) setStage() (err error) {
 	s.onClose(s.cluster.Close)
 	for topic, configs := range map[string]map[string]string{
 		orders:    {"retention.ms": strconv.FormatInt((retentionBeats * s.beat).Milliseconds(), 10)},
-		invoices:  {"retention.ms": "3600000"},
+		invoices:  {"retention.ms": "600000"},
 		changelog: {"cleanup.policy": "compact"},
 	} {
 		if err := s.cluster.CreateTopic(topic, storyPartitions, configs); err != nil {

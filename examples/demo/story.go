@@ -59,7 +59,7 @@ func (s *story) scenes() []scene {
 			s.tasks[0].hang.Store(beats(7))
 			return nil
 		}},
-		{14, "thread-3 stops polling: its lag grows, and the seconds until loss run down", func() error {
+		{14, "thread-3 stops polling, and the seconds until it loses data run down", func() error {
 			s.threads[2].stall.Store(beats(12))
 			return nil
 		}},

@@ -22,8 +22,11 @@ const (
 	// PageWithin is how soon after an incident begins its page must come.
 	PageWithin = 10 * time.Minute
 
-	// ExportInterval is the default of the OTel SDK, and ScrapeInterval that of deploy/prometheus.yaml.
-	ExportInterval, ScrapeInterval = time.Minute, 15 * time.Second
+	// ExportInterval is the default of the OTel SDK.
+	ExportInterval = time.Minute
+
+	// ScrapeInterval is that of deploy/prometheus.yaml.
+	ScrapeInterval = 15 * time.Second
 
 	// Cluster is the value of the attribute "cluster" that the wrappers are given. An alert must keep it.
 	Cluster = "eu"

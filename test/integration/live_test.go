@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -108,7 +109,7 @@ func TestLiveDrills(t *testing.T) {
 				data, err := get[struct{ Result []found }](servers, "query_range", url.Values{
 					"query": {query}, "start": {began.Format(time.RFC3339)}, "end": {time.Now().Format(time.RFC3339)}, "step": {"1"},
 				})
-				assert.NoError(t, err, query)
+				require.NoError(t, err, query)
 				assert.NotEmpty(t, data.Result, "%s: %s", title, query)
 			}
 		}

@@ -76,7 +76,8 @@ var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
 	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                               // the clients' settings
 	`metric_expiration|translation_strategy|honor_labels|promote_resource_attributes`, // those of the Collector and Prometheus
 	`[a-z-]+-metrics|task-id|processor-node-id`,                                       // Java's groups and tags
-	`kafka-otel|kgo-\d|loss-in-s`,
+	`kafka-otel|kgo-\d|commit_refused`,
+	`[a-z-]+-m?s`, // the demo's columns
 }, "|") + `)$`)
 
 var (

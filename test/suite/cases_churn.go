@@ -85,6 +85,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 		}
 	}
 	// kfake never expires a member that vanished during its first join. Only a later rebalance removes it.
+	// It also restarts its rebalance timer at each join, so on an overloaded machine this wait can run out in PreparingRebalance.
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
 		if group := s.Fake.GroupInfo(s.Group); group != nil {
 			assert.Contains(t, []string{"Stable", "Empty"}, group.State)
@@ -102,7 +103,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	for len(s.Attending) > 0 {
 		leave()
 	}
-	leaving.Wait()
+	leaving.Wait() // On an overloaded machine confluent-kafka-go, wrapped or not, can hang in a Close that meets a rebalance.
 	for _, m := range semconv.Catalogue() {
 		if m.Kind == semconv.Gauge {
 			s.Now(Of(m.Name))

@@ -27,7 +27,7 @@ const (
 
 func TestMain(m *testing.M) {
 	if serve, isHelper := helpers[os.Getenv(helperVariable)]; !isHelper {
-		testkit.AllowErrors("by default the SDK folds") // The collectors here have no such limit.
+		testkit.AllowErrors("the SDK by default folds") // The collectors here have no such limit.
 		testkit.Main(m)
 	} else if err := serve(); err != nil {
 		log.Fatal(err)
