@@ -29,6 +29,7 @@ const (
 	commitMoved
 	commitFailed
 	uncommittedGrew
+	joinedGroup
 	outputWritten
 	outputFailed
 	transactionCommitted
@@ -46,6 +47,7 @@ const (
 type change struct {
 	value     float64
 	after, by time.Time
+	earlier   time.Time // after, of the growth before the last
 	since     time.Time // the first reading that had it
 }
 
@@ -58,7 +60,7 @@ func (h *history) add(r *Reading, keep time.Duration) {
 			last.since = r.Time
 		}
 		if value > last.value {
-			last.after, last.by = h.readAt, r.Time
+			last.earlier, last.after, last.by = last.after, h.readAt, r.Time
 		}
 		last.value = value
 		next[subject{c, e}] = last
@@ -66,6 +68,7 @@ func (h *history) add(r *Reading, keep time.Duration) {
 	for _, t := range r.Threads {
 		note(t.Client, recordHandedOver, t.Consumed.N)
 		note(t.Client, uncommittedGrew, t.Uncommitted.N)
+		note(t.Client, joinedGroup, t.Rebalances.N)
 		note(t.Client, recordDone, t.Processed.N-t.Failed.N)
 		note(t.Client, recordFailed, t.Failed.N)
 		note(t.Client, recordExpired, t.Expired.N)
@@ -96,6 +99,11 @@ func (h *history) holds(c Client, state event, now bool, d time.Duration) bool {
 // surely reports whether e is known to have happened within the last d.
 func (h *history) surely(c Client, e event, d time.Duration) bool {
 	return h.changes[subject{c, e}].after.After(h.readAt.Add(-d))
+}
+
+// twice reports whether e is known to have happened at least twice within the last d.
+func (h *history) twice(c Client, e event, d time.Duration) bool {
+	return h.changes[subject{c, e}].earlier.After(h.readAt.Add(-d))
 }
 
 // maybe reports whether e has happened, and is not known to be older than d.

@@ -36,6 +36,10 @@ func (d *diagnosis) waits() {
 		if d.explained[p.thread] || d.restores {
 			return nil
 		}
+		// A client that keeps joining its group again, and rereads what it has not committed, is not catching up.
+		if d.stuck(p.CommitStalled) && d.history.twice(p.Client, joinedGroup, 2*d.notice()) {
+			return d.waiting(wait, p.Client, format, p.Name())
+		}
 		if catchingUp[p.thread] {
 			format = "%s: records have waited for %s, while other partitions are worked off"
 		}
