@@ -49,14 +49,15 @@ groups:
           and ignoring (otel_scope_name, otel_scope_version, otel_scope_schema_url) last_poll_seconds_ago
           unless ignoring (thread_id, otel_scope_name, otel_scope_version, otel_scope_schema_url) failed_commit_total
 
-      # A client that retries a record by joining its group again has no partitions in between.
+      # A client that retries a record by joining its group again has no partitions in between. Several exports
+      # in a row may fall there, so a shorter stall counts while it is still being handed records.
       - record: kafka_otel:partition_stalled_seconds
         expr: |
           partition_stalled_time_seconds > 300
           or (
-            last_over_time(partition_stalled_time_seconds[5m]) > 300
+            last_over_time(partition_stalled_time_seconds[5m]) > 120
             and ignoring (topic, partition) assigned_partitions == 0
-            and ignoring (partition) changes(records_consumed_total[3m]) > 0
+            and ignoring (partition) changes(records_consumed_total[2m]) > 0
           )
 
       # Every step that has been stuck for 5 minutes, with the labels that say where. Errors

@@ -29,6 +29,21 @@ tests:
         eval_time: 16m
         exp_samples: []
 
+  - name: a retry by rejoining pages though exports miss its partition, and a member that has become a spare does not
+    interval: 1m
+    input_series:
+      - {series: 'partition_stalled_time_seconds{job="retry", group_id="g", topic="t", partition="0"}', values: 0+60x4 stale}
+      - {series: 'assigned_partitions{job="retry", group_id="g"}', values: 1x4 0x10}
+      - {series: 'records_consumed_total{job="retry", group_id="g", topic="t"}', values: 0+10x15}
+      - {series: 'partition_stalled_time_seconds{job="spare", group_id="h", topic="t", partition="0"}', values: 0+60x4 stale}
+      - {series: 'assigned_partitions{job="spare", group_id="h"}', values: 1x4 0x10}
+      - {series: 'records_consumed_total{job="spare", group_id="h", topic="t"}', values: 0+10x5 50x9}
+    promql_expr_test:
+      - expr: last_over_time(ALERTS{alertstate="firing", severity="critical"}[1h])
+        eval_time: 8m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="KafkaPartitionStalled", alertstate="firing", severity="critical", stuck_step="partition", job="retry", group_id="g"}', value: 1}
+
   - name: data loss is near on partition 0, but not on one that is caught up with a short retention
     interval: 1m
     input_series:
