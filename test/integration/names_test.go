@@ -4,6 +4,7 @@ package integration
 
 import (
 	"io/fs"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -23,6 +24,7 @@ var everything = strings.NewReplacer("$job", ".*", "$group", ".*", "$topic", ".*
 var (
 	quoted     = regexp.MustCompile(`"[^"]*"`)
 	labelList  = regexp.MustCompile(`\b(?:by|without|on|ignoring|group_left) \(([^)]*)\)|\{([^}]*)\}`)
+	grouping   = regexp.MustCompile(`\bby \(([^)]*)\)`)
 	language   = regexp.MustCompile(`\w+\(|\b(sum|min|max|count|group|and|or|unless|offset|group_left)\b`)
 	identifier = regexp.MustCompile(`\b[A-Za-z_][\w:]*`)
 )
@@ -31,14 +33,30 @@ var (
 type exported struct{ series, labels []string }
 
 func (e exported) checkQuery(t *testing.T, query string) {
-	bare := quoted.ReplaceAllString(query, "")
-	for _, list := range labelList.FindAllStringSubmatch(bare, -1) {
+	for _, list := range labelList.FindAllStringSubmatch(quoted.ReplaceAllString(query, ""), -1) {
 		for _, label := range identifier.FindAllString(list[1]+list[2], -1) {
 			assert.True(t, slices.Contains(e.labels, label), "no series has the label %s of %s", label, query)
 		}
 	}
-	for _, name := range identifier.FindAllString(language.ReplaceAllString(labelList.ReplaceAllString(bare, " "), " "), -1) {
+	for _, name := range seriesOf(query) {
 		assert.True(t, slices.Contains(e.series, name), "no series is named %s, as in %s", name, query)
+	}
+}
+
+func seriesOf(query string) []string {
+	for _, other := range []*regexp.Regexp{quoted, labelList, language} {
+		query = other.ReplaceAllString(query, " ")
+	}
+	return identifier.FindAllString(query, -1)
+}
+
+// checkGrouping checks that each series in a query has the labels that the query groups by.
+func (s stack) checkGrouping(t *testing.T, query string) {
+	for _, group := range grouping.FindAllStringSubmatch(query, -1) {
+		for _, name := range seriesOf(query) {
+			labels := testkit.Must(get[[]string](s, "labels", url.Values{"match[]": {name}}))(t)
+			assert.Subset(t, labels, strings.Split(group[1], ", "), "%s in %s", name, query)
+		}
 	}
 }
 
@@ -59,10 +77,12 @@ func checkNames(t *testing.T, servers stack) {
 			e.series = append(e.series, rule.Name)
 		}
 		e.checkQuery(t, rule.Query)
+		servers.checkGrouping(t, rule.Query)
 	}
 	for _, queries := range dashboardQueries(t, everything) {
 		for _, query := range queries {
 			e.checkQuery(t, query)
+			servers.checkGrouping(t, query)
 		}
 	}
 	project := os.DirFS("../..")
