@@ -86,9 +86,14 @@ func (s *screen) write(text string, frame []string) {
 func problemLines(r *overview.Reading) (lines []string) {
 	shown := map[string]bool{}
 	for _, p := range r.Problems {
-		if !shown[p.Step] && len(lines) < shownProblems {
-			shown[p.Step], lines = true, append(lines, map[bool]string{false: "note: ", true: "CRITICAL: "}[p.Critical]+p.Text)
+		if shown[p.Step] || len(lines) == shownProblems {
+			continue
 		}
+		level := "note: "
+		if p.Critical {
+			level = "CRITICAL: "
+		}
+		shown[p.Step], lines = true, append(lines, level+p.Text)
 	}
 	return lines
 }
