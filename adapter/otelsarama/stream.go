@@ -23,7 +23,8 @@ type stream struct {
 
 	mu      sync.Mutex
 	feed    feed                           // nil until the application has the channel
-	buffer  <-chan *sarama.ConsumerMessage // nil in a relay
+	buffer  <-chan *sarama.ConsumerMessage // the application's channel
+	relayed bool                           // A relay notes a message after it has sent it, and the interceptor before.
 	origin  fetch.Offset
 	initial bool // origin is an end of the log, for want of a commit in range
 	ended   bool
@@ -91,9 +92,13 @@ func (s *stream) note(o offer) bool {
 		}
 		s.ring = grown
 	}
-	*s.at(s.offered), s.taken = o, s.offered-waiting
+	*s.at(s.offered), s.taken = o, max(s.offered-waiting, 0)
 	s.offered++
-	s.blocked = s.buffer != nil && waiting == cap(s.buffer)
+	if s.relayed {
+		s.sent = s.offered
+	} else {
+		s.blocked = s.buffer != nil && waiting == cap(s.buffer)
+	}
 	return true
 }
 
@@ -108,7 +113,8 @@ func (s *stream) attach(from feed, origin fetch.Offset, initial, intercepted boo
 		s.blocked = s.offered > cap(s.buffer)
 		return s.buffer
 	}
-	relayed := make(chan *sarama.ConsumerMessage)
+	relayed := make(chan *sarama.ConsumerMessage, relayRoom(cap(from.Messages())))
+	s.buffer, s.relayed = relayed, true
 	go s.relay(from.Messages(), relayed, stop)
 	return relayed
 }
@@ -123,7 +129,7 @@ func (s *stream) delivered() int {
 		return 0
 	}
 	waiting := len(s.buffer)
-	if s.buffer != nil && s.sent < s.offered || s.blocked && waiting == cap(s.buffer) {
+	if s.sent < s.offered || s.blocked && waiting == cap(s.buffer) {
 		waiting++
 	}
 	return max(s.offered-waiting, s.taken)

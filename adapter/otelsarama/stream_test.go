@@ -1,6 +1,7 @@
 package otelsarama
 
 import (
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,4 +49,33 @@ func TestAMessageOnItsWayToTheChannelIsNotHandedOver(t *testing.T) {
 		take(messages - taken)
 		assert.Equal(t, fetch.At(messages), position())
 	})
+}
+
+func TestARelayKnowsHowManyWereTakenWhateverItsRoom(t *testing.T) {
+	for saramas, room := range map[int]int{0: 0, 7: 0, 8: 1, 256: 32, 10_000: 32} {
+		synctest.Test(t, func(t *testing.T) {
+			const messages = 300
+			s, channel, random := &stream{}, make(channelFeed, saramas), rand.New(rand.NewPCG(1, uint64(saramas)))
+			relayed := s.attach(channel, fetch.At(0), false, false, nil)
+			assert.Equal(t, room, cap(relayed))
+			go func() {
+				defer close(channel)
+				for offset := range int64(messages) {
+					channel <- &sarama.ConsumerMessage{Offset: offset, Value: []byte("12")}
+				}
+			}()
+			for taken, bytes := int64(0), 0; taken < messages; {
+				for range min(random.Int64N(50), messages-taken) {
+					assert.Equal(t, taken, (<-relayed).Offset)
+					taken++
+				}
+				synctest.Wait()
+				claim, progress := s.claim(false, new(commits))
+				bytes += progress.Bytes
+				assert.Equal(t, fetch.At(taken), claim.Position)
+				assert.EqualValues(t, 2*taken, bytes)
+				assert.Equal(t, taken == messages, claim.Drained)
+			}
+		})
+	}
 }

@@ -23,7 +23,9 @@ type streams struct {
 	// it, as in a group, where fetching starts before ConsumeClaim.
 	unannounced bool
 
-	recent atomic.Pointer[stream] // Messages come in runs from one partition.
+	// recent saves a message the lock and the map. Sarama has a goroutine for
+	// each partition, so with one slot for all, their cores would fight over it.
+	recent [64]atomic.Pointer[stream]
 
 	mu  sync.RWMutex
 	all map[fetch.TopicPartition]*stream
@@ -32,12 +34,13 @@ type streams struct {
 // OnConsume runs for each message, just before sarama sends it on its channel.
 func (ss *streams) OnConsume(message *sarama.ConsumerMessage) {
 	tp := fetch.TopicPartition{Topic: message.Topic, Partition: message.Partition}
-	s := ss.recent.Load()
+	recent := &ss.recent[uint32(tp.Partition)%uint32(len(ss.recent))]
+	s := recent.Load()
 	if s != nil && s.TopicPartition == tp && s.offer(message) {
 		return
 	}
 	if s = ss.find(tp); s != nil && s.offer(message) {
-		ss.recent.Store(s)
+		recent.Store(s)
 		return
 	}
 	if ss.unannounced && (s == nil || s.drained()) {
