@@ -56,8 +56,13 @@ func (s *Stat[N]) Record(sample N, now, width time.Duration) {
 	}
 	current.Count++
 	current.Sum += float64(sample)
-	current.Min = min(current.Min, sample)
-	current.Max = max(current.Max, sample)
+	// The built-in min and max look for NaN too, which is several times the work.
+	if sample < current.Min {
+		current.Min = sample
+	}
+	if sample > current.Max {
+		current.Max = sample
+	}
 	current.last = max(current.last, now)
 }
 
