@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/finished"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 )
@@ -28,7 +29,8 @@ type consumer struct {
 	claims       func(into []Claim) ([]Claim, bool) // nil if the Tracker is told its partitions
 	claimsCaller report.Caller[claimList]
 	finished     finished.Client
-	woken        chan struct{} // asks the refresher for a round
+	messaging    *messaging.Client // nil without the messaging metrics
+	woken        chan struct{}     // asks the refresher for a round
 
 	rounds atomic.Uint64 // that the refresher has ended
 

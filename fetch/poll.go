@@ -10,6 +10,7 @@ import (
 type Poll struct {
 	consumer *consumer
 	id       uint64
+	began    time.Duration
 }
 
 // BeginPoll marks the start of a poll. Call End on the result.
@@ -19,22 +20,31 @@ func (t *Tracker) BeginPoll() Poll {
 	c.mu.Lock()
 	id := c.activity.beginPoll(now, c.set.Config.Window)
 	c.mu.Unlock()
-	return Poll{c, id}
+	return Poll{c, id, now}
 }
 
 // End marks the end of the poll, and records its result as [Tracker.Polled]
 // does. Only the first End counts.
-func (p Poll) End(progress ...Progress) {
+func (p Poll) End(progress ...Progress) { p.Fail(nil, progress...) }
+
+// Fail is End for a poll that has returned err, which gives its sample of
+// messaging.client.operation.duration an error.type. A poll whose context has ended has not failed.
+func (p Poll) Fail(err error, progress ...Progress) {
 	c := p.consumer
 	if c == nil {
 		return
 	}
 	now := c.set.Now()
 	c.mu.Lock()
-	if c.activity.endPoll(p.id, now, c.set.Config.Window) {
+	first := c.activity.endPoll(p.id, now, c.set.Config.Window)
+	if first {
 		c.record(progress, now)
 	}
 	c.mu.Unlock()
+	if first && c.messaging != nil {
+		c.timePoll(progress, now-p.began, err)
+		c.countConsumed(progress)
+	}
 }
 
 // Polled records what the application was handed, where there is no poll to
@@ -46,6 +56,9 @@ func (t *Tracker) Polled(progress ...Progress) {
 	c.mu.Lock()
 	c.record(progress, now)
 	c.mu.Unlock()
+	if c.messaging != nil {
+		c.countConsumed(progress)
+	}
 }
 
 // record is called under the lock. It is every poll's cost, so it makes few calls.

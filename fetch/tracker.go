@@ -17,6 +17,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -39,7 +40,8 @@ type Tracker struct {
 	leave   func(remains *consumer) // takes the consumer out of its provider's callback
 }
 
-// NewTracker returns a Tracker that reports until it is closed.
+// NewTracker returns a Tracker that reports lag, lead, commits, polls and totals until it is
+// closed. It opens no connection, but calls source in the background at each refresh.
 func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	set, err := instrument.NewSet(identity.Fetch, opts)
 	if err != nil {
@@ -53,10 +55,14 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 		closing:        ctx,
 		stop:           stop,
 	}
+	var messagingErr error
+	if set.Config.MessagingMetrics {
+		t.consumer.messaging, messagingErr = messaging.New(set.Config)
+	}
 	refresher := newRefresher(ctx, t.consumer, source)
 	t.runner = refresher.runner
 	t.leave, err = consumers.Join(set, set.Config.ClientTags(), t.consumer, t.consumer.inherit)
-	if err := errors.Join(err, set.Register(t.collectActivity)); err != nil {
+	if err := errors.Join(err, messagingErr, set.Register(t.collectActivity)); err != nil {
 		return nil, errors.Join(fmt.Errorf("fetch: %w", err), t.Close())
 	}
 	refresher.start(ctx)

@@ -32,7 +32,7 @@ type Wrapper[T any] struct {
 	buffer []Progress
 }
 
-// Wrap returns a Fetcher that calls f and reports until it is closed.
+// Wrap returns a Fetcher that calls f, and reports and calls source as [NewTracker] does.
 func Wrap[T any](f Fetcher[T], source Source, opts ...otelkafka.Option) (*Wrapper[T], error) {
 	if config.IsNil(f) {
 		return nil, errors.New("fetch: the fetcher is nil")
@@ -56,9 +56,11 @@ func (w *Wrapper[T]) Fetch(ctx context.Context) (T, error) {
 	return result, err
 }
 
-func (w *Wrapper[T]) poll(ctx context.Context) (T, error) {
-	defer w.BeginPoll().End()
-	return w.fetcher.Fetch(ctx)
+func (w *Wrapper[T]) poll(ctx context.Context) (result T, _ error) {
+	poll, err := w.BeginPoll(), report.ErrPanic
+	defer func() { poll.Fail(err) }()
+	result, err = w.fetcher.Fetch(ctx)
+	return result, err
 }
 
 func (w *Wrapper[T]) recordResult(result T) {

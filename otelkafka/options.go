@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
@@ -108,4 +110,24 @@ func WithRecordLookups(allowed bool) Option {
 // or records-lead-time, since old rows are no backlog. Other wrappers ignore it.
 func WithChangelog(changelog bool) Option {
 	return config.OptionFunc(func(c *config.Config) { c.Changelog = changelog })
+}
+
+// WithTracerProvider turns spans on: one for each record that is sent, whose context
+// goes into the record's headers; one for each record or batch that is processed; and
+// one for each rebalance callback. With nil, the default, there is no span and no header
+// is touched, whatever the global provider is.
+func WithTracerProvider(provider trace.TracerProvider) Option {
+	return config.OptionFunc(func(c *config.Config) { c.TracerProvider = provider })
+}
+
+// WithPropagator sets how a span's context is written to headers and read from them. The
+// default, also for nil, is the global propagator, which does nothing until a program sets one.
+func WithPropagator(propagator propagation.TextMapPropagator) Option {
+	return config.OptionFunc(func(c *config.Config) { c.Propagator = propagator })
+}
+
+// WithMessagingMetrics sets whether consumers and producers also report OpenTelemetry's
+// four messaging.* metrics, as of [semconv.MessagingSchemaURL]. The default is false.
+func WithMessagingMetrics(report bool) Option {
+	return config.OptionFunc(func(c *config.Config) { c.MessagingMetrics = report })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/finished"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -37,6 +38,7 @@ type Tracker struct {
 	observing    []metric.ObserveOption
 	recording    []metric.RecordOption
 	latency, e2e metric.Float64Histogram
+	messaging    *messaging.Client
 	leave        func(remains *Tracker) // takes the Tracker out of its provider's callback
 	withdraw     func()                 // hides it from the fetch tracker
 
@@ -58,7 +60,8 @@ type activeRecord struct {
 	began     time.Duration
 }
 
-// NewTracker returns a Tracker that reports until it is closed.
+// NewTracker returns a Tracker that reports the records in progress, their latencies and their
+// totals until it is closed. It opens no connection.
 func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	set, err := instrument.NewSet(identity.Process, opts)
 	if err != nil {
@@ -71,9 +74,11 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 		used:   !set.Config.MayBeUnused,
 		topics: instrument.NewTopics(set, func(name string) topic { return newTopic(&set.Config, name) }),
 	}
+	var messagingErr error
+	t.messaging, messagingErr = messaging.New(set.Config)
 	t.withdraw = finished.Of(&set.Config).Publish(t.noteFinished)
 	t.leave, err = trackers.Join(set, tags, t, t.inherit)
-	if err := errors.Join(err, set.Check()); err != nil {
+	if err := errors.Join(err, messagingErr, set.Check()); err != nil {
 		return nil, errors.Join(fmt.Errorf("process: %w", err), t.Close())
 	}
 	return t, nil

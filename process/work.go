@@ -2,22 +2,22 @@ package process
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/kafkaotel/kafka-otel/internal/active"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
 // lastSecond keeps a timestamp in nanoseconds from overflowing.
 const lastSecond = math.MaxInt64/int64(time.Second) - 1
 
-var (
-	errPanicked = errors.New("the handler did not return")
-	errTooMany  = fmt.Errorf("over %d records are in progress, so process-active-time leaves out the newest: is an End missing?", active.Limit)
-)
+var errTooMany = fmt.Errorf("over %d records are in progress, so process-active-time leaves out the newest: is an End missing?", active.Limit)
 
 // Record describes a record that is worked on.
 type Record struct {
@@ -31,6 +31,22 @@ type Record struct {
 	// the next record. Without it, each record that ends with no error is progress.
 	Offset    int64
 	HasOffset bool
+
+	// Headers is where the record's span finds the trace to continue, and Tombstone says
+	// that the record has no value. Both matter only with [otelkafka.WithTracerProvider].
+	Headers   propagation.TextMapCarrier
+	Tombstone bool
+}
+
+func (r *Record) offset() int64 {
+	if r.HasOffset {
+		return r.Offset
+	}
+	return -1
+}
+
+func (r *Record) message() messaging.Message {
+	return messaging.Message{Topic: r.Topic, Partition: r.Partition, Offset: r.offset(), Headers: r.Headers, Tombstone: r.Tombstone}
 }
 
 // Work is a record in progress. The zero value records nothing.
@@ -40,21 +56,30 @@ type Work struct {
 	ticket  active.Ticket
 	record  activeRecord
 
+	operation messaging.Operation // its span, unless it is in a batch
+
 	offset    int64         // negative if it is not known
 	timestamp time.Duration // since 1970, and 0 or less for none
 }
 
 // Begin marks the start of the work on a record, and returns the context for that
-// work. Call End on the result, from any goroutine. Neither allocates.
+// work, which has its span if there are spans. Call End on the result, from any
+// goroutine. Without spans neither allocates.
 func (t *Tracker) Begin(ctx context.Context, r Record) (context.Context, Work) {
 	if t.set.Closed() {
 		return ctx, Work{}
 	}
-	w := Work{tracker: t, ctx: ctx, offset: -1}
-	w.record = activeRecord{r.Topic, r.Partition, t.set.Now()}
-	if r.HasOffset {
-		w.offset = r.Offset
+	var w Work
+	if t.messaging != nil {
+		ctx, w.operation = t.messaging.Process(ctx, r.message())
 	}
+	t.begin(ctx, &r, &w)
+	return ctx, w
+}
+
+func (t *Tracker) begin(ctx context.Context, r *Record, w *Work) {
+	w.tracker, w.ctx, w.offset = t, ctx, r.offset()
+	w.record = activeRecord{r.Topic, r.Partition, t.set.Now()}
 	if seconds := r.Timestamp.Unix(); seconds >= 0 { // Kafka's "none" is -1 ms.
 		w.timestamp = time.Duration(min(seconds, lastSecond))*time.Second + time.Duration(r.Timestamp.Nanosecond())
 	}
@@ -66,7 +91,6 @@ func (t *Tracker) Begin(ctx context.Context, r Record) (context.Context, Work) {
 	t.topics.Use(r.Topic) // Its totals begin at 0, so that a rate sees the first record.
 	w.ticket = t.active.Add(w.record)
 	t.mu.Unlock()
-	return ctx, w
 }
 
 // End records the work, which failed unless err is nil. Only the first End counts.
@@ -100,6 +124,7 @@ func (w Work) End(err error) {
 	if w.timestamp > 0 {
 		t.e2e.Record(w.ctx, e2e, topicTags...)
 	}
+	w.operation.End(err)
 }
 
 // lock tries for a moment before it waits. Begin and End hold the mutex for less
@@ -126,24 +151,30 @@ func (t *Tracker) wallTime(now time.Duration) time.Duration {
 // Do calls handle between Begin and End. Its error or panic passes through, and counts as a failure.
 func (t *Tracker) Do(ctx context.Context, r Record, handle func(ctx context.Context) error) error {
 	ctx, work := t.Begin(ctx, r)
-	err := errPanicked
+	err := report.ErrPanic
 	defer func() { work.End(err) }()
 	err = handle(ctx)
 	return err
 }
 
 // DoBatch is [Tracker.Do] for records that are handled in one call. Each is in
-// progress for the whole call, and they succeed or fail together.
+// progress for the whole call, and they succeed or fail together. They have one
+// span, which links to the trace of each.
 func (t *Tracker) DoBatch(ctx context.Context, records []Record, handle func(ctx context.Context) error) error {
-	batch := make([]Work, len(records))
-	for i, r := range records {
-		_, batch[i] = t.Begin(ctx, r)
+	if t.set.Closed() {
+		return handle(ctx)
 	}
-	err := errPanicked
+	ctx, operation := t.messaging.ProcessBatch(ctx, len(records), func(i int) messaging.Message { return records[i].message() })
+	batch := make([]Work, len(records))
+	for i := range records {
+		t.begin(ctx, &records[i], &batch[i])
+	}
+	err := report.ErrPanic
 	defer func() {
 		for i := range batch {
 			batch[i].End(err)
 		}
+		operation.End(err)
 	}()
 	err = handle(ctx)
 	return err

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/produce"
@@ -28,6 +29,7 @@ var (
 // output is a Tracker with its reader, on a fake clock.
 type output struct {
 	*produce.Tracker
+	config.Sampled
 	*otelkafkatest.Reader
 	t *testing.T
 }
@@ -43,7 +45,7 @@ func situation(t *testing.T, name string, run func(o *output)) {
 }
 
 func (o *output) open() {
-	tracker := testkit.Must(produce.NewTracker(o.Option(), otelkafka.WithClientID("app")))(o.t)
+	tracker := testkit.Must(produce.NewTracker(o.Option(), otelkafka.WithClientID("app"), sampledInto(&o.Sampled)))(o.t)
 	o.t.Cleanup(func() { assert.NoError(o.t, tracker.Close()) })
 	o.Tracker = tracker
 }
@@ -84,7 +86,7 @@ func TestRecords(t *testing.T) {
 		second.End(errRefused)
 		o.Withdrawn(address(2))
 		o.pending(1, 1000)
-		o.Finished(address(1), record, nil)
+		o.Finished(address(1), record.Topic, record.Bytes, nil)
 		o.pending(0, 0)
 		o.expect(semconv.RecordSendTotal, 3)
 		o.expect(semconv.RecordErrorTotal, 1)
@@ -98,7 +100,7 @@ func TestRecords(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 			for i := range 5000 {
-				o.Finished(address(i+1), record, nil)
+				o.Finished(address(i+1), record.Topic, record.Bytes, nil)
 			}
 		}
 		o.pending(1, 60_000)
@@ -109,7 +111,7 @@ func TestRecords(t *testing.T) {
 			o.Accepted(address(i))
 		}
 		for i := range 5000 {
-			o.Finished(address(i), record, nil)
+			o.Finished(address(i), record.Topic, record.Bytes, nil)
 		}
 		time.Sleep(time.Minute)
 		o.pending(1, 60_000)
@@ -119,12 +121,12 @@ func TestRecords(t *testing.T) {
 		for range 100 {
 			o.Accepted(0)
 			time.Sleep(time.Second)
-			o.Finished(0, record, nil)
+			o.Finished(0, record.Topic, record.Bytes, nil)
 		}
 		o.pending(1, 1000)
 	})
 	situation(t, "outcomes of records that were never accepted leave the pending ones unknown", func(o *output) {
-		o.Finished(address(0), record, nil)
+		o.Finished(address(0), record.Topic, record.Bytes, nil)
 		o.expect(semconv.RecordSendTotal, 1)
 		o.expect(semconv.RecordsPending)
 	})
@@ -140,7 +142,7 @@ func TestTheAgeOfAStuckPartitionIsWithinItsBound(t *testing.T) {
 			for n := range stops + 30 {
 				for i := range perStep {
 					if old := n - inFlight; old >= 0 && (old < stops || i%partitions != 0) {
-						o.Finished(address(old*perStep+i), record, nil)
+						o.Finished(address(old*perStep+i), record.Topic, record.Bytes, nil)
 					}
 					o.Accepted(address(n*perStep + i))
 				}
@@ -193,7 +195,7 @@ func TestTransactionsAndTotals(t *testing.T) {
 		o.TransactionEnded(true)
 		o.Accepted(address(0))
 		require.NoError(o.t, o.Close())
-		o.Finished(address(0), record, errRefused)
+		o.Finished(address(0), record.Topic, record.Bytes, errRefused)
 		o.expect(semconv.RecordErrorTotal, 1)
 		o.expect(semconv.RecordsPending)
 		o.open()
@@ -240,13 +242,19 @@ func TestWrap(t *testing.T) {
 }
 
 func TestARecordAllocatesNothing(t *testing.T) {
-	tracker := testkit.Must(produce.NewTracker(testkit.NewCollector().Option()))(t)
+	var sampled config.Sampled
+	tracker := testkit.Must(produce.NewTracker(testkit.NewCollector().Option(), sampledInto(&sampled)))(t)
 	defer tracker.Close()
 	ctx := t.Context()
 	assert.Zero(t, testing.AllocsPerRun(1000, func() {
 		_, send := tracker.Begin(ctx, record)
 		send.End(nil)
-		tracker.Accepted(1)
-		tracker.Finished(1, record, nil)
+		sampled.Accepted(1)
+		sampled.Finished(1, record.Topic, record.Bytes, nil)
 	}))
+}
+
+// sampledInto has a tracker give the calls that adapters use.
+func sampledInto(to *config.Sampled) otelkafka.Option {
+	return config.OptionFunc(func(c *config.Config) { c.TakeSampled = func(calls config.Sampled) { *to = calls } })
 }

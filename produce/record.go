@@ -3,7 +3,10 @@ package produce
 import (
 	"context"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/kafkaotel/kafka-otel/internal/active"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 )
 
 // Record describes a record that is produced.
@@ -12,27 +15,60 @@ type Record struct {
 
 	// Bytes is the size of its key, value and headers.
 	Bytes int
+
+	// Headers is where the context of the record's span goes, unless they have one. Tombstone
+	// says that the record has no value. Both matter only with [otelkafka.WithTracerProvider].
+	Headers   propagation.TextMapCarrier
+	Tombstone bool
+}
+
+// addingOnly keeps the headers that the application has set, and counts the bytes of the others.
+type addingOnly struct {
+	propagation.TextMapCarrier
+	bytes int
+}
+
+func (a *addingOnly) Set(key, value string) {
+	if a.Get(key) == "" {
+		a.TextMapCarrier.Set(key, value)
+		a.bytes += len(key) + len(value)
+	}
 }
 
 // Send is a record with no outcome yet. The zero value records nothing.
 type Send struct {
-	tracker *Tracker
-	record  Record
-	ticket  active.Ticket
+	tracker   *Tracker
+	topic     string
+	bytes     int
+	ticket    active.Ticket
+	operation messaging.Operation
 }
 
 // Begin marks that a record is handed to the producer, and returns the context for
-// that. Call End on the result, from any goroutine. Neither allocates.
+// that, which has its span if there are spans. Call End on the result, from any
+// goroutine. Without spans neither allocates.
 func (t *Tracker) Begin(ctx context.Context, r Record) (context.Context, Send) {
 	if t.set.Closed() {
 		return ctx, Send{}
 	}
+	s, m := Send{tracker: t, topic: r.Topic, bytes: r.Bytes}, messaging.Message{Topic: r.Topic, Tombstone: r.Tombstone}
+	if t.messaging.Traces() && r.Headers != nil {
+		headers := &addingOnly{TextMapCarrier: r.Headers}
+		m.Headers = headers
+		ctx, s.operation = t.messaging.Send(ctx, m)
+		s.bytes += headers.bytes
+	} else if t.messaging != nil {
+		ctx, s.operation = t.messaging.Send(ctx, m)
+	}
 	now := t.set.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.anyBegun = true
-	return ctx, Send{t, r, t.begun.Add(now)}
+	t.anyBegun, s.ticket = true, t.begun.Add(now)
+	return ctx, s
 }
+
+// Written adds the record's place in the log to its span. Call it before End, with -1 for what is not known.
+func (s Send) Written(partition int32, offset int64) { s.operation.Written(partition, offset) }
 
 // End counts the record, which failed for good unless err is nil. Only the first End counts.
 func (s Send) End(err error) {
@@ -41,44 +77,24 @@ func (s Send) End(err error) {
 		return
 	}
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.begun.Remove(s.ticket) {
-		t.count(s.record, err)
+	first := t.begun.Remove(s.ticket)
+	if first {
+		t.count(s.topic, s.bytes, err)
+	}
+	t.mu.Unlock()
+	if first && t.messaging != nil {
+		t.messaging.Sent(s.topic, err)
+		s.operation.End(err)
 	}
 }
 
-// Accepted is [Tracker.Begin] for a client that has no room for a [Send], and gives
-// back only the record. id tells it from other pending records, as its address does.
-// Follow it with exactly one [Tracker.Finished] or [Tracker.Withdrawn].
-//
-// It costs less than Begin, since it times at most 256 of the pending records.
-// record-pending-time is then the age of the oldest of those.
-func (t *Tracker) Accepted(id uintptr) { t.sampler.add(id, t.set) }
-
-// Finished counts a record that was accepted, which failed for good unless err is nil.
-func (t *Tracker) Finished(id uintptr, r Record, err error) {
-	t.sampler.remove(id)
-	t.mu.Lock()
-	t.finished++
-	t.count(r, err)
-	t.mu.Unlock()
-}
-
-// Withdrawn undoes [Tracker.Accepted], for a record that the client has had no room for.
-func (t *Tracker) Withdrawn(id uintptr) {
-	t.sampler.remove(id)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.finished++
-}
-
 // count is called under the lock.
-func (t *Tracker) count(r Record, err error) {
-	topic := t.topics.Use(r.Topic)
+func (t *Tracker) count(name string, bytes int, err error) {
+	topic := t.topics.Use(name)
 	topic.sent++
 	if err != nil {
 		topic.failed++
 	} else {
-		topic.bytes += int64(max(r.Bytes, 0))
+		topic.bytes += int64(max(bytes, 0))
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/active"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -26,16 +27,15 @@ import (
 // ScopeName is the instrumentation scope of this package's metrics.
 const ScopeName = instrument.ScopePrefix + "produce"
 
-// Tracker follows one producer's records. It is safe for concurrent use.
-//
-// Give it each record once, either through [Tracker.Begin], or through
-// [Tracker.Accepted] and [Tracker.Finished].
+// Tracker follows one producer's records. It is safe for concurrent use. Give
+// [Tracker.Begin] each record once, however often it is retried.
 type Tracker struct {
 	// These never change.
 	set            *instrument.Set
 	observing      []metric.ObserveOption
 	recording      []metric.RecordOption
 	requestLatency metric.Float64Histogram
+	messaging      *messaging.Client
 	leave          func(remains *Tracker) // takes the Tracker out of its provider's callback
 
 	// sampler needs no lock, so that those who send never wait for the one who finishes.
@@ -65,7 +65,8 @@ type transactions struct {
 
 type windows struct{ request, throttle, batchSize, compression window.Stat[float64] }
 
-// NewTracker returns a Tracker that reports until it is closed.
+// NewTracker returns a Tracker that reports the records that are sent, failed or pending, and the
+// requests and transactions that it is told of, until it is closed. It opens no connection.
 func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	set, err := instrument.NewSet(identity.Produce, opts)
 	if err != nil {
@@ -79,9 +80,14 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 			return topic{tags: instrument.Observing(set.Config.ClientTags(semconv.Topic(name)))}
 		}),
 	}
+	var messagingErr error
+	t.messaging, messagingErr = messaging.New(set.Config)
 	t.leave, err = trackers.Join(set, tags, t, t.inherit)
-	if err := errors.Join(err, set.Check()); err != nil {
+	if err := errors.Join(err, messagingErr, set.Check()); err != nil {
 		return nil, errors.Join(fmt.Errorf("produce: %w", err), t.Close())
+	}
+	if set.Config.TakeSampled != nil {
+		set.Config.TakeSampled(sampled{t})
 	}
 	return t, nil
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
-var errPanicked = errors.New("the producer did not return")
-
 // Producer writes records. T is the application's own type for a record. For one
 // that gives its outcomes later, use [Tracker.Begin].
 type Producer[T any] interface {
@@ -29,7 +27,7 @@ type Wrapper[T any] struct {
 	producer Producer[T]
 }
 
-// Wrap returns a Producer that calls p and reports until it is closed.
+// Wrap returns a Producer that calls p, and reports as [NewTracker] does. It opens no connection.
 func Wrap[T any](p Producer[T], opts ...otelkafka.Option) (*Wrapper[T], error) {
 	if config.IsNil(p) {
 		return nil, errors.New("produce: the producer is nil")
@@ -49,7 +47,7 @@ func (w *Wrapper[T]) Produce(ctx context.Context, record T) error {
 		return w.producer.Produce(ctx, record)
 	}
 	ctx, send := w.Begin(ctx, described)
-	err := errPanicked
+	err := report.ErrPanic
 	defer func() { send.End(err) }()
 	err = w.producer.Produce(ctx, record)
 	return err

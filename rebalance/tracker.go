@@ -12,6 +12,8 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -44,6 +46,7 @@ type Tracker struct {
 	recording        []metric.RecordOption
 	activeTime       metric.Float64ObservableGauge
 	groupInstruments groupInstruments
+	messaging        *messaging.Client
 	leave            func(remains *Tracker) // takes the totals out of their provider's callback
 
 	mu     sync.Mutex
@@ -76,7 +79,8 @@ type runningCall struct {
 	began time.Duration
 }
 
-// NewTracker returns a Tracker that reports until it is closed.
+// NewTracker returns a Tracker that reports the times of callbacks, rebalances and commits until it
+// is closed. It opens no connection.
 func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	set, err := instrument.NewSet(identity.Rebalance, opts)
 	if err != nil {
@@ -97,8 +101,10 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 			activeTag: instrument.Observing(set.Config.ThreadTags(semconv.CallbackKey.String(names.tag))),
 		}
 	}
+	var messagingErr error
+	r.messaging, messagingErr = messaging.New(set.Config)
 	r.leave, err = trackers.Join(set, groupTags(set), r, func(closed *Tracker) { r.group.totals = closed.totals() })
-	if err := errors.Join(err, set.Register(r.collect)); err != nil {
+	if err := errors.Join(err, messagingErr, set.Register(r.collect)); err != nil {
 		return nil, errors.Join(fmt.Errorf("rebalance: %w", err), r.Close())
 	}
 	return r, nil
@@ -110,29 +116,46 @@ type Call struct {
 	timer   *timer
 	ctx     context.Context // for exemplars
 	id      uint64
+	span    messaging.Operation
 }
 
-// Begin marks the start of a callback. Defer the End of its result, so that a
+// Begin marks the start of a callback, and of its span if there are spans. Defer the End of its result, so that a
 // panic is timed too.
 func (r *Tracker) Begin(ctx context.Context, callback Callback) Call {
 	if r.set.Closed() || int(callback) >= len(callbacks) {
 		return Call{}
 	}
+	ctx, span := r.messaging.Callback(ctx, callbacks[callback].tag)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.calls++
 	t := &r.timers[callback]
 	t.running = append(t.running, runningCall{r.calls, r.set.Now()})
-	return Call{r, t, ctx, r.calls}
+	return Call{r, t, ctx, r.calls, span}
+}
+
+// Do calls f between Begin and End, with a context that has the callback's span.
+// Its error or panic passes through, and marks that span as failed.
+func (r *Tracker) Do(ctx context.Context, callback Callback, f func(ctx context.Context) error) error {
+	call, err := r.Begin(ctx, callback), report.ErrPanic
+	defer func() { call.end(err) }()
+	if call.tracker != nil {
+		ctx = call.ctx
+	}
+	err = f(ctx)
+	return err
 }
 
 // End records the callback's duration. Only the first End counts.
-func (c Call) End() {
+func (c Call) End() { c.end(nil) }
+
+func (c Call) end(err error) {
 	if c.tracker == nil {
 		return
 	}
 	if ms, ok := c.tracker.finish(c.timer, c.id); ok {
 		c.timer.histogram.Record(c.ctx, ms, c.tracker.recording...)
+		c.span.End(err)
 	}
 }
 

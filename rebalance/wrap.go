@@ -23,14 +23,14 @@ type Listener[T any] interface {
 }
 
 // Wrapper is a [Listener] that times another. Arguments, errors and panics
-// pass through unchanged. Closing it does not close the listener, and callbacks
-// still reach it.
+// pass through unchanged, except that the context gains the callback's span if there
+// are spans. Closing it does not close the listener, and callbacks still reach it.
 type Wrapper[T any] struct {
 	*Tracker
 	listener Listener[T]
 }
 
-// Wrap returns a Listener that calls l and reports until it is closed.
+// Wrap returns a Listener that calls l, and reports as [NewTracker] does. It opens no connection.
 func Wrap[T any](l Listener[T], opts ...otelkafka.Option) (*Wrapper[T], error) {
 	if config.IsNil(l) {
 		return nil, errors.New("rebalance: the listener is nil")
@@ -44,20 +44,17 @@ func Wrap[T any](l Listener[T], opts ...otelkafka.Option) (*Wrapper[T], error) {
 
 // OnTasksAssigned calls and times the listener's OnTasksAssigned.
 func (w *Wrapper[T]) OnTasksAssigned(ctx context.Context, tasks T) error {
-	defer w.Begin(ctx, Assigned).End()
-	return w.listener.OnTasksAssigned(ctx, tasks)
+	return w.Do(ctx, Assigned, func(ctx context.Context) error { return w.listener.OnTasksAssigned(ctx, tasks) })
 }
 
 // OnTasksRevoked calls and times the listener's OnTasksRevoked.
 func (w *Wrapper[T]) OnTasksRevoked(ctx context.Context, tasks T) error {
-	defer w.Begin(ctx, Revoked).End()
-	return w.listener.OnTasksRevoked(ctx, tasks)
+	return w.Do(ctx, Revoked, func(ctx context.Context) error { return w.listener.OnTasksRevoked(ctx, tasks) })
 }
 
 // OnTasksLost calls and times the listener's OnTasksLost.
 func (w *Wrapper[T]) OnTasksLost(ctx context.Context, tasks T) error {
-	defer w.Begin(ctx, Lost).End()
-	return w.listener.OnTasksLost(ctx, tasks)
+	return w.Do(ctx, Lost, func(ctx context.Context) error { return w.listener.OnTasksLost(ctx, tasks) })
 }
 
 // Unwrap returns the listener, for the methods it has beyond [Listener].

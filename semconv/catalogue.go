@@ -27,13 +27,15 @@ type Metric struct {
 
 	// Tags has one list of keys for each level at which the metric is
 	// reported. Every series also has group-id where the group is known, and
-	// lacks broker-id where the broker is not.
+	// lacks broker-id where the broker is not. The messaging metrics have the
+	// conventions' keys instead, each where it applies.
 	Tags [][]attribute.Key
 
 	// Buckets are a histogram's advised boundaries.
 	Buckets []float64
 
-	// Package is the kafka-otel package that reports the metric.
+	// Package is the kafka-otel package that reports the metric, or "messaging"
+	// for OpenTelemetry's own metrics, which several report.
 	Package string
 
 	// Group is the metric's group in Kafka, and empty if Kafka lacks the metric.
@@ -45,7 +47,8 @@ type Metric struct {
 
 // Catalogue returns the definition of every metric. Names are unique.
 func Catalogue() []Metric {
-	return slices.Concat(fetchMetrics(), rebalanceMetrics(), processMetrics(), produceMetrics(), groupcoordMetrics(), grouplagMetrics(), raftctlMetrics())
+	return slices.Concat(fetchMetrics(), rebalanceMetrics(), processMetrics(), produceMetrics(), groupcoordMetrics(), grouplagMetrics(), raftctlMetrics(),
+		messagingMetrics())
 }
 
 const (

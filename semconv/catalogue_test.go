@@ -30,7 +30,9 @@ func TestCatalogueIsWellFormed(t *testing.T) {
 		assert.Equal(t, m.Kind == semconv.Histogram, len(m.Buckets) > 0, m.Name)
 		assert.True(t, slices.IsSorted(m.Buckets), m.Name)
 		require.NotEmpty(t, m.Tags, m.Name)
-		assert.Subset(t, semconv.Keys(), slices.Concat(m.Tags...), m.Name)
+		for _, key := range slices.Concat(m.Tags...) { // Reserving the conventions' keys would break those who pass one to WithAttributes.
+			assert.Equal(t, m.Package != "messaging", slices.Contains(semconv.Keys(), key), m.Name)
+		}
 	}
 }
 
@@ -70,7 +72,11 @@ func tables(catalogue []semconv.Metric) string {
 	for _, m := range catalogue {
 		if m.Package != pkg {
 			pkg = m.Package
-			fmt.Fprintf(&out, "\n## Package `%s`\n\n", pkg)
+			heading := "Package `" + pkg + "`"
+			if pkg == "messaging" {
+				heading = "With `WithMessagingMetrics`"
+			}
+			fmt.Fprintf(&out, "\n## %s\n\n", heading)
 			out.WriteString("| Name | Kind | Unit | Tags | Meaning | In Kafka |\n|---|---|---|---|---|---|\n")
 		}
 		fmt.Fprintf(&out, "| `%s` | %s | `%s` | %s | %s | %s |\n", m.Name, m.Kind, m.Unit, tagsCell(m), m.Description, kafkaCell(m))

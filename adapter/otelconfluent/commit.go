@@ -27,18 +27,20 @@ func (c *Consumer) CommitOffsets(offsets []kafka.TopicPartition) ([]kafka.TopicP
 
 func (c *Consumer) timeCommit(commit func() ([]kafka.TopicPartition, error)) ([]kafka.TopicPartition, error) {
 	c.commitsOffsets.Store(true)
-	began := time.Now()
+	operation, began := c.instruments.Messaging.Commit(context.Background()), time.Now()
 	committed, err := commit()
 	// The client's own errors, such as having nothing to commit, have negative codes.
 	if refusal, _ := errors.AsType[kafka.Error](err); err == nil || refusal.Code() > 0 {
 		c.instruments.Rebalance.Committed(context.Background(), time.Since(began))
 	}
-	c.commitEnded(committed, err)
+	if outcome := c.commitEnded(committed, err); !nothingToCommit(outcome) {
+		operation.End(outcome)
+	}
 	return committed, err
 }
 
-// commitEnded takes a commit that some partitions refuse for one that failed.
-func (c *Consumer) commitEnded(partitions []kafka.TopicPartition, err error) {
+// commitEnded takes a commit that some partitions refuse for one that failed, and returns that outcome.
+func (c *Consumer) commitEnded(partitions []kafka.TopicPartition, err error) error {
 	for _, p := range partitions {
 		if err == nil && !nothingToCommit(p.Error) {
 			err = p.Error
@@ -47,6 +49,7 @@ func (c *Consumer) commitEnded(partitions []kafka.TopicPartition, err error) {
 	if !nothingToCommit(err) {
 		c.instruments.Rebalance.CommitEnded(err)
 	}
+	return err
 }
 
 func nothingToCommit(err error) bool {

@@ -31,7 +31,12 @@ type Consumer struct {
 	subscribed, commitsOffsets atomic.Bool
 }
 
-// NewConsumer is [kafka.NewConsumer] with metrics. It does not change cfg.
+// NewConsumer is [kafka.NewConsumer], and reports lag and lead, polls, commits, rebalances and what
+// goes through [Consumer.Process]. It does not change cfg.
+//
+// Its background look-ups use a second librdkafka handle with cfg's connection settings, which may
+// connect to every broker and once more to the coordinator. A third is made only to read behind an
+// open transaction.
 func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, error) {
 	if cfg == nil {
 		return nil, errors.New("otelconfluent: cfg is nil")
@@ -45,7 +50,7 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 		return nil, err
 	}
 	s := readSettings(*cfg)
-	options.FailuresUnseen = true
+	options.FailuresUnseen, options.ErrorCode = true, errorCode
 	c := &Consumer{Consumer: inner, cluster: newCluster(*cfg, s, options.RefreshInterval)}
 	c.commitsOffsets.Store(s.autoCommit)
 	c.assignment = newAssignment(inner, s, c.cluster, c.usesGroup)
@@ -66,28 +71,26 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 // Poll is [kafka.Consumer.Poll].
 func (c *Consumer) Poll(timeoutMs int) (event kafka.Event) {
 	poll := c.instruments.Fetch.BeginPoll()
-	defer func() { // A rebalance callback may panic.
-		message, _ := event.(*kafka.Message)
-		endPoll(poll, message)
-	}()
+	defer func() { endPoll(poll, event) }() // A rebalance callback may panic.
 	return c.nextEvent(timeoutMs)
 }
 
 func (c *Consumer) nextEvent(timeoutMs int) kafka.Event {
 	event := c.Consumer.Poll(timeoutMs)
 	if result, ok := event.(kafka.OffsetsCommitted); ok {
-		c.commitEnded(result.Offsets, result.Error)
+		_ = c.commitEnded(result.Offsets, result.Error) // The application has the event.
 	}
 	return event
 }
 
 // ReadMessage is [kafka.Consumer.ReadMessage].
-func (c *Consumer) ReadMessage(timeout time.Duration) (message *kafka.Message, _ error) {
+func (c *Consumer) ReadMessage(timeout time.Duration) (*kafka.Message, error) {
 	if c.IsClosed() {
 		return c.Consumer.ReadMessage(timeout) // It has the error for that.
 	}
 	poll := c.instruments.Fetch.BeginPoll()
-	defer func() { endPoll(poll, message) }()
+	var event kafka.Event
+	defer func() { endPoll(poll, event) }()
 
 	// The embedded ReadMessage would drop the outcomes of automatic commits.
 	var deadline time.Time
@@ -96,7 +99,7 @@ func (c *Consumer) ReadMessage(timeout time.Duration) (message *kafka.Message, _
 		deadline, waitMs = time.Now().Add(timeout), int(timeout.Milliseconds())
 	}
 	for {
-		event := c.nextEvent(waitMs)
+		event = c.nextEvent(waitMs)
 		if m, ok := event.(*kafka.Message); ok {
 			return m, m.TopicPartition.Error
 		}
@@ -112,16 +115,23 @@ func (c *Consumer) ReadMessage(timeout time.Duration) (message *kafka.Message, _
 	}
 }
 
-func endPoll(poll fetch.Poll, m *kafka.Message) {
-	if m == nil || m.TopicPartition.Error != nil {
-		poll.End()
+func endPoll(poll fetch.Poll, event kafka.Event) {
+	m, _ := event.(*kafka.Message)
+	if m == nil {
+		failure, _ := event.(error)
+		poll.Fail(failure)
+		return
+	}
+	if m.TopicPartition.Error != nil {
+		poll.Fail(m.TopicPartition.Error)
 		return
 	}
 	offset := int64(m.TopicPartition.Offset)
-	poll.End(fetch.Progress{
-		TopicPartition: nameOf(m.TopicPartition), First: fetch.At(offset), Position: fetch.At(offset + 1),
-		Timestamp: m.Timestamp, Records: 1, Bytes: sizeOf(m),
-	})
+	var one [1]fetch.Progress // It is filled in place, since a copy shows in each record's cost.
+	progress := &one[0]
+	progress.TopicPartition, progress.First, progress.Position = nameOf(m.TopicPartition), fetch.At(offset), fetch.At(offset+1)
+	progress.Timestamp, progress.Records, progress.Bytes = m.Timestamp, 1, sizeOf(m)
+	poll.End(one[:]...)
 }
 
 func sizeOf(m *kafka.Message) int {

@@ -13,8 +13,8 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
-	"github.com/kafkaotel/kafka-otel/produce"
 )
 
 // client is embedded under a name that is not exported. The relay reads its
@@ -31,12 +31,13 @@ type Producer struct {
 	reportsSize  bool // a report has the key and the value
 }
 
-// NewProducer is [kafka.NewProducer] with metrics. It does not change cfg.
+// NewProducer is [kafka.NewProducer], and reports the records that are sent, failed or pending, and
+// transactions. It opens no connection of its own, and does not change cfg.
 func NewProducer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Producer, error) {
 	if cfg == nil {
 		return nil, errors.New("otelconfluent: cfg is nil")
 	}
-	in, err := producer.Open(readSettings(*cfg).clientID, opts)
+	in, err := producer.Open(readSettings(*cfg).clientID, errorCode, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelconfluent: %w", err)
 	}
@@ -86,19 +87,29 @@ func (p *Producer) Events() chan kafka.Event { return p.relay.events }
 // Produce is [kafka.Producer.Produce]. ErrQueueFull is not counted as a failure,
 // since it asks the application to try again.
 func (p *Producer) Produce(m *kafka.Message, deliveryChan chan kafka.Event) error {
+	return p.ProduceContext(context.Background(), m, deliveryChan)
+}
+
+// ProduceContext is Produce with the parent of the message's span in ctx. Ending ctx does not cancel the send.
+func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliveryChan chan kafka.Event) error {
 	if m == nil {
 		return p.client.Produce(m, deliveryChan)
 	}
 	var e *envelope
 	ours, to := *m, chan kafka.Event(nil)
-	if deliveryChan != nil || !p.wantsReports || !p.reportsSize || len(m.Headers) > 0 || p.relay.wantsSample() {
+	var send messaging.Operation
+	if p.instruments.Messaging != nil {
+		ours.Headers, send = p.beginSend(ctx, m)
+	}
+	if deliveryChan != nil || !p.wantsReports || !p.reportsSize || len(ours.Headers) > 0 || send.Pending() || p.relay.wantsSample() {
 		if !p.wantsReports {
 			to = p.relay.from // The client reports to a channel that it is given, whatever its settings.
 		} else if deliveryChan == nil {
 			deliveryChan = p.relay.events
 		}
-		e = &envelope{sizeOf(m), m.Opaque, deliveryChan}
+		e = &envelope{sizeOf(&ours), m.Opaque, deliveryChan}
 		ours.Opaque = e
+		p.relay.sends.Keep(e, send)
 	}
 	p.relay.sending(e)
 	err := p.client.Produce(&ours, to)
@@ -106,10 +117,13 @@ func (p *Producer) Produce(m *kafka.Message, deliveryChan chan kafka.Event) erro
 		return nil
 	}
 	p.relay.returned(e)
+	send = p.relay.sends.Take(e)
 	if refusal, _ := errors.AsType[kafka.Error](err); refusal.Code() == kafka.ErrQueueFull {
+		send.Abandon(err)
 		p.instruments.Withdrawn(producer.ID(e))
 	} else {
-		p.instruments.Finished(producer.ID(e), produce.Record{Topic: nameOf(m.TopicPartition).Topic}, err)
+		send.End(err)
+		p.instruments.Finished(producer.ID(e), nameOf(m.TopicPartition).Topic, 0, err)
 	}
 	return err
 }
@@ -165,4 +179,5 @@ func (p *Producer) Close() {
 	p.relay.stop()
 	p.client.Close()
 	<-p.relay.stopped
+	p.relay.sends.Abandon(context.Canceled)
 }

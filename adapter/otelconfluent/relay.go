@@ -10,7 +10,6 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
-	"github.com/kafkaotel/kafka-otel/produce"
 )
 
 // envelope is a message's Opaque while the client has it. It costs the client an entry in a map,
@@ -29,6 +28,7 @@ const samples = 256
 type relay struct {
 	instruments  producer.Instruments
 	from, events chan kafka.Event
+	sends        producer.Sends[envelope]
 
 	// These count the messages with no report yet. Those on the deprecated ProduceChannel are in neither.
 	enveloped, plain atomic.Int64
@@ -100,13 +100,14 @@ func (r *relay) run() {
 
 // count takes a report out of its envelope, and returns its channel.
 func (r *relay) count(m *kafka.Message) (to chan kafka.Event) {
-	record, to := produce.Record{Topic: nameOf(m.TopicPartition).Topic, Bytes: sizeOf(m)}, r.events
+	bytes, to := sizeOf(m), r.events
 	e, _ := m.Opaque.(*envelope)
 	if e != nil {
-		record.Bytes, m.Opaque, to = e.bytes, e.opaque, e.to
+		bytes, m.Opaque, to = e.bytes, e.opaque, e.to
+		r.sends.End(e, m.TopicPartition.Partition, int64(m.TopicPartition.Offset), m.TopicPartition.Error)
 	}
 	r.returned(e)
-	r.instruments.Finished(producer.ID(e), record, m.TopicPartition.Error)
+	r.instruments.Finished(producer.ID(e), nameOf(m.TopicPartition).Topic, bytes, m.TopicPartition.Error)
 	return to
 }
 

@@ -56,8 +56,7 @@ func (c *Consumer) timed(callback kafka.RebalanceCb) kafka.RebalanceCb {
 		if callback == nil {
 			return nil
 		}
-		defer c.instruments.Rebalance.Begin(context.Background(), kind).End()
-		return callback(handle, event)
+		return c.instruments.Rebalance.Do(context.Background(), kind, func(context.Context) error { return callback(handle, event) })
 	}
 }
 

@@ -17,7 +17,8 @@ var errUnseenReads = errors.New("the group has committed records that the otelka
 // commitWatcher follows a group reader's commits, across generations. They are
 // the only sign of an application that reads through the embedded reader.
 type commitWatcher struct {
-	recent atomic.Pointer[marks] // Messages come in runs from one partition.
+	// recent spares a message the lock and the map. It is by partition, since those take turns.
+	recent [64]atomic.Pointer[marks]
 
 	// used says that the Reader has committed. Until then, the application may be doing so by other means.
 	used atomic.Bool
@@ -46,10 +47,11 @@ func (c *commitWatcher) of(tp fetch.TopicPartition) *marks {
 }
 
 func (c *commitWatcher) delivered(tp fetch.TopicPartition, position int64) {
-	m := c.recent.Load()
+	recent := &c.recent[uint(tp.Partition)%uint(len(c.recent))]
+	m := recent.Load()
 	if m == nil || m.TopicPartition != tp {
 		m = c.of(tp)
-		c.recent.Store(m)
+		recent.Store(m)
 	}
 	for old := m.delivered.Load(); old < position && !m.delivered.CompareAndSwap(old, position); {
 		old = m.delivered.Load()

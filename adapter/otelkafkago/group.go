@@ -21,7 +21,8 @@ type ConsumerGroup struct {
 	tracker *rebalance.Tracker
 }
 
-// NewConsumerGroup is [kafka.NewConsumerGroup] with metrics.
+// NewConsumerGroup is [kafka.NewConsumerGroup], and reports how long its generations take to end.
+// It opens no connection of its own.
 func NewConsumerGroup(cfg kafka.ConsumerGroupConfig, opts ...otelkafka.Option) (*ConsumerGroup, error) {
 	ids := []otelkafka.Option{otelkafka.WithClientID(clientID(cmp.Or(cfg.Dialer, kafka.DefaultDialer))), otelkafka.WithGroupID(cfg.ID)}
 	tracker, err := rebalance.NewTracker(append(ids, opts...)...)

@@ -21,6 +21,11 @@ func (r *Reader) ProcessBatch(ctx context.Context, records []kafka.Message, hand
 	return consumer.ProcessBatch(ctx, r.instruments, describe, records, handle)
 }
 
-func describe(m kafka.Message) process.Record {
-	return process.Record{Topic: m.Topic, Partition: int32(m.Partition), Timestamp: m.Time, Offset: m.Offset, HasOffset: true}
+// describe tells of no tombstone, since kafka-go reads an empty value as none.
+func describe(m kafka.Message, withHeaders bool) process.Record {
+	r := process.Record{Topic: m.Topic, Partition: int32(m.Partition), Timestamp: m.Time, Offset: m.Offset, HasOffset: true}
+	if withHeaders {
+		r.Headers = new(carrier(m.Headers))
+	}
+	return r
 }

@@ -38,7 +38,11 @@ type Reader struct {
 	soughtTo atomic.Int64
 }
 
-// NewReader is [kafka.NewReader] with metrics. It returns an error where that panics.
+// NewReader is [kafka.NewReader], and reports lag and lead, polls, commits, rebalances and what
+// goes through [Reader.Process]. It returns an error where that panics.
+//
+// Its background look-ups have connections of their own, with the dialer's credentials: one to each
+// broker that leads an owned partition, and at most two more, for metadata and the coordinator.
 func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error) {
 	options, err := config.New(opts)
 	if err != nil {
@@ -47,6 +51,7 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 	if err := cfg.Validate(); err != nil {
 		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
 	}
+	options.ErrorCode = errorCode
 	r := &Reader{cfg: cfg, cluster: newCluster(cfg), log: newLogWatcher()}
 	r.soughtTo.Store(kafka.FirstOffset)
 	source := fetch.Source{
@@ -84,17 +89,20 @@ func (r *Reader) Config() kafka.ReaderConfig {
 }
 
 // FetchMessage is [kafka.Reader.FetchMessage], and samples lag and lead.
-func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
+func (r *Reader) FetchMessage(ctx context.Context) (message kafka.Message, err error) {
 	poll := r.instruments.Fetch.BeginPoll()
-	message, err := r.Reader.FetchMessage(ctx)
-	if err != nil {
-		poll.End()
-		return message, err
+	if message, err = r.Reader.FetchMessage(ctx); err != nil {
+		poll.Fail(unlessClosed(err))
+	} else {
+		r.endPoll(poll, &message)
 	}
-	progress := fetch.Progress{
-		TopicPartition: fetch.TopicPartition{Topic: message.Topic, Partition: int32(message.Partition)},
-		Records:        1, Bytes: sizeOf(&message),
-	}
+	return message, err
+}
+
+func (r *Reader) endPoll(poll fetch.Poll, message *kafka.Message) {
+	var one [1]fetch.Progress // It is filled in place, since a copy shows in each record's cost.
+	progress := &one[0]
+	progress.Topic, progress.Partition, progress.Records, progress.Bytes = message.Topic, int32(message.Partition), 1, sizeOf(message)
 	if r.cfg.GroupID == "" || r.log.delivered(progress.TopicPartition, message.Offset+1) {
 		progress.First, progress.Position, progress.Timestamp = fetch.At(message.Offset), fetch.At(message.Offset+1), message.Time
 		// Under read_committed the end is the last stable offset, which kafka-go does not show.
@@ -102,8 +110,15 @@ func (r *Reader) FetchMessage(ctx context.Context) (kafka.Message, error) {
 			progress.End = fetch.At(message.HighWaterMark)
 		}
 	}
-	poll.End(progress)
-	return message, nil
+	poll.End(one[:]...)
+}
+
+// unlessClosed returns nil for the error with which a reader says that it has been closed.
+func unlessClosed(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 func sizeOf(m *kafka.Message) int {
@@ -119,8 +134,9 @@ func (r *Reader) CommitMessages(ctx context.Context, messages ...kafka.Message) 
 	if r.cfg.CommitInterval != 0 || len(messages) == 0 || r.cfg.GroupID == "" {
 		return r.Reader.CommitMessages(ctx, messages...)
 	}
-	began := time.Now()
+	operation, began := r.instruments.Messaging.Commit(ctx), time.Now()
 	err := r.Reader.CommitMessages(ctx, messages...)
+	operation.End(err)
 	if err == nil { // A failure includes the pauses between retries.
 		r.instruments.Rebalance.Committed(ctx, time.Since(began))
 	} else if !errors.Is(err, ctx.Err()) && !errors.Is(err, io.ErrClosedPipe) { // Those two leave the outcome open.

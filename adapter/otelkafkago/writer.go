@@ -1,6 +1,7 @@
 package otelkafkago
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,21 +13,22 @@ import (
 	produceapi "github.com/segmentio/kafka-go/protocol/produce"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/produce"
 )
-
-var errPanicked = errors.New("the writer did not return")
 
 // Writer is a kafka-go writer that reports metrics until it is closed. Write
 // through it, not through the embedded writer.
 type Writer struct {
 	*kafka.Writer
 	instruments producer.Instruments
+	sends       producer.Sends[kafka.Header]
 }
 
-// WrapWriter adds metrics to a writer that has not written yet. It sets w's
-// Transport and Completion to ones that call those it had, so change neither afterwards.
+// WrapWriter reports the records that are sent, failed or pending, and the Produce requests, of a
+// writer that has not written yet. It opens no connection of its own. It sets w's Transport and
+// Completion to ones that call those it had, so change neither afterwards.
 func WrapWriter(w *kafka.Writer, opts ...otelkafka.Option) (*Writer, error) {
 	if w == nil {
 		return nil, errors.New("otelkafkago: the writer is nil")
@@ -41,11 +43,11 @@ func WrapWriter(w *kafka.Writer, opts ...otelkafka.Option) (*Writer, error) {
 	case *kafka.Transport:
 		clientID = theirs.ClientID
 	}
-	in, err := producer.Open(clientID, opts)
+	in, err := producer.Open(clientID, errorCode, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
-	wrapped, completion := &Writer{w, in}, w.Completion
+	wrapped, completion := &Writer{Writer: w, instruments: in}, w.Completion
 	w.Transport = &watchedTransport{next, in.Tracker}
 	w.Completion = func(messages []kafka.Message, err error) {
 		wrapped.finished(messages, err)
@@ -70,11 +72,8 @@ func idOf(m *kafka.Message) (id uintptr) {
 func (w *Writer) finished(messages []kafka.Message, err error) {
 	for i := range messages {
 		m := &messages[i]
-		r := produce.Record{Topic: m.Topic, Bytes: sizeOf(m)}
-		if r.Topic == "" {
-			r.Topic = w.Topic
-		}
-		w.instruments.Finished(idOf(m), r, err)
+		w.endSend(m, err)
+		w.instruments.Finished(idOf(m), cmp.Or(m.Topic, w.Topic), sizeOf(m), err)
 	}
 }
 
@@ -86,10 +85,13 @@ type call struct {
 
 // WriteMessages is [kafka.Writer.WriteMessages].
 func (w *Writer) WriteMessages(ctx context.Context, messages ...kafka.Message) error {
+	if w.instruments.Messaging != nil {
+		messages = w.beginSends(ctx, messages)
+	}
 	for i := range messages {
 		w.instruments.Accepted(idOf(&messages[i]))
 	}
-	c, err := &call{Context: ctx}, errPanicked
+	c, err := &call{Context: ctx}, report.ErrPanic
 	// The writer puts all of the messages into batches, or none. Those in a batch have
 	// their outcome in Completion, also if the call has given up waiting for it.
 	defer func() {

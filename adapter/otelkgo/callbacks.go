@@ -39,7 +39,8 @@ func timed(kind rebalance.Callback, fn callback) callback {
 			if o.instruments != nil && o.group != nil {
 				defer o.refresh()
 				defer o.group.callback(kind)()
-				defer o.instruments.Rebalance.Begin(ctx, kind).End()
+				_ = o.instruments.Rebalance.Do(ctx, kind, func(ctx context.Context) error { fn(ctx, cl, partitions); return nil })
+				return
 			}
 		}
 		fn(ctx, cl, partitions)

@@ -27,14 +27,20 @@ type Client struct {
 	opts     []kgo.Opt
 }
 
-// NewClient is [kgo.NewClient] with metrics.
+// NewClient is [kgo.NewClient] with metrics. A client that consumes reports lag and lead, polls,
+// fetches, commits, rebalances and what goes through [Client.Process]. One that produces reports
+// the records that are sent, failed or pending, its requests, batches and transactions.
+//
+// A consumer's background look-ups have connections of their own, with the client's credentials:
+// one to each broker that leads an owned partition, and at most two more, for metadata and the
+// coordinator. Producing adds none.
 func NewClient(kopts []kgo.Opt, opts ...otelkafka.Option) (*Client, error) {
 	return build(kopts, opts, kgo.NewClient)
 }
 
-// Instrument adds metrics to a client that is already built. They end when
-// that client is closed. It misses what only hooks can see, so prefer
-// [NewClient] where you can.
+// Instrument adds metrics to a client that is already built, and opens the same connections as
+// [NewClient]. They end when that client is closed. It misses what only hooks can see, which is
+// fetches, whole rebalances, and all output with its spans, so prefer [NewClient] where you can.
 func Instrument(cl *kgo.Client, opts ...otelkafka.Option) (*Client, error) {
 	if cl == nil {
 		return nil, errors.New("otelkgo: the client is nil")

@@ -74,24 +74,28 @@ func (o *observer) commitEnded(err error) {
 	}
 }
 
-func (c *Client) counted(err error) error {
+// measured times and counts a commit that the application waits for.
+func (c *Client) measured(ctx context.Context, commit func(ctx context.Context) error) error {
+	operation := c.observer.all.Messaging.Commit(ctx)
+	err := commit(ctx)
+	operation.End(err)
 	c.observer.commitEnded(err)
 	return err
 }
 
 // CommitRecords is [kgo.Client.CommitRecords], and counts a failure.
 func (c *Client) CommitRecords(ctx context.Context, rs ...*kgo.Record) error {
-	return c.counted(c.Client.CommitRecords(ctx, rs...))
+	return c.measured(ctx, func(ctx context.Context) error { return c.Client.CommitRecords(ctx, rs...) })
 }
 
 // CommitUncommittedOffsets is [kgo.Client.CommitUncommittedOffsets], and counts a failure.
 func (c *Client) CommitUncommittedOffsets(ctx context.Context) error {
-	return c.counted(c.Client.CommitUncommittedOffsets(ctx))
+	return c.measured(ctx, c.Client.CommitUncommittedOffsets)
 }
 
 // CommitMarkedOffsets is [kgo.Client.CommitMarkedOffsets], and counts a failure.
 func (c *Client) CommitMarkedOffsets(ctx context.Context) error {
-	return c.counted(c.Client.CommitMarkedOffsets(ctx))
+	return c.measured(ctx, c.Client.CommitMarkedOffsets)
 }
 
 // CommitOffsets is [kgo.Client.CommitOffsets], and counts a failure.

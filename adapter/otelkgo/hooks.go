@@ -59,7 +59,7 @@ func (h *hooks) OnNewClient(cl *kgo.Client) {
 	// client calls them, so they can no longer be trusted.
 	h.observer.hooked.Store(false)
 	if output := h.observer.output.Swap(nil); output != nil {
-		_ = output.Close() // It has no callback of its own that could fail to unregister.
+		output.Close()
 	}
 	if h.observer.started() {
 		h.observer.instruments.Rebalance.RebalanceAbandoned() // Its end would go unseen.

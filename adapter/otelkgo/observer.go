@@ -10,10 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/report"
-	"github.com/kafkaotel/kafka-otel/produce"
 )
 
 // observers maps each live *kgo.Client to its *observer, for the callbacks.
@@ -29,8 +29,11 @@ type observer struct {
 	// consumes says that the client has a group, or has had a topic to read.
 	consumes atomic.Bool
 
+	// unacknowledged says that the client produces with acks=0.
+	unacknowledged atomic.Bool
+
 	// output is all.Produce, from when that is set and for as long as hooks can be trusted.
-	output atomic.Pointer[produce.Tracker]
+	output atomic.Pointer[producer.Instruments]
 
 	// The difference is the polls that went around the wrapper.
 	polls, wrappedPolls atomic.Uint64
@@ -70,13 +73,15 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 		o.direct = newDirect(cl, o)
 		source.Claims = o.described(cl, o.direct.claims)
 	}
+	o.unacknowledged.Store(cl.OptValue(kgo.RequiredAcks) == kgo.NoAck())
+	cfg.ErrorCode = errorCode
 	var err error
 	if o.all, err = consumer.OpenWithProducer(cfg, clientID, groupID, source); err != nil {
 		observers.Delete(cl)
 		return fmt.Errorf("otelkgo: %w", err)
 	}
 	if o.hooked.Load() {
-		o.output.Store(o.all.Produce)
+		o.output.Store(&o.all.Produce)
 	}
 	if !shares {
 		o.instruments = o.all

@@ -23,13 +23,17 @@ func (c *Client) PollRecords(ctx context.Context, maxPollRecords int) kgo.Fetche
 	}
 	poll := o.instruments.Fetch.BeginPoll()
 	buffer, _ := progressBuffers.Get().(*[]fetch.Progress)
+	var err error
 	defer func() {
-		poll.End(*buffer...)
+		poll.Fail(err, *buffer...)
 		*buffer = (*buffer)[:0]
 		progressBuffers.Put(buffer)
 	}()
 	fetches := c.Client.PollRecords(ctx, maxPollRecords)
 	*buffer = o.appendProgress(*buffer, fetches)
+	if o.instruments.Messaging.Measures() && !fetches.IsClientClosed() {
+		err = fetches.Err()
+	}
 	if o.direct != nil {
 		o.direct.learn(*buffer)
 	}

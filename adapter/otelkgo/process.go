@@ -21,6 +21,9 @@ func (c *Client) ProcessBatch(ctx context.Context, records []*kgo.Record, handle
 	return consumer.ProcessBatch(ctx, c.observer.all, describe, records, handle)
 }
 
-func describe(r *kgo.Record) process.Record {
-	return process.Record{Topic: r.Topic, Partition: r.Partition, Timestamp: r.Timestamp, Offset: r.Offset, HasOffset: true}
+func describe(r *kgo.Record, _ bool) process.Record {
+	return process.Record{
+		Topic: r.Topic, Partition: r.Partition, Timestamp: r.Timestamp, Offset: r.Offset, HasOffset: true,
+		Headers: (*carrier)(&r.Headers), Tombstone: r.Value == nil,
+	}
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
-	"github.com/kafkaotel/kafka-otel/produce"
 )
 
 // producerHooks watch the client's output. The two that run per record hold up
-// its producers, so they are short and do not allocate.
+// its producers, so they are short, and without spans do not allocate.
 type producerHooks struct {
 	observer *observer
+	sends    producer.Sends[kgo.Record]
 
 	// The client tells of a throttle right after its response, but not which request
 	// that was for. latest has, by broker, what the last response is waiting for.
@@ -30,7 +30,7 @@ const (
 )
 
 // output returns nil if what hooks see is not to be recorded.
-func (h *producerHooks) output() *produce.Tracker {
+func (h *producerHooks) output() *producer.Instruments {
 	if output := h.observer.output.Load(); output != nil {
 		return output
 	}
@@ -40,13 +40,21 @@ func (h *producerHooks) output() *produce.Tracker {
 
 func (h *producerHooks) OnProduceRecordBuffered(r *kgo.Record) {
 	if output := h.output(); output != nil {
+		if output.Messaging != nil {
+			h.beginSend(output.Messaging, r)
+		}
 		output.Accepted(producer.ID(r))
 	}
 }
 
 func (h *producerHooks) OnProduceRecordUnbuffered(r *kgo.Record, err error) {
+	if h.observer.unacknowledged.Load() { // The client then numbers each batch from 0.
+		h.sends.End(r, r.Partition, -1, err)
+	} else {
+		h.sends.End(r, r.Partition, r.Offset, err)
+	}
 	if output := h.output(); output != nil {
-		output.Finished(producer.ID(r), produce.Record{Topic: r.Topic, Bytes: sizeOf(r)}, err)
+		output.Finished(producer.ID(r), r.Topic, sizeOf(r), err)
 	}
 }
 

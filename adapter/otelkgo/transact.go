@@ -15,7 +15,8 @@ type GroupTransactSession struct {
 	client *Client
 }
 
-// NewGroupTransactSession is [kgo.NewGroupTransactSession] with metrics.
+// NewGroupTransactSession is [kgo.NewGroupTransactSession], with the metrics and the connections of
+// [NewClient].
 func NewGroupTransactSession(kopts []kgo.Opt, opts ...otelkafka.Option) (*GroupTransactSession, error) {
 	var s GroupTransactSession
 	var err error

@@ -13,8 +13,11 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
-// NewAsyncProducer is [sarama.NewAsyncProducer] with metrics, which end when the
-// producer has closed. It does not change cfg, and returns only the results that cfg asks for.
+// NewAsyncProducer is [sarama.NewAsyncProducer], and reports the records that are sent, failed or
+// pending, and transactions, until it has closed. It opens no connection of its own. It does not
+// change cfg, and returns only the results that cfg asks for.
+//
+// If the Metadata of a message is a [context.Context], it has the parent of that message's span.
 func NewAsyncProducer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.AsyncProducer, error) {
 	if cfg == nil {
 		cfg = sarama.NewConfig()
@@ -22,7 +25,8 @@ func NewAsyncProducer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Opti
 	return buildAsyncProducer(*cfg, opts, func(own *sarama.Config) (sarama.AsyncProducer, error) { return sarama.NewAsyncProducer(addrs, own) })
 }
 
-// NewAsyncProducerFromClient is [sarama.NewAsyncProducerFromClient] with metrics.
+// NewAsyncProducerFromClient is [sarama.NewAsyncProducerFromClient], and reports as
+// [NewAsyncProducer] does. It opens no connection of its own.
 func NewAsyncProducerFromClient(client sarama.Client, opts ...otelkafka.Option) (sarama.AsyncProducer, error) {
 	if config.IsNil(client) {
 		return nil, errors.New("otelsarama: the client is nil")
@@ -53,7 +57,7 @@ type asyncProducer struct {
 }
 
 func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*sarama.Config) (sarama.AsyncProducer, error)) (sarama.AsyncProducer, error) {
-	in, err := producer.Open(cfg.ClientID, opts)
+	in, err := producer.Open(cfg.ClientID, errorCode, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelsarama: %w", err)
 	}
@@ -62,8 +66,11 @@ func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*
 		successes: make(chan *sarama.ProducerMessage), errors: make(chan *sarama.ProducerError),
 	}
 	cfg.Producer.Return.Successes, cfg.Producer.Return.Errors = true, true
-	p.sends = newFirstSends(in, cfg.Producer.Transaction.ID != "")
+	p.sends = newFirstSends(in, &cfg)
 	cfg.Producer.Interceptors = slices.Concat([]sarama.ProducerInterceptor{p.sends}, cfg.Producer.Interceptors)
+	if in.Messaging != nil {
+		cfg.Producer.Interceptors = append(cfg.Producer.Interceptors, sendBeginner{p.sends, in.Messaging})
+	}
 	if p.AsyncProducer, err = build(&cfg); err != nil {
 		in.Close()
 		return nil, err

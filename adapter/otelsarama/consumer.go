@@ -11,8 +11,9 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
-// NewConsumer is [sarama.NewConsumer] with metrics for each of its partition
-// consumers. They end when the consumer is closed. It does not change cfg.
+// NewConsumer is [sarama.NewConsumer], and reports the lag and lead of its partition consumers, and
+// what goes through its [Processor], until it is closed. Its look-ups connect as those of
+// [NewConsumerGroup] do. It does not change cfg.
 func NewConsumer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.Consumer, error) {
 	m, err := newMonitor(cfg, opts)
 	if err != nil {

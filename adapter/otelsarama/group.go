@@ -3,7 +3,7 @@
 // Change sarama.NewConsumerGroup to [NewConsumerGroup], or sarama.NewConsumer
 // to [NewConsumer]. Those two hand the application sarama's own channels. The
 // other ways in have no Config that they could add an interceptor to, and
-// relay messages instead, which costs more CPU and makes len(Messages()) 0.
+// relay messages instead, which costs more CPU.
 // Each consumer is also a [Processor].
 //
 // For output, change sarama.NewSyncProducer to [NewSyncProducer], or
@@ -20,8 +20,11 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
-// NewConsumerGroup is [sarama.NewConsumerGroup] with metrics, which end when
-// the group is closed. It does not change cfg.
+// NewConsumerGroup is [sarama.NewConsumerGroup], and reports lag and lead, commits, rebalances and
+// what goes through its [Processor], until it is closed. It does not change cfg.
+//
+// Its background look-ups have connections of their own, with cfg's credentials: one to each broker
+// that leads an owned partition, and at most two more, for metadata and the coordinator.
 func NewConsumerGroup(addrs []string, groupID string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.ConsumerGroup, error) {
 	m, err := newMonitor(cfg, opts)
 	if err != nil {
@@ -37,8 +40,8 @@ func NewConsumerGroup(addrs []string, groupID string, cfg *sarama.Config, opts .
 	return &group{inner, m, m}, nil
 }
 
-// NewConsumerGroupFromClient is [sarama.NewConsumerGroupFromClient] with
-// metrics. It relays messages, and closing the group leaves client open.
+// NewConsumerGroupFromClient is [sarama.NewConsumerGroupFromClient], with the metrics and the
+// connections of [NewConsumerGroup]. It relays messages, and closing the group leaves client open.
 func NewConsumerGroupFromClient(groupID string, client sarama.Client, opts ...otelkafka.Option) (sarama.ConsumerGroup, error) {
 	if config.IsNil(client) {
 		return nil, errors.New("otelsarama: the client is nil")
@@ -68,10 +71,9 @@ func addresses(client sarama.Client) (addrs []string) {
 	return nil
 }
 
-// WrapConsumerGroup adds metrics to a group that is already built, given the
-// arguments that it was built with. It relays messages. Without addrs there
-// are no look-ups, so there is no lead, and lag stops growing when sarama's
-// buffer is full.
+// WrapConsumerGroup adds the metrics and the connections of [NewConsumerGroup] to a group that is
+// already built, given the arguments that it was built with. It relays messages. Without addrs
+// there are no look-ups, so there is no lead, and lag stops growing when sarama's buffer is full.
 func WrapConsumerGroup(g sarama.ConsumerGroup, addrs []string, groupID string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.ConsumerGroup, error) {
 	if config.IsNil(g) {
 		return nil, errors.New("otelsarama: the consumer group is nil")

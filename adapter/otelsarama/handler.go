@@ -1,6 +1,7 @@
 package otelsarama
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -33,8 +34,7 @@ func (h *handler) Setup(inner sarama.ConsumerGroupSession) error {
 	s.settingUp.Store(true)
 	defer s.settingUp.Store(false)
 	m.instruments.Fetch.Refresh()
-	defer m.instruments.Rebalance.Begin(inner.Context(), rebalance.Assigned).End()
-	return h.inner.Setup(m.show(inner, s))
+	return m.instruments.Rebalance.Do(inner.Context(), rebalance.Assigned, func(context.Context) error { return h.inner.Setup(m.show(inner, s)) })
 }
 
 func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) error {

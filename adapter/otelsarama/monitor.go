@@ -30,8 +30,8 @@ type Monitor struct {
 	sessions []*session
 }
 
-// NewMonitor takes the arguments that the framework builds its group with, as
-// [WrapConsumerGroup] does. It reports until it is closed.
+// NewMonitor takes the arguments that the framework builds its group with. Until it is closed, it
+// reports and connects as [WrapConsumerGroup] does, except that it cannot see whole rebalances.
 func NewMonitor(addrs []string, groupID string, cfg *sarama.Config, opts ...otelkafka.Option) (*Monitor, error) {
 	return newRelayMonitor(addrs, groupID, true, cfg, opts)
 }
@@ -59,6 +59,7 @@ func newMonitor(cfg *sarama.Config, opts []otelkafka.Option) (*Monitor, error) {
 	if cfg == nil {
 		cfg = sarama.NewConfig()
 	}
+	options.ErrorCode = errorCode
 	m := &Monitor{options: options, cfg: *cfg}
 	m.streams.all = map[fetch.TopicPartition]*stream{}
 	return m, nil

@@ -33,6 +33,9 @@ func (m *Monitor) ProcessBatch(ctx context.Context, records []*sarama.ConsumerMe
 	return consumer.ProcessBatch(ctx, m.instruments, describe, records, handle)
 }
 
-func describe(message *sarama.ConsumerMessage) process.Record {
-	return process.Record{Topic: message.Topic, Partition: message.Partition, Timestamp: message.Timestamp, Offset: message.Offset, HasOffset: true}
+func describe(message *sarama.ConsumerMessage, _ bool) process.Record {
+	return process.Record{
+		Topic: message.Topic, Partition: message.Partition, Timestamp: message.Timestamp, Offset: message.Offset, HasOffset: true,
+		Headers: (*consumedCarrier)(&message.Headers), Tombstone: message.Value == nil,
+	}
 }

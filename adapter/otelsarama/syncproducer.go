@@ -9,18 +9,22 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/produce"
 )
 
-var errPanicked = errors.New("the producer did not return")
-
-// NewSyncProducer is [sarama.NewSyncProducer] with metrics, which end when the producer is closed.
+// NewSyncProducer is [sarama.NewSyncProducer], and reports the records that are sent, failed or
+// pending, and transactions, until it is closed. It opens no connection of its own.
+//
+// For a send that takes no context, a message's Metadata has the parent of its span if it is a
+// [context.Context].
 func NewSyncProducer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.SyncProducer, error) {
 	return buildSyncProducer(cfg, opts, func() (sarama.SyncProducer, error) { return sarama.NewSyncProducer(addrs, cfg) })
 }
 
-// NewSyncProducerFromClient is [sarama.NewSyncProducerFromClient] with metrics.
+// NewSyncProducerFromClient is [sarama.NewSyncProducerFromClient], and reports as [NewSyncProducer]
+// does. It opens no connection of its own.
 func NewSyncProducerFromClient(client sarama.Client, opts ...otelkafka.Option) (sarama.SyncProducer, error) {
 	if config.IsNil(client) {
 		return nil, errors.New("otelsarama: the client is nil")
@@ -28,7 +32,10 @@ func NewSyncProducerFromClient(client sarama.Client, opts ...otelkafka.Option) (
 	return buildSyncProducer(client.Config(), opts, func() (sarama.SyncProducer, error) { return sarama.NewSyncProducerFromClient(client) })
 }
 
-// WrapSyncProducer adds metrics to a producer that is already built. cfg only gives the client id, and may be nil.
+// WrapSyncProducer reports as [NewSyncProducer] does, for a producer that is already built. It
+// opens no connection of its own. cfg is the one that p was built with, or nil for sarama's
+// default. It gives the client id, and the Version, since one below 0.11 has no room for a trace
+// header.
 func WrapSyncProducer(p sarama.SyncProducer, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.SyncProducer, error) {
 	if config.IsNil(p) {
 		return nil, errors.New("otelsarama: the producer is nil")
@@ -40,7 +47,7 @@ func buildSyncProducer(cfg *sarama.Config, opts []otelkafka.Option, build func()
 	if cfg == nil {
 		cfg = sarama.NewConfig()
 	}
-	in, err := producer.Open(cfg.ClientID, opts)
+	in, err := producer.Open(cfg.ClientID, errorCode, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelsarama: %w", err)
 	}
@@ -49,7 +56,7 @@ func buildSyncProducer(cfg *sarama.Config, opts []otelkafka.Option, build func()
 		in.Close()
 		return nil, err
 	}
-	p := &syncProducer{inner, in}
+	p := &syncProducer{inner, in, sendSettingsOf(in, cfg)}
 	if cancellable, ok := inner.(contextSender); ok {
 		return &contextProducer{p, cancellable}, nil
 	}
@@ -59,43 +66,58 @@ func buildSyncProducer(cfg *sarama.Config, opts []otelkafka.Option, build func()
 type syncProducer struct {
 	sarama.SyncProducer
 	instruments producer.Instruments
+	settings    sendSettings
 }
 
-func outputOf(m *sarama.ProducerMessage) produce.Record {
-	r := produce.Record{Topic: m.Topic}
+func sizeOf(m *sarama.ProducerMessage) (bytes int) {
 	for _, part := range [...]sarama.Encoder{m.Key, m.Value} {
 		if part != nil {
-			r.Bytes += part.Length()
+			bytes += part.Length()
 		}
 	}
 	for i := range m.Headers {
-		r.Bytes += len(m.Headers[i].Key) + len(m.Headers[i].Value)
+		bytes += len(m.Headers[i].Key) + len(m.Headers[i].Value)
 	}
-	return r
+	return bytes
+}
+
+// parentFunc returns the context with the parent of a message's span.
+type parentFunc = func(m *sarama.ProducerMessage) context.Context
+
+func (p *syncProducer) begin(m *sarama.ProducerMessage, parent parentFunc) produce.Send {
+	headers := p.settings.carrier(m) // It may take headers away, so it comes before they are counted.
+	_, send := p.instruments.Begin(parent(m), produce.Record{Topic: m.Topic, Bytes: sizeOf(m), Headers: headers, Tombstone: isTombstone(m)})
+	return send
+}
+
+func (p *syncProducer) end(send *produce.Send, m *sarama.ProducerMessage, err error) {
+	if err == nil { // After a failure, sarama may still have the message.
+		send.Written(m.Partition, p.settings.offsetOf(m))
+	}
+	send.End(err)
 }
 
 func (p *syncProducer) SendMessage(m *sarama.ProducerMessage) (partition int32, offset int64, err error) {
-	return p.sendOne(context.Background(), m, func() (int32, int64, error) { return p.SyncProducer.SendMessage(m) })
+	return p.sendOne(m, parentOf, func() (int32, int64, error) { return p.SyncProducer.SendMessage(m) })
 }
 
-func (p *syncProducer) sendOne(ctx context.Context, m *sarama.ProducerMessage, send func() (int32, int64, error)) (partition int32, offset int64, _ error) {
-	_, pending := p.instruments.Begin(ctx, outputOf(m))
-	err := errPanicked
-	defer func() { pending.End(err) }()
+func (p *syncProducer) sendOne(m *sarama.ProducerMessage, parent parentFunc, send func() (int32, int64, error)) (partition int32, offset int64, _ error) {
+	pending, err := p.begin(m, parent), report.ErrPanic
+	defer func() { p.end(&pending, m, err) }()
 	partition, offset, err = send()
 	return partition, offset, err
 }
 
 func (p *syncProducer) SendMessages(messages []*sarama.ProducerMessage) error {
-	return p.sendAll(context.Background(), messages, func() error { return p.SyncProducer.SendMessages(messages) })
+	return p.sendAll(messages, parentOf, func() error { return p.SyncProducer.SendMessages(messages) })
 }
 
-func (p *syncProducer) sendAll(ctx context.Context, messages []*sarama.ProducerMessage, send func() error) error {
+func (p *syncProducer) sendAll(messages []*sarama.ProducerMessage, parent parentFunc, send func() error) error {
 	pending := make([]produce.Send, len(messages))
 	for i, m := range messages {
-		_, pending[i] = p.instruments.Begin(ctx, outputOf(m))
+		pending[i] = p.begin(m, parent)
 	}
-	err := errPanicked
+	err := report.ErrPanic
 	defer func() {
 		listed, byMessage := errors.AsType[sarama.ProducerErrors](err)
 		failures := make(map[*sarama.ProducerMessage]error, len(listed))
@@ -104,9 +126,9 @@ func (p *syncProducer) sendAll(ctx context.Context, messages []*sarama.ProducerM
 		}
 		for i, m := range messages {
 			if byMessage {
-				pending[i].End(failures[m])
+				p.end(&pending[i], m, failures[m])
 			} else {
-				pending[i].End(err)
+				p.end(&pending[i], m, err)
 			}
 		}
 	}()
@@ -136,10 +158,14 @@ type contextProducer struct {
 	inner contextSender
 }
 
+func always(ctx context.Context) parentFunc {
+	return func(*sarama.ProducerMessage) context.Context { return ctx }
+}
+
 func (p *contextProducer) SendMessageContext(ctx context.Context, m *sarama.ProducerMessage) (partition int32, offset int64, err error) {
-	return p.sendOne(ctx, m, func() (int32, int64, error) { return p.inner.SendMessageContext(ctx, m) })
+	return p.sendOne(m, always(ctx), func() (int32, int64, error) { return p.inner.SendMessageContext(ctx, m) })
 }
 
 func (p *contextProducer) SendMessagesContext(ctx context.Context, messages []*sarama.ProducerMessage) error {
-	return p.sendAll(ctx, messages, func() error { return p.inner.SendMessagesContext(ctx, messages) })
+	return p.sendAll(messages, always(ctx), func() error { return p.inner.SendMessagesContext(ctx, messages) })
 }

@@ -1,20 +1,16 @@
 package otelsarama
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/IBM/sarama"
 	"go.opentelemetry.io/otel"
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
-	"github.com/kafkaotel/kafka-otel/process"
 )
 
 // SaramaTracer has the methods of the interface of that name in watermill-kafka.
@@ -50,6 +46,8 @@ type WatermillTracer struct {
 }
 
 // NewWatermillTracer returns a tracer for the Tracer field of a subscriber's or publisher's config.
+// For a subscriber it reports and connects as [NewMonitor] does, and for a publisher it reports as
+// [WrapSyncProducer] does.
 func NewWatermillTracer(cfg WatermillConfig, opts ...otelkafka.Option) (*WatermillTracer, error) {
 	if _, err := config.New(opts); err != nil {
 		return nil, fmt.Errorf("otelsarama: %w", err)
@@ -121,40 +119,6 @@ func (t *WatermillTracer) Close() error {
 		return m.Close()
 	}
 	return nil
-}
-
-// WatermillContext is Watermill's functions that read a message's context, which this package cannot import.
-type WatermillContext struct {
-	Topic     func(ctx context.Context) string            // message.SubscribeTopicFromCtx
-	Partition func(ctx context.Context) (int32, bool)     // kafka.MessagePartitionFromCtx
-	Offset    func(ctx context.Context) (int64, bool)     // kafka.MessagePartitionOffsetFromCtx
-	Timestamp func(ctx context.Context) (time.Time, bool) // kafka.MessageTimestampFromCtx
-}
-
-// WatermillMiddleware returns middleware that measures each call of a handler, as
-// [Monitor.Process] does, for the subscriber that has t. H is message.HandlerFunc.
-// A message that is not from Kafka passes unmeasured.
-func WatermillMiddleware[H ~func(M) ([]M, error), M interface{ Context() context.Context }](t *WatermillTracer, from WatermillContext) (func(H) H, error) {
-	if t == nil || from.Topic == nil || from.Partition == nil || from.Offset == nil || from.Timestamp == nil {
-		return nil, errors.New("otelsarama: WatermillMiddleware needs a tracer, and all four functions of WatermillContext")
-	}
-	return func(handle H) H {
-		return func(message M) (output []M, err error) {
-			ctx, m := message.Context(), t.monitor.Load()
-			partition, fromKafka := from.Partition(ctx)
-			if !fromKafka || m == nil {
-				return handle(message)
-			}
-			r := process.Record{Topic: from.Topic(ctx), Partition: partition}
-			r.Offset, r.HasOffset = from.Offset(ctx)
-			r.Timestamp, _ = from.Timestamp(ctx) // It is the zero time if there is none.
-			err = m.instruments.Process.Do(ctx, r, func(context.Context) error {
-				output, err = handle(message)
-				return err
-			})
-			return output, err
-		}
-	}, nil
 }
 
 type noTracer struct{}

@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -31,6 +33,13 @@ type Config struct {
 	PartitionTag    bool
 	Changelog       bool
 
+	TracerProvider   trace.TracerProvider          // nil for no spans
+	Propagator       propagation.TextMapPropagator // nil for the global one
+	MessagingMetrics bool
+
+	// ErrorCode returns the code in Kafka's protocol of one of the client's errors, or 0. It may be nil.
+	ErrorCode func(err error) int16
+
 	// Groups and Topics are the patterns that choose what a lag watcher reports.
 	Groups, Topics Patterns
 
@@ -46,6 +55,24 @@ type Config struct {
 	// MayBeUnused says that an adapter has made the tracker in case the application
 	// needs it, so it has no series before its first record.
 	MayBeUnused bool
+
+	// TakeSampled, if set, is given the calls of a produce tracker that are only for adapters.
+	TakeSampled func(Sampled)
+}
+
+// Sampled stands in for a produce tracker's Begin and End, for a client that has no room
+// for their result and gives back only the record. It costs less, since it times at most
+// 256 of the pending records, and it makes no span. An id tells a record from the other
+// pending ones, as its address does.
+type Sampled interface {
+	// Accepted is followed by exactly one Finished or Withdrawn.
+	Accepted(id uintptr)
+
+	// Finished counts a record, which failed for good unless err is nil.
+	Finished(id uintptr, topic string, bytes int, err error)
+
+	// Withdrawn undoes Accepted, for a record that the client has had no room for.
+	Withdrawn(id uintptr)
 }
 
 // Patterns are regular expressions, as they were given.
@@ -81,6 +108,12 @@ func New[O Option](opts []O) (Config, error) {
 	Apply(&c, opts)
 	if IsNil(c.Provider) {
 		c.Provider = otel.GetMeterProvider()
+	}
+	if IsNil(c.TracerProvider) {
+		c.TracerProvider = nil
+	}
+	if IsNil(c.Propagator) {
+		c.Propagator = nil
 	}
 	if c.Window <= 0 {
 		return Config{}, fmt.Errorf("WithWindow: the window must be above 0, got %v", c.Window)

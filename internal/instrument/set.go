@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,14 +29,6 @@ const (
 	// library's callback can hold up for ever, and which may be Close's caller.
 	unregisterTimeout = 250 * time.Millisecond
 )
-
-var definitions = sync.OnceValue(func() map[string]semconv.Metric {
-	byName := map[string]semconv.Metric{}
-	for _, m := range semconv.Catalogue() {
-		byName[m.Name] = m
-	}
-	return byName
-})
 
 // Set is the instruments of one wrapper. Make them all, then call Register,
 // which returns any error that making them met.
@@ -134,18 +125,14 @@ func (s *Set) Counter(name string) metric.Int64ObservableCounter {
 
 // Histogram makes the catalogue's histogram of that name.
 func (s *Set) Histogram(name string) metric.Float64Histogram {
-	m := s.define(name, semconv.Histogram)
-	histogram, err := s.meter.Float64Histogram(name, metric.WithUnit(m.Unit), metric.WithDescription(m.Description),
-		metric.WithExplicitBucketBoundaries(m.Buckets...))
+	histogram, err := NewHistogram(s.meter, name)
 	s.err = errors.Join(s.err, err)
 	return histogram
 }
 
 func (s *Set) define(name string, kind semconv.Kind) semconv.Metric {
-	m := definitions()[name]
-	if m.Kind != kind {
-		s.err = errors.Join(s.err, fmt.Errorf("the catalogue has no %s %q", kind, name))
-	}
+	m, err := define(name, kind)
+	s.err = errors.Join(s.err, err)
 	return m
 }
 
@@ -188,11 +175,14 @@ func (s *Set) Close() error {
 		return nil
 	}
 	defer s.release()
-	if s.registration == nil {
+	// Totals keep the Set for a while, and the callback would keep the wrapper and its client.
+	registration := s.registration
+	s.registration = nil
+	if registration == nil {
 		return nil
 	}
 	done := make(chan error, 1)
-	go func() { done <- s.registration.Unregister() }()
+	go func() { done <- registration.Unregister() }()
 	select {
 	case err := <-done:
 		return err

@@ -72,7 +72,7 @@ func cause(err error) string {
 	return err.Error()
 }
 
-// ErrPanic is in the error that [Guard] makes of a panic.
+// ErrPanic is in the error that [Guard] makes of a panic, and is the outcome of a call that did not return.
 var ErrPanic = errors.New("panic")
 
 // Guard calls f and returns its panic as an error, for code that we run on

@@ -29,6 +29,7 @@ var layers = []struct {
 	siblings bool
 	external []string // what it may import beyond the standard library and the OTel API
 }{
+	{prefixes: []string{"internal/conventions"}},
 	{prefixes: []string{"semconv"}},
 	{prefixes: []string{"internal"}, siblings: true},
 	{prefixes: []string{"otelkafka"}},
@@ -92,7 +93,10 @@ func imports(t *testing.T) map[string][]string {
 }
 
 func TestImportRules(t *testing.T) {
-	api := []string{"go.opentelemetry.io/otel", "go.opentelemetry.io/otel/attribute", "go.opentelemetry.io/otel/metric"}
+	api := []string{
+		"go.opentelemetry.io/otel", "go.opentelemetry.io/otel/attribute", "go.opentelemetry.io/otel/codes",
+		"go.opentelemetry.io/otel/metric", "go.opentelemetry.io/otel/propagation", "go.opentelemetry.io/otel/trace",
+	}
 	for pkg, imported := range imports(t) {
 		own := layerOf(t, pkg)
 		allowed := slices.Clone(layers[own].external)

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
@@ -46,14 +45,14 @@ func produceCases(a Adapter) (cases []Case) {
 func Outputs(tp fetch.TopicPartition, n int) []Output {
 	outputs := make([]Output, n)
 	for i := range outputs {
-		outputs[i] = Output{tp, fmt.Appendf(nil, "%010d", i), i}
+		outputs[i] = Output{TopicPartition: tp, Value: fmt.Appendf(nil, "%010d", i), Tag: i}
 	}
 	return outputs
 }
 
 // OpenProducer starts a producer that reports to the scene. It lasts for the test unless closeEarly is called.
 func (s *Scene) OpenProducer(kind ProducerKind, cfg ProducerConfig) (_ Producer, closeEarly func() string) {
-	cfg.Brokers, cfg.Options = s.Brokers, s.Options()
+	cfg.Brokers, cfg.Options = s.Brokers, s.Options(cfg.Options...)
 	p := testkit.Must(kind.Open(cfg))(s.T)
 	closeEarly = sync.OnceValue(p.Close)
 	s.T.Cleanup(func() { closeEarly() })
@@ -188,7 +187,7 @@ var outputScripts = []outputScript{
 	{name: "results that nobody reads", cfg: ProducerConfig{SmallBuffers: true}, unread: true, sent: 501, failed: 1,
 		play: func(_ *Scene, p Producer, tp fetch.TopicPartition) {
 			sendInChunks(p, Outputs(tp, 500))
-			p.Send(Output{tp, make([]byte, MaxRecordBytes+1), 500})
+			p.Send(Output{TopicPartition: tp, Value: make([]byte, MaxRecordBytes+1), Tag: 500})
 		}},
 	{name: "retries", retries: true, sent: 200, play: func(s *Scene, p Producer, tp fetch.TopicPartition) {
 		fault := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Count: 3, Err: kerr.NotEnoughReplicas})
@@ -199,7 +198,7 @@ var outputScripts = []outputScript{
 		play: func(_ *Scene, p Producer, tp fetch.TopicPartition) {
 			large := make([]byte, MaxRecordBytes+1)
 			for i := range 1000 {
-				p.Send(Output{tp, large, i + 1})
+				p.Send(Output{TopicPartition: tp, Value: large, Tag: i + 1})
 			}
 			p.Send(Outputs(tp, 1)...)
 		}},
@@ -241,12 +240,8 @@ func (script outputScript) run(s *Scene, kind ProducerKind, plain bool) (o outpu
 		s.connect(s.Brokers)
 		return o
 	}
-	reader, end := s.NewClient(kgo.ConsumeTopics(tp.Topic)), s.End(tp)
-	for ctx := s.Context(); int64(len(o.log)) < end; {
-		require.NoError(s.T, ctx.Err())
-		for r := range reader.PollFetches(ctx).RecordsAll() {
-			o.log = append(o.log, fmt.Sprintf("%s %s %v", r.Key, r.Value, r.Headers))
-		}
+	for _, r := range s.ReadLog(tp) {
+		o.log = append(o.log, fmt.Sprintf("%s %s %v", r.Key, r.Value, r.Headers))
 	}
 	if script.retries && kind.Reorders {
 		slices.Sort(o.log)

@@ -3,6 +3,8 @@ package suite
 import (
 	"context"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
@@ -55,6 +57,49 @@ type Output struct {
 
 	// Tag goes where the client has room for the application's own value.
 	Tag int
+
+	// Parent, if valid, is the span in which the application sends it.
+	Parent trace.SpanContext
+
+	// TraceParent, if set, is the value of a header [TraceKey] that the application adds.
+	TraceParent string
+}
+
+// TraceKey is the header that has a W3C trace context.
+const TraceKey = "traceparent"
+
+// Context returns the one that o is sent in.
+func (o Output) Context() context.Context {
+	return trace.ContextWithSpanContext(context.Background(), o.Parent)
+}
+
+// Header has the fields of most clients' headers.
+type Header = struct {
+	Key   string
+	Value []byte
+}
+
+// HeadersOf returns the headers of o.
+func HeadersOf[H ~Header](o Output) []H {
+	return append([]H{{"h", []byte("v")}}, TraceHeaders[H](o.TraceParent)...)
+}
+
+// TraceHeaders returns the header with that value, or none if it is empty.
+func TraceHeaders[H ~Header](traceParent string) []H {
+	if traceParent == "" {
+		return nil
+	}
+	return []H{{TraceKey, []byte(traceParent)}}
+}
+
+// TraceParentIn is the reverse of TraceHeaders. It joins the values if there are several.
+func TraceParentIn[H ~Header](headers []H) (values string) {
+	for _, h := range headers {
+		if Header(h).Key == TraceKey {
+			values += string(Header(h).Value)
+		}
+	}
+	return values
 }
 
 // Result is what the application learns of an [Output].

@@ -113,6 +113,9 @@ type Record struct {
 	fetch.TopicPartition
 	Offset    int64
 	Timestamp time.Time
+
+	// TraceParent is the value of the header [TraceKey], if the record has one.
+	TraceParent string
 }
 
 // Consumer is an application that does only what it is told.
@@ -192,7 +195,7 @@ type Case struct {
 func cases(a Adapter) []Case {
 	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
 		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases(),
-		rebalanceCases(), harmCases(), commitCases(), processCases(), restoreCases(), produceCases(a))
+		rebalanceCases(), harmCases(), commitCases(), processCases(), restoreCases(), produceCases(a), traceCases(a))
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 

@@ -7,12 +7,13 @@ import (
 	"io"
 	"slices"
 
+	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/process"
-	"github.com/kafkaotel/kafka-otel/produce"
 	"github.com/kafkaotel/kafka-otel/rebalance"
 )
 
@@ -21,7 +22,8 @@ type Instruments struct {
 	Fetch     *fetch.Tracker
 	Rebalance *rebalance.Tracker
 	Process   *process.Tracker
-	Produce   *produce.Tracker // nil unless they are from OpenWithProducer
+	Produce   producer.Instruments // empty unless they are from OpenWithProducer
+	Messaging *messaging.Client    // for what no tracker sees from beginning to end
 	Report    *report.Reporter
 
 	opened  []io.Closer
@@ -49,6 +51,10 @@ func open(cfg config.Config, clientID, groupID string, source fetch.Source, prod
 	}
 	cfg, release := identity.Reserve(cfg, scopes...)
 	in := &Instruments{Report: report.New(cfg.ClientID, cfg.GroupID), release: release}
+	if in.Messaging, err = messaging.New(cfg); err != nil {
+		in.Close()
+		return nil, err
+	}
 	ok := func(tracker io.Closer) bool {
 		if err != nil {
 			in.Close()
@@ -64,7 +70,7 @@ func open(cfg config.Config, clientID, groupID string, source fetch.Source, prod
 		return nil, err
 	}
 	if produces {
-		if in.Produce, err = produce.NewTracker(cfg); !ok(in.Produce) {
+		if in.Produce, err = producer.New(cfg); !ok(in.Produce.Tracker) {
 			return nil, err
 		}
 	}

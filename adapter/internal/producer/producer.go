@@ -6,30 +6,49 @@ import (
 	"unsafe"
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/produce"
 )
 
-// ID returns a record's id for [produce.Tracker.Accepted]: its address, which is only
+// ID returns a record's id for [config.Sampled]: its address, which is only
 // ever compared. A record that a client holds is on the heap, and does not move.
 func ID[T any](record *T) uintptr { return uintptr(unsafe.Pointer(record)) }
 
 // Instruments are the metrics of one producer.
 type Instruments struct {
 	*produce.Tracker
-	Report *report.Reporter
+	config.Sampled
+	Messaging *messaging.Client // for the records that do not go through the Tracker's Begin
+	Report    *report.Reporter
 }
 
 // Open starts the metrics of a producer. clientID is the client's own, which an option overrides.
-func Open(clientID string, opts []otelkafka.Option) (Instruments, error) {
+// errorCode is as in [config.Config].
+func Open(clientID string, errorCode func(error) int16, opts []otelkafka.Option) (Instruments, error) {
 	cfg, err := config.New(opts)
 	if err != nil {
 		return Instruments{}, err
 	}
-	cfg.ClientID = cmp.Or(cfg.ClientID, clientID)
-	tracker, err := produce.NewTracker(cfg)
-	return Instruments{tracker, report.New(cfg.Client(), cfg.GroupID)}, err
+	cfg.ClientID, cfg.ErrorCode = cmp.Or(cfg.ClientID, clientID), errorCode
+	cfg, release := identity.Reserve(cfg, identity.Produce) // Spans have the id with its suffix too.
+	defer release()
+	return New(cfg)
+}
+
+// New is Open for a client whose id has been reserved.
+func New(cfg config.Config) (in Instruments, err error) {
+	in.Report = report.New(cfg.ClientID, cfg.GroupID)
+	if in.Messaging, err = messaging.New(cfg); err != nil {
+		return Instruments{}, err
+	}
+	var sampled config.Sampled
+	cfg.TakeSampled = func(calls config.Sampled) { sampled = calls }
+	in.Tracker, err = produce.NewTracker(cfg)
+	in.Sampled = sampled
+	return in, err
 }
 
 // Close ends the metrics. It is idempotent.

@@ -13,12 +13,15 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/propagation"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelsarama"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/produce"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -47,8 +50,12 @@ func newPublisher(s *suite.Scene, tracer kafka.SaramaTracer) *kafka.Publisher {
 
 // route runs a router with Watermill's default configuration, until stop is called.
 func route(s *suite.Scene, cfg otelsarama.WatermillConfig, handle message.HandlerFunc, output string, inputs ...string) (stop func()) {
+	return routeWith(s, s.Options(), cfg, handle, output, inputs...)
+}
+
+func routeWith(s *suite.Scene, opts []otelkafka.Option, cfg otelsarama.WatermillConfig, handle message.HandlerFunc, output string, inputs ...string) (stop func()) {
 	cfg.Brokers = s.Brokers
-	tracer := testkit.Must(otelsarama.NewWatermillTracer(cfg, s.Options()...))(s.T)
+	tracer := testkit.Must(otelsarama.NewWatermillTracer(cfg, opts...))(s.T)
 	subscriber := testkit.Must(kafka.NewSubscriber(kafka.SubscriberConfig{
 		Brokers: s.Brokers, ConsumerGroup: cfg.ConsumerGroup, Unmarshaler: kafka.DefaultMarshaler{}, Tracer: tracer,
 	}, nil))(s.T)
@@ -91,6 +98,22 @@ func TestTheWholePathKeepsTheUsersTracing(t *testing.T) {
 		traced[span.SpanKind()]++
 	}
 	assert.Equal(t, map[trace.SpanKind]int{trace.SpanKindConsumer: 20, trace.SpanKindProducer: 20}, traced)
+}
+
+func TestATraceGoesThroughAHandler(t *testing.T) {
+	s, traces := newScene(t), testkit.NewTraces()
+	input, output, producer := s.Log(0), s.Log(0), traces.NewParent()
+	s.Send(s.Client, []*kgo.Record{{Topic: input.Topic, Headers: suite.TraceHeaders[kgo.RecordHeader](testkit.TraceParent(producer))}})
+	s.Commit(s.Group, input, 0)
+	routeWith(s, s.Options(traces.Options()...), otelsarama.WatermillConfig{ConsumerGroup: s.Group}, func(m *message.Message) ([]*message.Message, error) {
+		out := message.NewMessage("id", m.Payload)
+		propagation.TraceContext{}.Inject(m.Context(), propagation.MapCarrier(out.Metadata))
+		return []*message.Message{out}, nil
+	}, output.Topic, input.Topic)
+	send, work := traces.Await(t, "send "+output.Topic, 1)[0], traces.Await(t, "process "+input.Topic, 1)[0]
+	assert.Equal(t, producer.SpanID(), work.Parent().SpanID())
+	assert.Equal(t, work.SpanContext().SpanID(), send.Parent().SpanID())
+	assert.Equal(t, testkit.TraceParent(work.SpanContext()), suite.TraceParentIn(s.ReadLog(output)[0].Headers))
 }
 
 func TestAMessageThatIsNackedForEverIsAStall(t *testing.T) {

@@ -97,12 +97,25 @@ func (p *producer) Send(outputs ...suite.Output) {
 	for _, o := range outputs {
 		m := &kafka.Message{
 			TopicPartition: kafka.TopicPartition{Topic: &o.Topic, Partition: o.Partition},
-			Key:            []byte("k"), Value: o.Value, Headers: []kafka.Header{{Key: "h", Value: []byte("v")}}, Opaque: o.Tag,
+			Key:            []byte("k"), Value: o.Value, Headers: suite.HeadersOf[kafka.Header](o), Opaque: o.Tag,
 		}
-		if err := ProduceWhenRoom(p.client, m, p.channel); err != nil {
+		client := p.client
+		if wrapped, ok := client.(*otelconfluent.Producer); ok && o.Parent.IsValid() {
+			client = inContext{wrapped, o.Context()}
+		}
+		if err := ProduceWhenRoom(client, m, p.channel); err != nil {
 			p.report(m, err)
 		}
 	}
+}
+
+type inContext struct {
+	*otelconfluent.Producer
+	ctx context.Context
+}
+
+func (p inContext) Produce(m *kafka.Message, deliveryChan chan kafka.Event) error {
+	return p.ProduceContext(p.ctx, m, deliveryChan)
 }
 
 // ProduceWhenRoom tries again for as long as the client's queue is full.

@@ -109,12 +109,14 @@ func (c consumer) Poll(ctx context.Context, _ int) []suite.Record {
 	}
 	tp := fetch.TopicPartition{Topic: m.Topic, Partition: int32(m.Partition)}
 	c.last[tp] = m
-	return []suite.Record{{TopicPartition: tp, Offset: m.Offset, Timestamp: m.Time}}
+	return []suite.Record{{TopicPartition: tp, Offset: m.Offset, Timestamp: m.Time, TraceParent: suite.TraceParentIn(m.Headers)}}
 }
 
 func (c consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
 	return suite.ProcessAs(ctx, c.reader.(*otelkafkago.Reader), records, handle, func(r suite.Record) kafka.Message {
-		return kafka.Message{Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset, Time: r.Timestamp}
+		return kafka.Message{
+			Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset, Time: r.Timestamp, Headers: suite.TraceHeaders[kafka.Header](r.TraceParent),
+		}
 	})
 }
 

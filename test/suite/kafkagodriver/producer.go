@@ -55,9 +55,9 @@ func (w *writer) report(messages []kafka.Message, err error) {
 func (w *writer) Send(outputs ...suite.Output) {
 	messages := make([]kafka.Message, len(outputs))
 	for i, o := range outputs {
-		messages[i] = kafka.Message{Topic: o.Topic, Key: []byte("k"), Value: o.Value, Headers: []kafka.Header{{Key: "h", Value: []byte("v")}}, WriterData: o}
+		messages[i] = kafka.Message{Topic: o.Topic, Key: []byte("k"), Value: o.Value, Headers: suite.HeadersOf[kafka.Header](o), WriterData: o}
 	}
-	err := w.inner.WriteMessages(context.Background(), messages...)
+	err := w.inner.WriteMessages(outputs[0].Context(), messages...)
 	if _, completed := errors.AsType[kafka.WriteErrors](err); err != nil && !completed {
 		w.report(messages, err)
 	}

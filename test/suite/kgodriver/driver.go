@@ -107,14 +107,20 @@ func open(cfg suite.Config) (suite.Consumer, error) {
 
 func (c consumer) Poll(ctx context.Context, limit int) (records []suite.Record) {
 	for r := range c.client.PollRecords(ctx, limit).RecordsAll() {
-		records = append(records, suite.Record{TopicPartition: fetch.TopicPartition{Topic: r.Topic, Partition: r.Partition}, Offset: r.Offset, Timestamp: r.Timestamp})
+		records = append(records, suite.Record{
+			TopicPartition: fetch.TopicPartition{Topic: r.Topic, Partition: r.Partition},
+			Offset:         r.Offset, Timestamp: r.Timestamp, TraceParent: suite.TraceParentIn(r.Headers),
+		})
 	}
 	return records
 }
 
 func (c consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
 	return suite.ProcessAs(ctx, c.client.(*otelkgo.Client), records, handle, func(r suite.Record) *kgo.Record {
-		return &kgo.Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp}
+		return &kgo.Record{
+			Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp,
+			Value: []byte("value"), Headers: suite.TraceHeaders[kgo.RecordHeader](r.TraceParent),
+		}
 	})
 }
 

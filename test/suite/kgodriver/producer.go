@@ -53,8 +53,8 @@ func (p producer) Send(outputs ...suite.Output) {
 		promise = nil
 	}
 	for _, o := range outputs {
-		r := &kgo.Record{Topic: o.Topic, Partition: o.Partition, Key: []byte("k"), Value: o.Value, Headers: []kgo.RecordHeader{{Key: "h", Value: []byte("v")}}}
-		p.client.Produce(context.WithValue(context.Background(), tagKey{}, o.Tag), r, promise)
+		r := &kgo.Record{Topic: o.Topic, Partition: o.Partition, Key: []byte("k"), Value: o.Value, Headers: suite.HeadersOf[kgo.RecordHeader](o)}
+		p.client.Produce(context.WithValue(o.Context(), tagKey{}, o.Tag), r, promise)
 	}
 }
 

@@ -201,7 +201,13 @@ func (c *consumer) Poll(context.Context, int) []suite.Record {
 	if !c.cfg.OnlyCommitAt {
 		session.MarkMessage(m, "")
 	}
-	return []suite.Record{{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset, Timestamp: m.Timestamp}}
+	r := suite.Record{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset, Timestamp: m.Timestamp}
+	for _, h := range m.Headers {
+		if string(h.Key) == suite.TraceKey {
+			r.TraceParent += string(h.Value)
+		}
+	}
+	return []suite.Record{r}
 }
 
 func receiving[T any](channel <-chan T) reflect.SelectCase {
@@ -210,7 +216,11 @@ func receiving[T any](channel <-chan T) reflect.SelectCase {
 
 func (c *consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
 	return suite.ProcessAs(ctx, c.group.(otelsarama.Processor), records, handle, func(r suite.Record) *sarama.ConsumerMessage {
-		return &sarama.ConsumerMessage{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp}
+		m := &sarama.ConsumerMessage{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, Value: []byte("value")}
+		for _, h := range suite.TraceHeaders[suite.Header](r.TraceParent) {
+			m.Headers = append(m.Headers, &sarama.RecordHeader{Key: []byte(h.Key), Value: h.Value})
+		}
+		return m
 	})
 }
 

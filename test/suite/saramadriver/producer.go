@@ -30,11 +30,21 @@ func producerConfig(cfg suite.ProducerConfig) *sarama.Config {
 	return c
 }
 
+// metadata is a context, which makes its span the parent of the message's.
+type metadata struct {
+	context.Context
+	tag int
+}
+
 func messageOf(o suite.Output) *sarama.ProducerMessage {
-	return &sarama.ProducerMessage{
+	m := &sarama.ProducerMessage{
 		Topic: o.Topic, Partition: o.Partition, Key: sarama.StringEncoder("k"), Value: sarama.ByteEncoder(o.Value),
-		Headers: []sarama.RecordHeader{{Key: []byte("h"), Value: []byte("v")}}, Metadata: o.Tag,
+		Metadata: metadata{o.Context(), o.Tag},
 	}
+	for _, h := range suite.HeadersOf[suite.Header](o) {
+		m.Headers = append(m.Headers, sarama.RecordHeader{Key: []byte(h.Key), Value: h.Value})
+	}
+	return m
 }
 
 // transactions is what both producers have in common.
@@ -85,7 +95,7 @@ func (p syncProducer) Send(outputs ...suite.Output) {
 	}
 	if len(messages) == 1 {
 		_, offset, err := p.inner.SendMessage(messages[0])
-		p.cfg.Report(messages[0].Metadata.(int), offset, err)
+		p.cfg.Report(messages[0].Metadata.(metadata).tag, offset, err)
 		return
 	}
 	failures, _ := errors.AsType[sarama.ProducerErrors](p.inner.SendMessages(messages))
@@ -94,7 +104,7 @@ func (p syncProducer) Send(outputs ...suite.Output) {
 		errs[failure.Msg] = failure.Err
 	}
 	for _, m := range messages {
-		p.cfg.Report(m.Metadata.(int), m.Offset, errs[m])
+		p.cfg.Report(m.Metadata.(metadata).tag, m.Offset, errs[m])
 	}
 }
 
@@ -130,13 +140,13 @@ func (p asyncProducer) drain(cfg suite.ProducerConfig) {
 				successes = nil
 				continue
 			}
-			cfg.Report(m.Metadata.(int), m.Offset, nil)
+			cfg.Report(m.Metadata.(metadata).tag, m.Offset, nil)
 		case failure, open := <-failures:
 			if !open {
 				failures = nil
 				continue
 			}
-			cfg.Report(failure.Msg.Metadata.(int), 0, failure.Err)
+			cfg.Report(failure.Msg.Metadata.(metadata).tag, 0, failure.Err)
 		}
 	}
 }

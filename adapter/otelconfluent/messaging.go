@@ -1,0 +1,37 @@
+//go:build cgo
+
+package otelconfluent
+
+import (
+	"context"
+	"errors"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/kafkaotel/kafka-otel/adapter/internal/headers"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
+)
+
+type (
+	headerFormat = headers.Plain[kafka.Header]
+	carrier      = headers.Carrier[kafka.Header, headerFormat]
+)
+
+func errorCode(err error) int16 {
+	failure, _ := errors.AsType[kafka.Error](err)
+	if failure.IsTimeout() || failure.Code() == kafka.ErrMsgTimedOut {
+		return messaging.TimedOut
+	}
+	return int16(failure.Code()) // The client's own codes are below -100.
+}
+
+// beginSend returns the headers that m is to be sent with.
+func (p *Producer) beginSend(ctx context.Context, m *kafka.Message) ([]kafka.Header, messaging.Operation) {
+	client, own := p.instruments.Messaging, m.Headers
+	described := messaging.Message{Topic: nameOf(m.TopicPartition).Topic, Tombstone: m.Value == nil}
+	if client.Traces() {
+		described.Headers = headers.Outgoing[headerFormat](&own)
+	}
+	_, send := client.Send(ctx, described)
+	return own, send
+}
