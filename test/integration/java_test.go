@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -72,6 +73,10 @@ type javaProgram struct {
 }
 
 func startJava(class string, args ...string) (*javaProgram, error) {
+	return startJavaWith(nil, class, args...)
+}
+
+func startJavaWith(jvmOptions []string, class string, args ...string) (*javaProgram, error) {
 	path, err := classPath()
 	if err != nil {
 		return nil, err
@@ -81,11 +86,11 @@ func startJava(class string, args ...string) (*javaProgram, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.CommandContext(context.Background(), "java", append([]string{
+	cmd := exec.CommandContext(context.Background(), "java", slices.Concat(jvmOptions, []string{
 		"-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=info",
 		"-cp", path, class,
-	}, args...)...)
+	}, args)...)
 	cmd.Stderr = log
 	p := &javaProgram{log: log.Name(), exited: make(chan struct{})}
 	if p.input, err = cmd.StdinPipe(); err != nil {
