@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/otelkafkago"
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/adapter/otelsarama"
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/test/suite"
 	"github.com/kafkaotel/kafka-otel/test/suite/confluentdriver"
@@ -34,14 +36,21 @@ type client struct {
 	close func()
 }
 
+type opener = func(b *testing.B, address, topic string) client
+
 type variant struct {
 	name string
-	open func(b *testing.B, address, topic string) client
+	open opener
 }
 
-func reporting() otelkafka.Option { return testkit.NewCollector().Option() }
+// reporting gives a client a provider of its own, whose memory is part of its cost. The short window lets
+// that go soon after the client: a heap that grew with each round would hide the cost of collecting garbage.
+func reporting() otelkafka.Option {
+	provider := testkit.NewCollector().Provider
+	return config.OptionFunc(func(c *config.Config) { c.Provider, c.Window = provider, time.Millisecond })
+}
 
-func openKgo(wrapped bool, hook func() kgo.Hook) func(b *testing.B, address, topic string) client {
+func openKgo(wrapped bool, hook func() kgo.Hook) opener {
 	return func(b *testing.B, address, topic string) client {
 		opts := []kgo.Opt{
 			kgo.SeedBrokers(address), kgo.ConsumerGroup(suite.UniqueName()), kgo.ConsumeTopics(topic),
@@ -78,7 +87,7 @@ func relayed(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerG
 	return otelsarama.WrapConsumerGroup(inner, addrs, group, cfg, reporting())
 }
 
-func openSarama(build newGroup) func(b *testing.B, address, topic string) client {
+func openSarama(build newGroup) opener {
 	return func(b *testing.B, address, topic string) client {
 		cfg := sarama.NewConfig()
 		cfg.Consumer.Offsets.Initial, cfg.Consumer.MaxWaitTime, cfg.Consumer.Fetch.Default = sarama.OffsetOldest, 100*time.Millisecond, 64<<10
@@ -103,7 +112,7 @@ func openSarama(build newGroup) func(b *testing.B, address, topic string) client
 	}
 }
 
-func openKafkaGo(wrapped bool) func(b *testing.B, address, topic string) client {
+func openKafkaGo(wrapped bool) opener {
 	return func(b *testing.B, address, topic string) client {
 		cfg := kafkago.ReaderConfig{Brokers: []string{address}, GroupID: suite.UniqueName(), Topic: topic, MaxBytes: 64 << 10, MaxWait: 300 * time.Millisecond}
 		var next func(ctx context.Context) (kafkago.Message, error)
@@ -125,7 +134,7 @@ func openKafkaGo(wrapped bool) func(b *testing.B, address, topic string) client 
 	}
 }
 
-func openConfluent(wrapped bool) func(b *testing.B, address, topic string) client {
+func openConfluent(wrapped bool) opener {
 	return func(b *testing.B, address, topic string) client {
 		cfg := &kafka.ConfigMap{
 			"bootstrap.servers": address, "group.id": suite.UniqueName(), "auto.offset.reset": "earliest",
@@ -150,32 +159,48 @@ func openConfluent(wrapped bool) func(b *testing.B, address, topic string) clien
 	}
 }
 
-// The bare client runs twice, to show the noise.
-func libraries() map[string][]variant {
-	return map[string][]variant{
-		"franz-go": {
-			{"bare", openKgo(false, nil)}, {"noise", openKgo(false, nil)}, {"ours", openKgo(true, nil)},
+// holding has the process keep that much memory too, without pointers, while the client is open.
+func holding(bytes int, open opener) opener {
+	return func(b *testing.B, address, topic string) client {
+		held, c := make([]byte, bytes), open(b, address, topic)
+		return client{c.take, func() { c.close(); runtime.KeepAlive(held) }}
+	}
+}
+
+type library struct {
+	name   string
+	bare   opener
+	others []variant
+}
+
+func libraries() []library {
+	const service, likeOurs = 32 << 20, 240 << 10
+	bare, ours := openKgo(false, nil), openKgo(true, nil)
+	return []library{
+		{"franz-go", bare, []variant{{"ours", ours}, {"ballast", holding(likeOurs, bare)}}},
+		{"franz-go-32MB", holding(service, bare), []variant{{"ours", holding(service, ours)}}},
+		{"peers", bare, []variant{
 			{"kotel", openKgo(false, func() kgo.Hook { return kotel.NewMeter(kotel.MeterProvider(testkit.NewCollector().Provider)) })},
 			{"kprom", openKgo(false, func() kgo.Hook { return kprom.NewMetrics("bench") })},
-		},
-		"sarama":    {{"bare", openSarama(sarama.NewConsumerGroup)}, {"ours", openSarama(intercepted)}, {"relayed", openSarama(relayed)}},
-		"kafka-go":  {{"bare", openKafkaGo(false)}, {"ours", openKafkaGo(true)}},
-		"confluent": {{"bare", openConfluent(false)}, {"ours", openConfluent(true)}},
+		}},
+		{"sarama", openSarama(sarama.NewConsumerGroup), []variant{{"ours", openSarama(intercepted)}, {"relayed", openSarama(relayed)}}},
+		{"kafka-go", openKafkaGo(false), []variant{{"ours", openKafkaGo(true)}}},
+		{"confluent", openConfluent(false), []variant{{"ours", openConfluent(true)}}},
 	}
 }
 
 // eachLibrary compares the variants of each library, at each batch size. The figures are per record.
 func eachLibrary(b *testing.B, prepare func(b *testing.B, k broker, size int) func(v variant) contender) {
-	for _, size := range []int{1, 10, 500} {
+	for _, size := range []int{1, 500} {
 		b.Run(fmt.Sprint("batch=", size), func(b *testing.B) {
 			enter := prepare(b, startBroker(b), size)
-			for _, library := range []string{"franz-go", "sarama", "kafka-go", "confluent"} {
-				b.Run(library, func(b *testing.B) {
-					var contenders []contender
-					for _, v := range libraries()[library] {
+			for _, library := range libraries() {
+				b.Run(library.name, func(b *testing.B) {
+					contenders := []contender{enter(variant{"noise", library.bare})} // The bare client runs twice.
+					for _, v := range library.others {
 						contenders = append(contenders, enter(v))
 					}
-					compare(b, contenders[0], contenders[1:]...)
+					compare(b, enter(variant{"bare", library.bare}), contenders...)
 				})
 			}
 		})
@@ -202,8 +227,9 @@ func BenchmarkBacklog(b *testing.B) {
 // BenchmarkTailing counts a consumer that is caught up while batches are written one by one.
 func BenchmarkTailing(b *testing.B) {
 	const pace = time.Millisecond // Faster, and how many batches share a fetch is left to chance.
+	const warmUp = 400            // Meanwhile every connection is made, and the first look-ups end.
 	eachLibrary(b, func(b *testing.B, k broker, size int) func(v variant) contender {
-		batches := map[int]int{1: 200, 10: 200, 500: 100}[size]
+		batches := map[int]int{1: 200, 500: 100}[size]
 		return func(v variant) contender {
 			return contender{v.name, size * batches, func() cost {
 				name := suite.UniqueName()
@@ -211,8 +237,9 @@ func BenchmarkTailing(b *testing.B) {
 				c := v.open(b, k.address, name)
 				defer c.close()
 				c.take(topicWidth)
-				k.write(b, name, 1, topicWidth, pace)() // Meanwhile every connection is made.
-				c.take(topicWidth)
+				wait := k.write(b, name, 1, warmUp, pace)
+				c.take(warmUp)
+				wait()
 				return measure(func() {
 					defer k.write(b, name, size, batches, pace)()
 					c.take(size * batches)
