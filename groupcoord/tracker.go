@@ -34,7 +34,8 @@ type Tracker struct {
 	completed int64
 }
 
-// NewTracker returns a Tracker with no groups, which reports until it is closed.
+// NewTracker returns a Tracker with no groups, which reports their number by state until it is
+// closed. It opens no connection.
 func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	set, err := instrument.NewSet(identity.Groups, opts)
 	if err != nil {

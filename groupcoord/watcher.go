@@ -67,8 +67,8 @@ type broker struct {
 	answeredAt time.Duration
 }
 
-// NewWatcher returns a Watcher that asks source at once, and then at each
-// refresh interval until it is closed.
+// NewWatcher returns a Watcher that reports each broker's groups by state. It opens no connection,
+// but asks source at once, and then at each refresh interval until it is closed.
 func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 	if source.Brokers == nil || source.List == nil {
 		return nil, errors.New("groupcoord: the source needs both Brokers and List")

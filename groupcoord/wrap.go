@@ -29,8 +29,8 @@ type Wrapper struct {
 	coordinator Coordinator
 }
 
-// Wrap returns a Coordinator that calls c and reports until it is closed.
-// Tell its Tracker of any groups that c has already.
+// Wrap returns a Coordinator that calls c, and reports as [NewTracker] does. It opens no
+// connection. Tell its Tracker of any groups that c has already.
 func Wrap(c Coordinator, opts ...otelkafka.Option) (*Wrapper, error) {
 	if config.IsNil(c) {
 		return nil, errors.New("groupcoord: the coordinator is nil")

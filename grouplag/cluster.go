@@ -72,7 +72,7 @@ func newCluster(cfg config.Config, canPeek bool) (*cluster, error) {
 		config: cfg, settings: partition.Settings{Refresh: cfg.RefreshInterval, LookUps: true, Peeks: canPeek && cfg.RecordLookups},
 		groupFilter: groups, topicFilter: topics,
 		brokers: map[int32]*broker{}, groups: map[string]*group{}, topics: map[string]*topic{},
-		perTopic: !cfg.PartitionTag, maxSeries: MaxSeries,
+		perTopic: !cfg.PartitionTag, maxSeries: maxSeries,
 	}, cmp.Or(groupsErr, topicsErr)
 }
 

@@ -19,9 +19,12 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
-// MaxSeries is how many series of group-lag a watcher reports. With more
+// ScopeName is the instrumentation scope of this package's metrics.
+const ScopeName = instrument.ScopePrefix + "grouplag"
+
+// maxSeries is how many series of group-lag a watcher reports. With more
 // commits than that it says so once, and sums them per topic.
-const MaxSeries = 500_000
+const maxSeries = 500_000
 
 // Watcher asks a cluster in rounds, and reports the latest answers. It only reads.
 type Watcher struct {
@@ -42,9 +45,10 @@ type Watcher struct {
 	cluster *cluster
 }
 
-// NewWatcher returns a Watcher that asks source at once, and then at each refresh
-// interval until it is closed. The client-id tag names the watcher and group-id
-// the watched group, so [otelkafka.WithGroupID] does nothing here.
+// NewWatcher returns a Watcher that reports each group's lag, lead and members. It opens no
+// connection, but asks source at once, and then at each refresh interval until it is closed. The
+// client-id tag names the watcher and group-id the watched group, so [otelkafka.WithGroupID] does
+// nothing here.
 func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 	if source.Metadata == nil || source.List == nil || source.Commits == nil || source.Bounds == nil {
 		return nil, errors.New("grouplag: the source needs Metadata, List, Commits and Bounds")

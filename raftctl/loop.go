@@ -48,7 +48,8 @@ type Loop struct {
 	status     func() Status
 }
 
-// NewLoop returns a Loop that is idle, and reports until it is closed.
+// NewLoop returns a Loop that is idle. It reports how busy it is, and how long its events wait and
+// take, until it is closed. It opens no connection.
 func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
 	set, err := instrument.NewSet(identity.Raft, opts)
 	if err != nil {

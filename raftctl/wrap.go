@@ -25,7 +25,7 @@ type Wrapper[T any] struct {
 	handler Handler[T]
 }
 
-// Wrap returns a Handler that calls h and reports until it is closed.
+// Wrap returns a Handler that calls h, and reports as [NewLoop] does. It opens no connection.
 func Wrap[T any](h Handler[T], opts ...otelkafka.Option) (*Wrapper[T], error) {
 	if config.IsNil(h) {
 		return nil, errors.New("raftctl: the handler is nil")

@@ -29,8 +29,9 @@ type Loop struct {
 	counted struct{ leader, term uint64 }
 }
 
-// NewLoop returns a Loop that reports until it is closed. Close it when the
-// node stops, or it goes on reporting the node's last role.
+// NewLoop returns a Loop that reports how busy it is, its events' times, and the node's role, term
+// and indexes. It opens no connection. Close it when the node stops, or it goes on reporting the
+// node's last role.
 func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
 	loop, err := raftctl.NewLoop(opts...)
 	if err != nil {

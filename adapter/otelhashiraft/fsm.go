@@ -36,7 +36,9 @@ type FSM interface {
 	Close() error
 }
 
-// Wrap returns the FSM to give to [raft.NewRaft] in place of machine.
+// Wrap returns the FSM to give to [raft.NewRaft] in place of machine. It reports how busy machine
+// is and how long its calls take, and after Observe, the node's role, term and indexes. It opens no
+// connection.
 func Wrap(machine raft.FSM, opts ...otelkafka.Option) (FSM, error) {
 	if config.IsNil(machine) {
 		return nil, errors.New("otelhashiraft: the FSM is nil")
