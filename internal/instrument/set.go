@@ -19,7 +19,7 @@ import (
 )
 
 // Version is the module's version.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 const (
 	// ScopePrefix starts the name of every instrumentation scope.
