@@ -116,7 +116,8 @@ func TestLiveDrills(t *testing.T) {
 	})
 }
 
-// reportTheRest gives the series that no live drill has.
+// reportTheRest gives the series that no live drill is sure to have. A drill's callback shows in the
+// windows for just one export interval, so a late export misses it. Here the windows keep their default length.
 func reportTheRest(t *testing.T, servers stack) {
 	provider := testkit.Must(otlp.NewMeterProvider(t.Context(), otlp.WithEndpoint(servers.otlp), otlp.WithInterval(exportInterval)))(t)
 	testkit.ExpectErrors(t, "failed to upload metrics") // The Collector ends first.
@@ -127,7 +128,7 @@ func reportTheRest(t *testing.T, servers stack) {
 	loop := testkit.Must(raftctl.NewLoop(opts[0]))(t)
 	loop.Begin(t.Context(), time.Now()).End()
 	tracker := testkit.Must(rebalance.NewTracker(opts...))(t)
-	for _, callback := range []rebalance.Callback{rebalance.Revoked, rebalance.Lost} {
+	for _, callback := range []rebalance.Callback{rebalance.Assigned, rebalance.Revoked, rebalance.Lost} {
 		tracker.Begin(t.Context(), callback).End()
 	}
 	tracker.RebalanceBegan()
