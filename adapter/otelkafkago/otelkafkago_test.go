@@ -154,7 +154,7 @@ func TestOnePartition(t *testing.T) {
 	var log logbook
 	tp := s.CreateTopic("t", nil, 0, 100)[1]
 	r := newReader(s, kafka.ReaderConfig{
-		Brokers: s.Brokers, Topic: "t", Partition: 1, MaxWait: 250 * time.Millisecond, ReadLagInterval: -1, Logger: &log,
+		Brokers: s.Brokers, Topic: "t", Partition: 1, MaxWait: kafkagodriver.MaxWait, ReadLagInterval: -1, Logger: &log,
 	})
 	s.Soon(suite.Lag(100).At(tp), suite.Assigned(1))
 	s.Take(kafkagodriver.Drive(r, true), 80)

@@ -202,10 +202,16 @@ func nothingRecords(s *Scene) {
 	// No client sends these by itself.
 	lookUps, peeks, heartbeats := s.count(kmsg.DescribeConfigs, kmsg.DescribeGroups), s.countPeeks(), s.count(kmsg.Heartbeat)
 	s.Take(s.Open(cfg), 4)
-	offsets, before := s.count(kmsg.ListOffsets, kmsg.Metadata), heartbeats.Hits()
-	testkit.Eventually(s.T, func(t *assert.CollectT) { assert.Greater(t, heartbeats.Hits(), before+5) }) // There is one in each refresh.
+	// A client sends these now and then, as when it reconnects. Look-ups would send them in every refresh.
+	offsets := s.count(kmsg.ListOffsets, kmsg.Metadata)
+	asked, quietSince := 0, heartbeats.Hits()
+	testkit.Eventually(s.T, func(t *assert.CollectT) {
+		if hits := offsets.Hits(); hits > asked {
+			asked, quietSince = hits, heartbeats.Hits()
+		}
+		assert.Greater(t, heartbeats.Hits()-quietSince, 5, "heartbeats, one in each refresh, since the last request for offsets or metadata")
+	})
 	assert.Zero(s.T, lookUps.Hits()+peeks.Hits())
-	assert.LessOrEqual(s.T, offsets.Hits(), 1, "a client may renew its metadata")
 }
 
 func pausedIsNotRead(s *Scene) {

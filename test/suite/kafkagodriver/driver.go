@@ -27,11 +27,15 @@ func Adapter() suite.Adapter {
 	}
 }
 
+// MaxWait has a Fetch wait 200 ms at the broker, and leaves a second for the answer to come.
+// Of a MaxWait under a second kafka-go leaves only a quarter, and it reconnects when an answer is later.
+const MaxWait = 1200 * time.Millisecond
+
 // Config translates cfg.
 func Config(cfg suite.Config) kafka.ReaderConfig {
 	c := kafka.ReaderConfig{Brokers: cfg.Brokers, GroupID: cfg.Group, GroupTopics: cfg.Topics, SessionTimeout: suite.LongSession}
 	if !cfg.Unhurried {
-		c.MaxWait, c.HeartbeatInterval, c.JoinGroupBackoff = 250*time.Millisecond, 100*time.Millisecond, 50*time.Millisecond
+		c.MaxWait, c.HeartbeatInterval, c.JoinGroupBackoff = MaxWait, 100*time.Millisecond, 50*time.Millisecond
 		c.SessionTimeout, c.RebalanceTimeout = cfg.SessionTimeout(), suite.SessionTimeout/2
 		c.ReadBackoffMin, c.ReadBackoffMax, c.ReadLagInterval = 10*time.Millisecond, 100*time.Millisecond, -1
 	}
