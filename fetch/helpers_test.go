@@ -83,6 +83,9 @@ func (m *model) offsets(ctx context.Context, broker int32, partitions []fetch.To
 	}
 	delay := m.delay[broker]
 	m.mu.Unlock()
+	if delay == 0 {
+		return bounds, nil // Go's race detector can crash when two goroutines of a bubble fire expired timers at once.
+	}
 	select {
 	case <-time.After(delay):
 		return bounds, nil

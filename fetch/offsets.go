@@ -40,7 +40,7 @@ func (r *refresher) askOffsets(broker int32, partitions []*ownedPartition) func(
 	lookUps := make([]offsetsLookUp, len(partitions))
 	c.inStrides(len(partitions), func(i int) {
 		p := partitions[i]
-		p.due = false
+		p.due = p.leader != broker // A new leader that has been found meanwhile must be asked too.
 		names[i], lookUps[i] = p.TopicPartition, offsetsLookUp{partition: p, request: p.state.RequestOffsets(began)}
 	})
 	return func(ctx context.Context) error {

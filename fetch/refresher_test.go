@@ -3,6 +3,7 @@ package fetch_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -85,6 +86,27 @@ func TestRefresh(t *testing.T) {
 		m.change(func() { *m.logs[0] = log{end: 20, leader: 2} })
 		pass(interval)
 		c.expect(semconv.RecordsLag, 20)
+	})
+
+	// With so many brokers, the new leaders are known before all the old ones have been asked.
+	bubble(t, "leaders that move while their offsets are asked for are followed too", func(t *testing.T) {
+		const brokers = 200
+		logs := make([]*log, brokers)
+		for i := range logs {
+			logs[i] = &log{leader: int32(i)}
+		}
+		m := newModel(logs...)
+		c := track(t, m.source())
+		c.assignAt(make([]int64, brokers)...)
+		for end := int64(1); end <= 20; end++ {
+			m.change(func() {
+				for _, l := range logs {
+					l.end, l.leader = end, (l.leader+1)%brokers
+				}
+			})
+			pass(interval)
+			c.expect(semconv.RecordsLag, slices.Repeat([]float64{float64(end)}, brokers)...)
+		}
 	})
 
 	bubble(t, "a polled position without an end offset waits for one", func(t *testing.T) {
