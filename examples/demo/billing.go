@@ -110,3 +110,9 @@ func (b *billing) setEvicted(evicted bool) {
 	defer b.committing.Unlock()
 	b.evicted = evicted
 }
+
+func (b *billing) isEvicted() bool {
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	return b.evicted
+}

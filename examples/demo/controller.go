@@ -61,7 +61,8 @@ func (s *story) startController(id raft.ServerID, transport raft.Transport) erro
 
 	config, store := raft.DefaultConfig(), raft.NewInmemStore()
 	config.LocalID, config.LogOutput, config.CommitTimeout = id, io.Discard, s.beat/20
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = s.beat/2, s.beat/2, s.beat/2
+	timeout := s.beat * 3 / 2 // With less, a busy machine causes elections that are not in the story.
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = timeout, timeout, timeout
 	if c.node, err = raft.NewRaft(config, fsm, store, store, raft.NewInmemSnapshotStore(), transport); err != nil {
 		return err
 	}

@@ -56,6 +56,10 @@ func (s *story) scenes() []scene {
 		}},
 		{10, "the coordinator evicts thread-2, which loses its tasks", func() error { return s.evict(1) }},
 		{12, "thread-1's worker gets stuck on one order, and its lag stays 0", func() error {
+			// If thread-2 were still rejoining, the stuck worker would hold up a callback, and so the poll loop.
+			for s.tasks[1].isEvicted() && s.ctx.Err() == nil {
+				pause(s.ctx, s.beat/10)
+			}
 			s.tasks[0].hang.Store(beats(7))
 			return nil
 		}},
