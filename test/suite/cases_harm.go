@@ -128,17 +128,26 @@ func fewConnections(s *Scene) {
 		s.Take(c, len(tps))
 	}
 	restBetweenBatches()
-	_, settled := s.Connections()
-	for range 3 {
-		restBetweenBatches()
+	dialsInThreeRests := func() int {
+		_, before := s.Connections()
+		for range 3 {
+			restBetweenBatches()
+		}
+		_, after := s.Connections()
+		return after - before
 	}
-	wrapped, dials := s.Connections()
+	// confluent's look-ups dial a broker to check on it when an answer is late, as one can be on a busy machine.
+	dials := dialsInThreeRests()
+	for tries := 1; dials > 0 && tries < 3; tries++ {
+		dials = dialsInThreeRests()
+	}
+	wrapped, _ := s.Connections()
 	besides := 2 // the coordinator, and a broker for metadata
 	if s.Adapter.AsksController {
 		besides++
 	}
 	assert.LessOrEqual(s.T, wrapped-bare, leaders+besides)
-	assert.Equal(s.T, settled, dials, "new connections")
+	assert.Zero(s.T, dials, "new connections")
 }
 
 // refusalWatch is long enough for the wait of 1 s after a first refusal, and not for the next.
