@@ -32,8 +32,8 @@ type retry struct {
 	gap         time.Duration // the longest between two tries
 	repeated    bool
 
-	// furthest is where the longest try ended. If that was the end of the log,
-	// getting further shows only that the log has grown.
+	// furthest is where the longest try ended. If any ended at the end of the log,
+	// a try can take all that there is, and getting further shows only that the log has grown.
 	furthest Offset
 	atEnd    bool
 }
@@ -74,10 +74,7 @@ func (p *progress) retried(from Offset, now time.Duration) {
 			r.since = now // What was read so long ago was no try of this loop.
 		}
 	}
-	r.last = now
-	if !r.furthest.After(p.reached) {
-		r.furthest, r.atEnd = p.reached, p.atEnd
-	}
+	r.last, r.furthest, r.atEnd = now, higher(r.furthest, p.reached), r.atEnd || p.atEnd
 }
 
 // retrying reports whether the client is in a retry loop. A poll may take all

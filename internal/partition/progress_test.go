@@ -195,6 +195,17 @@ func TestRetryLoop(t *testing.T) {
 		s.wait(1)
 		s.stalled(0)
 	})
+	situation(t, "nor if the longest try has just missed the log's end", func(s *scene) {
+		s.assign(12, span(0, 13))
+		s.pollIn(12, 13, span(0, 13))
+		s.try(second, 13, span(0, 13))
+		s.try(second, 15, span(0, 16))
+		s.try(second, 13, span(0, 17))
+		s.pollIn(13, 17, span(0, 17))
+		s.stalled(3 * second)
+		s.wait(2*second + refresh + 1)
+		s.stalled(0)
+	})
 	situation(t, "a long wait before the next try does not", func(s *scene) {
 		log := retrying(s)
 		s.seek(At(12))
