@@ -1,9 +1,9 @@
 package grouplag
 
 import (
-	"context"
-	"fmt"
-	"sync"
+	"errors"
+	"math"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -20,43 +21,67 @@ import (
 func TestMain(m *testing.M) { testkit.Main(m) }
 
 const (
-	interval = 5 * time.Second
+	interval = 5 * time.Second // the default
 
-	// end is that of both partitions of every topic.
+	// brief is an interval at which many rounds pass before one look-up's deadline.
+	brief = 100 * time.Millisecond
+
+	// end is that of every partition at first.
 	end = 100
 )
 
-// scene is a cluster of one broker, on synctest's clock.
+var errRefused = errors.New("refused")
+
+// scene is a watcher and its cluster, on synctest's clock. At first there is only broker 1.
 type scene struct {
+	*fakeCluster
 	t       *testing.T
+	source  Source // which a test may change before it starts the watcher
 	reader  *otelkafkatest.Reader
 	watcher *Watcher
-
-	// mu guards the rest, which a test changes between rounds.
-	mu       sync.Mutex
-	groups   map[Group][]TopicCommits
-	trouble  map[string]func(ctx context.Context) error // by the name of a function of the source
-	lookedUp []TopicPartition
 }
 
 func inScene(t *testing.T, test func(t *testing.T, s *scene)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(t, &scene{t: t, reader: otelkafkatest.NewReader(), groups: map[Group][]TopicCommits{}, trouble: map[string]func(context.Context) error{}})
+		c := &fakeCluster{
+			began: time.Now(), brokers: []int32{1},
+			groups: map[string]*fakeGroup{}, topics: map[string]*fakeTopic{}, troubles: map[string]trouble{},
+		}
+		test(t, &scene{fakeCluster: c, t: t, source: c.source(), reader: otelkafkatest.NewReader()})
 	})
 }
 
-func (s *scene) change(f func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f()
+// addTopic makes a partition for each leader. Their records are an hour old, and are kept for a day.
+func (s *scene) addTopic(name string, leaders ...int32) *fakeTopic {
+	t := &fakeTopic{config: TopicConfig{RetentionTime: 24 * time.Hour}, logs: each(leaders, newLog)}
+	s.change(func() { s.topics[name] = t })
+	return t
 }
 
-func empty(id string) Group {
-	return Group{ID: id, Protocol: semconv.ProtocolClassic, State: semconv.StateEmpty}
+func newLog(leader int32) *fakeLog {
+	l := &fakeLog{leader: leader}
+	l.write(end, time.Hour)
+	return l
 }
 
-// commits has an offset for each partition, from 0 on.
-func commits(topic string, offsets ...int64) TopicCommits {
+// addGroup makes a classic group at broker 1, with no members.
+func (s *scene) addGroup(id string, commits ...TopicCommits) *fakeGroup {
+	g := &fakeGroup{protocol: semconv.ProtocolClassic, state: semconv.StateEmpty, coordinator: 1, commits: commits}
+	s.change(func() { s.groups[id] = g })
+	return g
+}
+
+func (g *fakeGroup) join(members int, reads ...string) *fakeGroup {
+	g.state, g.members, g.reads = semconv.StateStable, members, reads
+	return g
+}
+
+func (g *fakeGroup) leave() { g.state, g.members, g.reads = semconv.StateEmpty, 0, nil }
+
+func (g *fakeGroup) commit(commits ...TopicCommits) { g.commits = commits }
+
+// on has an offset for each partition of a topic, from 0 on.
+func on(topic string, offsets ...int64) TopicCommits {
 	all := TopicCommits{Topic: topic}
 	for i, offset := range offsets {
 		all.Partitions = append(all.Partitions, Commit{Partition: int32(i), Offset: offset})
@@ -64,71 +89,82 @@ func commits(topic string, offsets ...int64) TopicCommits {
 	return all
 }
 
-// answer calls fill, unless the function that asks is in trouble.
-func (s *scene) answer(ctx context.Context, function string, fill func()) error {
-	var trouble func(context.Context) error
-	if s.change(func() { trouble = s.trouble[function] }); trouble != nil {
-		return trouble(ctx)
-	}
-	s.change(fill)
-	return nil
+// addApp makes the smallest cluster with a lag: the group app is 40 behind on orders/0.
+func (s *scene) addApp() (app *fakeGroup, orders *fakeTopic) {
+	return s.addGroup("app", on("orders", 60)), s.addTopic("orders", 1)
 }
 
-func (s *scene) source() Source {
-	return Source{
-		Metadata: func(ctx context.Context, topics []string) (m Metadata, err error) {
-			err = s.answer(ctx, "Metadata", func() {
-				m.Brokers = []int32{1}
-				for _, name := range topics {
-					m.Topics = append(m.Topics, Topic{Name: name, Leaders: map[int32]int32{0: 1, 1: 1}})
-				}
-			})
-			return m, err
-		},
-		List: func(ctx context.Context, _ int32) (listed []Group, err error) {
-			err = s.answer(ctx, "List", func() {
-				for g := range s.groups {
-					listed = append(listed, g)
-				}
-			})
-			return listed, err
-		},
-		Commits: func(ctx context.Context, _ int32, groups []Group) (all []Commits, err error) {
-			err = s.answer(ctx, "Commits", func() {
-				for _, g := range groups {
-					all = append(all, Commits{g.ID, s.groups[g]})
-				}
-			})
-			return all, err
-		},
-		Bounds: func(ctx context.Context, _ int32, partitions []TopicPartition) (all []Bounds, err error) {
-			err = s.answer(ctx, "Bounds", func() {
-				s.lookedUp = append(s.lookedUp, partitions...)
-				for _, tp := range partitions {
-					all = append(all, Bounds{tp, 0, end})
-				}
-			})
-			return all, err
-		},
-	}
+// upset troubles a function such as "List", or that of one broker, such as "List 2".
+func (s *scene) upset(task string, trouble trouble) { s.change(func() { s.troubles[task] = trouble }) }
+
+func (s *scene) mend() { s.change(func() { clear(s.troubles) }) }
+
+func deniesTopic(right lookup.Right, name string) trouble {
+	return fails(&lookup.Denial{Right: right, Topics: []string{name}, Err: errRefused})
 }
 
-// watch returns after the first round.
+// expectErrors lets this scene's watcher report the errors that contain all of parts.
+func (s *scene) expectErrors(parts ...string) *testkit.Errors {
+	return testkit.ExpectErrors(s.t, append(parts, s.t.Name())...)
+}
+
+func (s *scene) start(opts ...otelkafka.Option) {
+	opts = append([]otelkafka.Option{s.reader.Option(), otelkafka.WithClientID(s.t.Name())}, opts...)
+	s.watcher = testkit.Must(NewWatcher(s.source, opts...))(s.t)
+	s.t.Cleanup(func() {
+		assert.NoError(s.t, s.watcher.Close())
+		time.Sleep(time.Minute) // The clock stops with the test, and answers may still be on their way.
+	})
+}
+
+// watch returns after the first round, which must succeed.
 func (s *scene) watch(opts ...otelkafka.Option) {
-	s.watcher = testkit.Must(NewWatcher(s.source(), append(opts, s.reader.Option(), otelkafka.WithClientID(s.t.Name()))...))(s.t)
-	s.t.Cleanup(func() { assert.NoError(s.t, s.watcher.Close()) })
+	s.start(opts...)
 	require.NoError(s.t, s.watcher.Wait(s.t.Context()))
 }
 
-func (s *scene) rounds(n time.Duration) {
-	time.Sleep(n * interval)
+// until goes on to a time since the scene began, and lets the requests of that moment be answered.
+func (s *scene) until(at time.Duration) {
+	time.Sleep(time.Until(s.began.Add(at + 10*time.Microsecond)))
 	synctest.Wait()
 }
 
-// lags returns each series of group-lag as GROUP TOPIC/PARTITION VALUE.
-func (s *scene) lags() (all []string) {
-	for _, p := range s.reader.Collect().Find(semconv.GroupLag) {
-		all = append(all, fmt.Sprintf("%s %s/%s %v", p.Tag(semconv.GroupIDKey), p.Tag(semconv.TopicKey), p.Tag(semconv.PartitionKey), p.Value))
+// rounds goes on to just after the nth round from now.
+func (s *scene) rounds(n time.Duration) {
+	s.until(time.Since(s.began).Truncate(interval) + n*interval)
+}
+
+// skip is rounds for a test that is not about the requests so far.
+func (s *scene) skip(n time.Duration) {
+	s.rounds(n)
+	s.asked()
+}
+
+// series has a metric's values by their tags, as in "app orders/0", "app Stable" or "broker 1".
+type series map[string]float64
+
+// read rounds times to milliseconds, which hides the nanoseconds that requests take.
+func (s *scene) read(metric string) series {
+	all := series{}
+	for _, p := range s.reader.Collect().Find(metric) {
+		name := p.Tag(semconv.GroupIDKey) + " " + p.Tag(semconv.StateKey) + p.Tag(semconv.TopicKey)
+		if partition := p.Tag(semconv.PartitionKey); partition != "" {
+			name += "/" + partition
+		}
+		if broker := p.Tag(semconv.BrokerIDKey); broker != "" {
+			name += "broker " + broker
+		}
+		name = strings.TrimSpace(name)
+		require.NotContains(s.t, all, name)
+		all[name] = math.Round(p.Value*1000) / 1000
 	}
 	return all
 }
+
+func (s *scene) lags() series { return s.read(semconv.GroupLag) }
+
+func (s *scene) ages() series { return s.read(semconv.GroupOffsetsAge) }
+
+func (s *scene) members() series { return s.read(semconv.GroupMembers) }
+
+func (s *scene) unknown() series { return s.read(semconv.GroupUnknownPartitions) }
