@@ -45,6 +45,9 @@ type group struct {
 	ended            bool          // it has no series, and is kept only in case it comes back
 }
 
+// listedEmpty reports whether the listing has said all that a description could.
+func (g *group) listedEmpty() bool { return g.state == semconv.StateEmpty && !g.stateless }
+
 // applyListing returns the listed groups that are watched. complete says that the broker has no others.
 func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt time.Duration) (watched []Group) {
 	b := c.brokers[id]
@@ -122,19 +125,20 @@ func (c *cluster) toDescribe(listed []Group, round int) []Group {
 			return true
 		}
 		hasTurn := round%describeRounds == slices.Index(protocols, g.protocol)
-		return !g.changed && !hasTurn || g.state == semconv.StateEmpty && !g.stateless
+		return !g.changed && !hasTurn || g.listedEmpty()
 	})
 }
 
+// applyDescriptions passes over a group that has emptied meanwhile, since no later description would correct it.
 func (c *cluster) applyDescriptions(asked []Group, answers []Description) {
 	for _, entry := range asked {
-		if g := c.groups[entry.ID]; g != nil {
+		if g := c.groups[entry.ID]; g != nil && !g.listedEmpty() {
 			g.members, g.changed = partition.Optional[int64]{}, false
 		}
 	}
 	for _, answer := range answers {
 		g := c.groups[answer.Group]
-		if g == nil {
+		if g == nil || g.listedEmpty() {
 			continue
 		}
 		if g.stateless && answer.State != "" {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -71,6 +72,26 @@ func TestAFailedDescriptionLeavesMembersUnknownUntilTheNextTurn(t *testing.T) {
 		assert.Equal(t, series{"app": 2}, s.members())
 		assert.Equal(t, []string{"0s Describe 1 app", "5s Describe 1 app", "30s Describe 1 app"}, s.asked("Describe"))
 	})
+}
+
+func TestAGroupThatEmptiesDuringASlowDescription(t *testing.T) {
+	for name, trouble := range map[string]trouble{"it is answered": takes(time.Second), "it fails": hangs} {
+		t.Run(name, func(t *testing.T) {
+			inScene(t, func(t *testing.T, s *scene) {
+				s.expectErrors("deadline")
+				s.addTopic("orders", 1)
+				app := s.addGroup("app").join(2, "orders")
+				s.upset("Describe", trouble)
+				s.start(otelkafka.WithRefreshInterval(brief))
+				s.until(0)
+				s.change(app.leave)
+				s.until(5 * time.Second)
+				assert.Equal(t, series{"app Empty": 1}, s.read(semconv.GroupInState))
+				assert.Equal(t, series{"app": 0}, s.members())
+				assert.Empty(t, s.unknown(), "it reads nothing")
+			})
+		})
+	}
 }
 
 func TestAGroupThatMayNotBeDescribedStillHasItsLag(t *testing.T) {
