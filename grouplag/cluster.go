@@ -33,9 +33,10 @@ type cluster struct {
 	groups  map[string]*group
 	topics  map[string]*topic // those that a group reads
 
-	commits   int  // of all groups
-	perTopic  bool // group-lag is summed, by choice or for want of room
-	maxSeries int
+	commits    int  // of all groups
+	perTopic   bool // group-lag is summed, by choice or for want of room
+	overflowed bool // commits have passed maxSeries since the last round ended, so some lack tags
+	maxSeries  int
 }
 
 type broker struct {
@@ -179,11 +180,16 @@ func (c *cluster) byLeader(denied map[string]bool) map[int32][]*log {
 // limitSeries reports whether the commits have just become too many to have a series
 // each. It goes back only when they are well below, so that series do not come and go.
 func (c *cluster) limitSeries() (exceeded bool) {
-	exceeded = !c.perTopic && c.commits > c.maxSeries
-	if !exceeded && (!c.perTopic || !c.config.PartitionTag || c.commits > c.maxSeries/10*9) {
+	limit := c.maxSeries
+	if c.perTopic {
+		limit = limit / 10 * 9
+	}
+	perTopic := !c.config.PartitionTag || c.commits > limit
+	if perTopic == c.perTopic && !c.overflowed {
 		return false
 	}
-	c.perTopic = exceeded
+	exceeded = perTopic && !c.perTopic
+	c.perTopic, c.overflowed = perTopic, false
 	for _, g := range c.groups {
 		for _, s := range g.subscriptions {
 			for i := range s.commits {
@@ -194,9 +200,12 @@ func (c *cluster) limitSeries() (exceeded bool) {
 	return exceeded
 }
 
+// summed reports whether group-lag is per topic now, which does not wait for the round to end.
+func (c *cluster) summed() bool { return c.perTopic || c.overflowed }
+
 // partitionTags is nil while group-lag is per topic, which spares most of a commit's memory.
 func (c *cluster) partitionTags(g *group, l *log) tags {
-	if c.perTopic || c.commits > c.maxSeries {
+	if c.summed() {
 		return nil
 	}
 	return c.tags(semconv.GroupID(g.id), semconv.Topic(l.Topic), semconv.Partition(l.Partition))

@@ -70,11 +70,10 @@ func keepWorst[N partition.Number](worst *partition.Optional[N], next partition.
 // snapshot copies the values, so that the lock is not held while the SDK takes them.
 func (c *cluster) snapshot(now time.Duration, wall partition.Timestamp) *snapshot {
 	s := &snapshot{groups: make([]groupReading, 0, len(c.groups)), topics: make([]topicReading, 0, len(c.groups)), ages: c.ages(now)}
-	if !c.perTopic {
+	perTopic := c.summed()
+	if !perTopic {
 		s.lags = make([]count, 0, c.commits)
 	}
-	// The limit may have been passed a moment ago, and the newest commits have no tags.
-	perTopic := c.perTopic || c.commits > c.maxSeries
 	for _, g := range c.groups {
 		if g.ended {
 			continue
@@ -105,7 +104,7 @@ func (s *snapshot) addTopic(subscription *subscription, perTopic bool, now time.
 		}
 		t.add(&r)
 		t.unknown--
-		if !perTopic && commit.tags != nil {
+		if !perTopic {
 			s.lags = append(s.lags, count{commit.tags, r.Lag.Value})
 		}
 	}

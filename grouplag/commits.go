@@ -133,7 +133,9 @@ func (c *cluster) newCommit(g *group, t *topic, number int32, now time.Duration)
 		l.state.Configured(t.settings.Config)
 		t.logs[number] = l
 	}
-	c.commits++
+	if c.commits++; c.commits > c.maxSeries {
+		c.overflowed = true
+	}
 	entry := commit{partition: number, state: new(partition.GroupCommit), log: l, tags: c.partitionTags(g, l)}
 	l.state.Add(entry.state)
 	return entry

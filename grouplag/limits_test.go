@@ -64,6 +64,18 @@ func TestTheLimitHoldsBeforeASlowRoundHasEnded(t *testing.T) {
 	})
 }
 
+func TestPassingTheLimitForAMomentLosesNoSeries(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		app, _ := s.addTwoBrokers()
+		s.watch()
+		s.lowerLimit(2)
+		// The new commit is counted before the old one is dropped.
+		s.change(func() { app.commit(on("users", 90)) })
+		s.rounds(1)
+		assert.Equal(t, series{"app users/0": 10, "audit users/0": 20}, s.lags())
+	})
+}
+
 func TestReachingTheSDKsLimitIsReportedOnce(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		reported := testkit.ExpectErrors(t, "a metric has", "WithCardinalityLimit(0)")
