@@ -129,7 +129,7 @@ func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliver
 }
 
 // Len is [kafka.Producer.Len].
-func (p *Producer) Len() int { return p.client.Len() + p.relay.len() }
+func (p *Producer) Len() int { return p.relay.len(p.client.Len) }
 
 // Flush is [kafka.Producer.Flush].
 func (p *Producer) Flush(timeoutMs int) int {
@@ -164,13 +164,22 @@ func (p *Producer) AbortTransaction(ctx context.Context) error {
 
 // ended waits, as the client does, until the transaction's reports are in their channels.
 func (p *Producer) ended(ctx context.Context, committed bool, err error) error {
-	if ctx == nil { // The client takes that for no limit.
-		ctx = context.Background()
-	}
 	if err == nil {
-		p.relay.drain(ctx)
+		limit, cancel := deadlineOf(ctx)
+		defer cancel()
+		p.relay.drain(limit)
 	}
 	return p.instruments.Ended(committed, err)
+}
+
+// deadlineOf returns ctx as the client reads it: nil has no limit, and cancelling does nothing.
+func deadlineOf(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx != nil {
+		if deadline, ok := ctx.Deadline(); ok {
+			return context.WithDeadline(context.Background(), deadline)
+		}
+	}
+	return context.Background(), func() {}
 }
 
 // Close closes the producer, and then its metrics.

@@ -10,6 +10,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
 // envelope is a message's Opaque while the client has it. It costs the client an entry in a map,
@@ -33,7 +34,7 @@ type relay struct {
 	// These count the messages with no report yet. Those on the deprecated ProduceChannel are in neither.
 	enveloped, plain atomic.Int64
 
-	blocked  atomic.Bool  // it holds an event that its channel has no room for
+	holding  atomic.Bool  // it has taken an event from the client, and not passed it on
 	barriers atomic.Int32 // in from
 
 	// closing is held to send a barrier, since the client closes from once closed is set.
@@ -86,15 +87,21 @@ func (r *relay) run() {
 	defer close(r.stopped)
 	defer close(r.events)
 	for event := range r.from {
-		switch typed := event.(type) {
-		case *kafka.Message:
-			r.pass(event, r.count(typed))
-		case barrier:
+		if passed, ok := event.(barrier); ok {
 			r.barriers.Add(-1)
-			close(typed)
-		default:
-			r.pass(event, r.events)
+			close(passed)
+			continue
 		}
+		r.holding.Store(true) // A report must count here before it stops counting as awaited.
+		to := r.events
+		if m, ok := event.(*kafka.Message); ok {
+			to = r.count(m)
+		}
+		// A transaction's deadline can pass with a report still here, and the application may then close its channel.
+		if err := report.Guard(func() error { r.pass(event, to); return nil }); err != nil {
+			r.instruments.Report.Error("pass a delivery report on", err)
+		}
+		r.holding.Store(false)
 	}
 }
 
@@ -120,21 +127,22 @@ func (r *relay) pass(event kafka.Event, to chan kafka.Event) {
 		return
 	default:
 	}
-	r.blocked.Store(true)
-	defer r.blocked.Store(false)
 	select {
 	case to <- event:
 	case <-r.stopping: // The client, too, drops what it cannot hand over when it closes.
 	}
 }
 
-// len is what to add to the client's Len.
-func (r *relay) len() int {
-	n := len(r.events) - min(int(r.barriers.Load()), len(r.from))
-	if r.blocked.Load() {
+// len is the client's Len as it would be without the relay. At 0 an application may close its
+// channel, so no report may be missed. The places are therefore read in the order in which a report
+// passes them. clientLen is not enough for the first: it reads from, and only then the client's queue.
+func (r *relay) len(clientLen func() int) int {
+	awaited := max(r.enveloped.Load(), 0) + max(r.plain.Load(), 0)
+	n := max(clientLen()-min(int(r.barriers.Load()), len(r.from)), 0)
+	if r.holding.Load() {
 		n++
 	}
-	return n
+	return max(n, int(awaited)) + len(r.events)
 }
 
 // drain waits until the events so far have been passed on, and reports whether they have.

@@ -3,6 +3,7 @@ package otelsarama
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 
@@ -54,6 +55,9 @@ type asyncProducer struct {
 	wantsSuccesses, wantsErrors bool
 	successes                   chan *sarama.ProducerMessage
 	errors                      chan *sarama.ProducerError
+
+	// A receive from one of these waits until that relay holds no result. They are nil without transactions.
+	successesIdle, errorsIdle chan struct{}
 }
 
 func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*sarama.Config) (sarama.AsyncProducer, error)) (sarama.AsyncProducer, error) {
@@ -64,6 +68,9 @@ func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*
 	p := &asyncProducer{
 		instruments: in, wantsSuccesses: cfg.Producer.Return.Successes, wantsErrors: cfg.Producer.Return.Errors,
 		successes: make(chan *sarama.ProducerMessage), errors: make(chan *sarama.ProducerError),
+	}
+	if cfg.Producer.Transaction.ID != "" {
+		p.successesIdle, p.errorsIdle = make(chan struct{}), make(chan struct{})
 	}
 	cfg.Producer.Return.Successes, cfg.Producer.Return.Errors = true, true
 	p.sends = newFirstSends(in, &cfg)
@@ -87,7 +94,7 @@ func (p *asyncProducer) relayResults() {
 	var failures sync.WaitGroup
 	defer failures.Wait()
 	failures.Go(p.relayErrors)
-	for m := range p.AsyncProducer.Successes() {
+	for m := range results(p.AsyncProducer.Successes(), p.successesIdle) {
 		p.sends.finished(m, nil)
 		if p.wantsSuccesses {
 			p.successes <- m
@@ -96,7 +103,7 @@ func (p *asyncProducer) relayResults() {
 }
 
 func (p *asyncProducer) relayErrors() {
-	for failure := range p.AsyncProducer.Errors() {
+	for failure := range results(p.AsyncProducer.Errors(), p.errorsIdle) {
 		p.sends.finished(failure.Msg, failure.Err)
 		if p.wantsErrors {
 			p.errors <- failure
@@ -106,15 +113,46 @@ func (p *asyncProducer) relayErrors() {
 	}
 }
 
+// results yields what comes from one of sarama's channels. If idle is not nil, it
+// offers a send on that between two results, and closes it after the last.
+func results[T *sarama.ProducerMessage | *sarama.ProducerError](from <-chan T, idle chan<- struct{}) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		if idle == nil { // A plain receive costs less than a select.
+			for result := range from {
+				if !yield(result) {
+					return
+				}
+			}
+			return
+		}
+		defer close(idle)
+		for {
+			select {
+			case result, open := <-from:
+				if !open || !yield(result) {
+					return
+				}
+			case idle <- struct{}{}:
+			}
+		}
+	}
+}
+
 func (p *asyncProducer) Successes() <-chan *sarama.ProducerMessage { return p.successes }
 func (p *asyncProducer) Errors() <-chan *sarama.ProducerError      { return p.errors }
 
-func (p *asyncProducer) BeginTxn() error { return p.instruments.Began(p.AsyncProducer.BeginTxn()) }
-func (p *asyncProducer) CommitTxn() error {
-	return p.instruments.Ended(true, p.AsyncProducer.CommitTxn())
-}
-func (p *asyncProducer) AbortTxn() error {
-	return p.instruments.Ended(false, p.AsyncProducer.AbortTxn())
+func (p *asyncProducer) BeginTxn() error  { return p.instruments.Began(p.AsyncProducer.BeginTxn()) }
+func (p *asyncProducer) CommitTxn() error { return p.ended(true, p.AsyncProducer.CommitTxn()) }
+func (p *asyncProducer) AbortTxn() error  { return p.ended(false, p.AsyncProducer.AbortTxn()) }
+
+// ended waits, as sarama does whatever the outcome, until the application has taken the transaction's results.
+func (p *asyncProducer) ended(committed bool, err error) error {
+	err = p.instruments.Ended(committed, err)
+	if p.successesIdle != nil {
+		<-p.successesIdle
+		<-p.errorsIdle
+	}
+	return err
 }
 
 func (p *asyncProducer) AsyncClose() {

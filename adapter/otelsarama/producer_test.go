@@ -2,6 +2,7 @@ package otelsarama_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/stretchr/testify/assert"
@@ -49,12 +50,51 @@ func TestProducersFromAClientLeaveItAsItWas(t *testing.T) {
 	s.Now(suite.Of(semconv.RecordsPending))
 }
 
+func transactional() *sarama.Config {
+	cfg := sarama.NewConfig()
+	cfg.Version, cfg.Net.MaxOpenRequests = sarama.V2_5_0_0, 1
+	cfg.Producer.Idempotent, cfg.Producer.RequiredAcks, cfg.Producer.Transaction.ID = true, sarama.WaitForAll, suite.UniqueName()
+	return cfg
+}
+
+// An application may count on that, and stop reading results or judge them as soon as the call returns.
+func TestATransactionEndsOnlyAfterItsResultsAreTaken(t *testing.T) {
+	for name, c := range map[string]struct {
+		end   func(sarama.AsyncProducer) error
+		value sarama.ByteEncoder
+	}{
+		"a commit after a success": {sarama.AsyncProducer.CommitTxn, make([]byte, 1)},
+		"an abort after a failure": {sarama.AsyncProducer.AbortTxn, make([]byte, 1000)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			topic, plain, wrapped := s.Log(0).Topic, transactional(), transactional()
+			for _, cfg := range []*sarama.Config{plain, wrapped} {
+				cfg.Producer.Return.Successes, cfg.Producer.MaxMessageBytes = true, 500
+			}
+			for _, p := range []sarama.AsyncProducer{
+				testkit.Must(sarama.NewAsyncProducer(s.Brokers, plain))(t), testkit.Must(otelsarama.NewAsyncProducer(s.Brokers, wrapped, s.Options()...))(t),
+			} {
+				require.NoError(t, p.BeginTxn())
+				p.Input() <- &sarama.ProducerMessage{Topic: topic, Value: c.value}
+				ended := make(chan error, 1)
+				go func() { ended <- c.end(p) }()
+				assert.Never(t, func() bool { return len(ended) > 0 }, 500*time.Millisecond, 10*time.Millisecond)
+				select {
+				case <-p.Successes():
+				case <-p.Errors():
+				}
+				require.NoError(t, <-ended)
+				require.NoError(t, p.Close())
+			}
+		})
+	}
+}
+
 func TestAMessageOutsideATransactionIsNotLeftPending(t *testing.T) {
 	s := newScene(t)
-	tp, cfg := s.Log(0), sarama.NewConfig()
-	cfg.Version, cfg.Net.MaxOpenRequests = sarama.V2_5_0_0, 1
-	cfg.Producer.Idempotent, cfg.Producer.RequiredAcks, cfg.Producer.Transaction.ID = true, sarama.WaitForAll, "t"
-	p := testkit.Must(otelsarama.NewAsyncProducer(s.Brokers, cfg, s.Options()...))(t)
+	tp := s.Log(0)
+	p := testkit.Must(otelsarama.NewAsyncProducer(s.Brokers, transactional(), s.Options()...))(t)
 	defer p.Close()
 	p.Input() <- message(tp.Topic)
 	require.ErrorIs(t, <-p.Errors(), sarama.ErrTransactionNotReady)
