@@ -40,8 +40,11 @@ const (
 	commitLookedUp
 )
 
-// CommitRequest is what had been handed over when a look-up of the commit began.
-type CommitRequest struct{ handed Offset }
+// CommitRequest is when a look-up of the commit began, and what had been handed over then.
+type CommitRequest struct {
+	began  time.Duration
+	handed Offset
+}
 
 func (c *commits) memory() commits {
 	return commits{offset: c.offset, furthest: c.furthest, since: c.since}
@@ -123,14 +126,15 @@ func (s *State) RequestCommit(now time.Duration) (_ CommitRequest, wanted bool) 
 	if !c.asking {
 		c.asking, c.askedAt = true, now
 	}
-	return CommitRequest{c.handed}, true
+	return CommitRequest{now, c.handed}, true
 }
 
 // CommitFound takes the answer to a request, which is unknown if the group has no commit.
 func (s *State) CommitFound(request CommitRequest, commit Offset, now time.Duration) {
-	if s.commits.asking { // Otherwise the client has told of a newer one, or the log is gone.
+	// Otherwise word of the commit has come since the request, or the log is gone.
+	if c := &s.commits; c.asking && request.began >= c.askedAt {
 		s.noteCommit(commit, commitLookedUp, now)
-		s.commits.checked = request.handed
+		c.checked = request.handed
 	}
 }
 
