@@ -49,10 +49,15 @@ func (s *State) Answered(request *OffsetsRequest, bounds Bounds, now time.Durati
 		s.peeked = peeked{assumed: true}
 	}
 	e.Lost = s.loss.explain(request.jump, bounds, l.start)
-	if e.Lost == (Lost{}) {
+	switch {
+	case e.Lost == Lost{}:
 		e.Lost = s.assumeReset(now)
+		s.commits.lost(e.Lost)
+	case s.loss.revisited: // What was skipped may have been handed over after all.
+		s.commits.lost(Lost{Expired: e.Expired})
+	default:
+		s.commits.lost(e.Lost)
 	}
-	s.commits.lost(e.Lost)
 	s.recall(now)
 	s.noteWaiting(now)
 	e.Sample, e.DropSamples = true, !s.inLog()

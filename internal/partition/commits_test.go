@@ -119,6 +119,49 @@ func TestCommitsThatTheClientTellsOf(t *testing.T) {
 	})
 }
 
+// A poll without the log's start leaves it to a look-up to show what the client has skipped.
+func TestUncommittedRecordsAfterASkip(t *testing.T) {
+	log := span(20, 1001)
+	skipped := func(name string, run func(s *scene)) {
+		situation(t, name, func(s *scene) {
+			s.claim(Claim{Origin: At(5), Commit: At(5), Reset: Latest()})
+			s.answer(span(0, 10))
+			s.poll(5, 10)
+			s.poll(1000, 1001)
+			run(s)
+		})
+	}
+	skipped("leave out the skipped offsets", func(s *scene) {
+		s.loses(s.answer(log), 10, 980)
+		s.uncommitted(1, 0)
+	})
+	skipped("also after a seek to where the client is", func(s *scene) {
+		s.seek(At(1001))
+		s.answer(log)
+		s.uncommitted(1, 0)
+	})
+	for name, goBack := range map[string]func(s *scene){
+		"a seek":                         func(s *scene) { s.seek(At(20)) },
+		"a seek to the start":            func(s *scene) { s.seek(Earliest()) },
+		"a seek that only a claim shows": func(s *scene) { s.claim(Claim{Position: At(20), Reset: Latest(), PollsRecorded: true}) },
+	} {
+		skipped("include those that were read before the look-up, after "+name, func(s *scene) {
+			goBack(s)
+			s.poll(20, 30)
+			s.answer(log)
+			s.uncommitted(10, 0)
+		})
+	}
+	skipped("leave out a later skip all the same", func(s *scene) {
+		s.seek(At(20))
+		s.poll(20, 30)
+		s.answer(log)
+		s.poll(2000, 2002)
+		s.loses(s.answer(span(1500, 2002)), 500, 500)
+		s.uncommitted(2, 0)
+	})
+}
+
 func lookedUp(t *testing.T, name string, run func(s *scene)) {
 	situation(t, name, func(s *scene) {
 		s.settings.CommitLookUps = true

@@ -39,6 +39,9 @@ type loss struct {
 	// unexplained waits for a log start that was looked up after it.
 	unexplained jump
 
+	// revisited says that the client has since been sent back to before that jump's end.
+	revisited bool
+
 	// firstPolled is the assignment's first record, while its origin is yet to be told.
 	firstPolled Offset
 
@@ -77,10 +80,15 @@ func (l *loss) jumped(j jump, start, olderStart Offset) Lost {
 	j.outOfRange = olderStart.After(j.from)
 	// There is room for one. Gaps of markers are many and short, and a loss is long.
 	if old := l.unexplained; !old.outOfRange && j.to.minus(j.from).Value > old.to.minus(old.from).Value {
-		l.unexplained = j
+		l.unexplained, l.revisited = j, false
 	}
 	j.skips = false
 	return l.count(j, olderStart)
+}
+
+// moved notes that the client is at an offset that it has not read its way to.
+func (l *loss) moved(to Offset) {
+	l.revisited = l.revisited || !to.Known() || l.unexplained.to.After(to)
 }
 
 func (l *loss) awaitOrigin(firstPolled Offset) { l.firstPolled = firstPolled }

@@ -143,6 +143,7 @@ func (s *State) Sought(to Offset, serial uint64, now time.Duration) Effects {
 	s.begin(to, now)
 	s.cursor.sought(serial)
 	s.loss.awaitOrigin(Offset{})
+	s.loss.moved(to)
 	return Effects{LookUp: true}
 }
 
@@ -186,6 +187,7 @@ func (s *State) claimedPosition(claim *Claim, now time.Duration) (lookUp bool) {
 	first, back := !c.next.Known(), c.delivered.After(to)
 	if back {
 		s.commits.moved(to)
+		s.loss.moved(to)
 	}
 	if claim.PollsRecorded {
 		s.progress.start(to, now)
