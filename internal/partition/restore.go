@@ -19,8 +19,8 @@ type Restore struct {
 	target Offset // the first end that the log was known to have
 	done   bool   // the client has reached it
 
-	// counted says that a record up to the target has been handed over. A claim
-	// can show the client there before the poll that took it there is recorded.
+	// counted says that no record of the restore is still to be counted. A claim can
+	// show the client at the target before the poll that took it there is recorded.
 	counted bool
 
 	// unplaced counts the records that are yet to be compared with the target.
@@ -64,8 +64,11 @@ func (r *Restore) Follow(s *State, now time.Duration) (restored int64) {
 	// Those beyond the target are too new to have been compacted, so they are about as many as their offsets.
 	beyond := s.commits.handed.minus(r.target)
 	restored, r.unplaced = max(r.unplaced-max(beyond.Value, 0), 0), 0
-	r.done = r.done || s.inLog() && r.target.Known() && next.Known() && !r.target.After(next)
-	r.counted = r.done && beyond.OK && beyond.Value >= 0
+	reached := r.target.Known() && next.Known() && !r.target.After(next)
+	r.done = r.done || reached && s.inLog()
+	// A log that ends in a marker has no record up to the target, and a later replay is no restore.
+	wentBack := !reached && !s.cursor.reading
+	r.counted = r.done && (beyond.OK && beyond.Value >= 0 || wentBack)
 
 	here := milestone{next, now}
 	switch {

@@ -109,6 +109,17 @@ func TestRestore(t *testing.T) {
 		r.read(0, 10, 10)
 		r.expect(10, 0, 0)
 	})
+	changelog(t, "a replay is no restore, also of a log that ends in a marker", func(r *restoring) {
+		r.begin(0, span(0, 10))
+		r.read(0, 9, 9)
+		r.claim(Claim{Position: At(10), PollsRecorded: true})
+		r.follow()
+		r.expect(9, 0, 0)
+		r.seek(At(0))
+		r.follow()
+		r.read(0, 9, 9)
+		r.expect(9, 0, 0)
+	})
 	changelog(t, "a store with a checkpoint restores from there", func(r *restoring) {
 		r.begin(400, span(0, 1000))
 		r.expect(0, 600, absent)
