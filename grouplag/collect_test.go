@@ -67,5 +67,6 @@ func TestLagPerTopicByChoice(t *testing.T) {
 		assert.Equal(t, series{"app orders": 50, "app users": 20}, s.lags())
 		assert.Equal(t, series{"app orders": 0, "app users": 1, "app remade": 1}, s.unknown())
 		assert.Equal(t, series{"app orders": 60, "app users": 80}, s.read(semconv.GroupLead))
+		assert.Equal(t, series{"app orders": 3610, "app users": 3610}, s.read(semconv.GroupLagTime))
 	})
 }

@@ -66,6 +66,25 @@ func TestCommitsThatAreDeleted(t *testing.T) {
 	})
 }
 
+func TestATopicIsWatchedUntilItsLastGroupLeavesIt(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		app, orders := s.addApp()
+		audit := s.addGroup("audit", on("orders", 70))
+		s.watch()
+		s.change(func() {
+			app.commit()
+			orders.logs[0].write(5, 0)
+		})
+		s.skip(1)
+		assert.Equal(t, series{"audit orders/0": 35}, s.lags())
+
+		s.change(func() { audit.commit() })
+		s.skip(1)
+		s.rounds(1)
+		assert.Equal(t, []string{"15s Metadata"}, s.asked("Metadata", "Bounds"))
+	})
+}
+
 func TestALateAnswerOfTheFormerCoordinatorIsIgnored(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.brokers = []int32{1, 2}
@@ -111,11 +130,11 @@ func TestAGroupDeniedFromTheStartMakesNoBrokerLookStale(t *testing.T) {
 func TestAGroupDeniedLaterGoesStale(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.expectErrors(`the right Describe on group "app"`)
-		s.addApp()
+		s.addTwoBrokers()
 		s.watch()
-		s.upset("Commits", deniesGroups("app"))
+		s.upset("Commits 1", deniesGroups("app"))
 		s.rounds(10)
-		assert.Equal(t, series{"app orders/0": 40}, s.lags())
-		assert.Equal(t, series{"broker 1": 50}, s.ages())
+		assert.Equal(t, series{"app orders/0": 40, "audit users/0": 20}, s.lags())
+		assert.Equal(t, series{"broker 1": 50, "broker 2": 0}, s.ages())
 	})
 }

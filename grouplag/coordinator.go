@@ -18,9 +18,6 @@ func (r *round) askCoordinator(broker int32) (answered bool) {
 		complete = err == nil
 		return err
 	})
-	if len(groups) == 0 {
-		return false
-	}
 	r.describe(broker, groups)
 	return r.askCommits(broker, groups)
 }
@@ -28,9 +25,6 @@ func (r *round) askCoordinator(broker int32) (answered bool) {
 // allowed leaves out the groups that a task has been denied lately.
 func (r *round) allowed(task string, groups []Group) []Group {
 	denied := r.runner.DeniedGroups(task)
-	if len(denied) == 0 {
-		return groups
-	}
 	return slices.DeleteFunc(slices.Clone(groups), func(g Group) bool { return denied[g.ID] })
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel"
 
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -125,9 +127,31 @@ func TestAnswersThatComeAfterTheirGroupIsForgotten(t *testing.T) {
 				s.start(otelkafka.WithRefreshInterval(brief))
 				s.until(0)
 				s.change(func() { clear(s.groups) })
-				assert.NoError(t, s.watcher.Wait(t.Context()))
+				assert.NoError(t, s.wait())
 				assert.Len(t, s.reader.Collect(), 1, "only the age")
 			})
 		})
 	}
+}
+
+func TestAGroupThatIsForgottenWhileTheErrorHandlerIsSlow(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		defer otel.SetErrorHandler(otel.GetErrorHandler())
+		otel.SetErrorHandler(otel.ErrorHandlerFunc(func(error) { time.Sleep(30 * brief) }))
+		s.source.List = func(ctx context.Context, broker int32) ([]Group, error) {
+			if listed, err := s.list(ctx, broker); err == nil {
+				return listed, nil
+			}
+			return []Group{{ID: "app", State: semconv.StateStable}}, errRefused
+		}
+		s.upset("List", fails(errRefused))
+		s.start(otelkafka.WithRefreshInterval(brief))
+		s.until(0)
+		assert.Equal(t, series{"app Stable": 1}, s.read(semconv.GroupInState))
+
+		s.mend()
+		require.EqualError(t, s.wait(), "list groups at broker 1: refused")
+		assert.Empty(t, s.asked("Describe"))
+		assert.Len(t, s.reader.Collect(), 1, "only the age")
+	})
 }

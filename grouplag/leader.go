@@ -27,9 +27,7 @@ func wallClock() partition.Timestamp { return partition.TimestampOf(time.Now()) 
 
 // askLeader looks up the ends of a broker's logs, and then what those leave open.
 func (r *round) askLeader(broker int32, logs []*log) {
-	if logs = r.askBounds(broker, logs); len(logs) == 0 {
-		return
-	}
+	logs = r.askBounds(broker, logs)
 	publish := func() {
 		r.eachLog(len(logs), func(i int, now time.Duration) { logs[i].state.Publish(now) })
 	}

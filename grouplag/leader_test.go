@@ -29,6 +29,32 @@ func TestALeaderThatLeavesOutAPartition(t *testing.T) {
 	})
 }
 
+func TestALeaderThatGivesNoOffsetsIsAskedNothingElse(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		s.expectErrors("refused")
+		s.addApp()
+		s.upset("Bounds", fails(errRefused))
+		s.start()
+		s.rounds(1)
+		assert.Equal(t, []string{"0s Bounds 1 orders/0", "5s Bounds 1 orders/0"}, s.asked("Bounds", "Peek", "Search"))
+		assert.Empty(t, s.lags())
+		assert.Equal(t, series{"app orders": 1}, s.unknown())
+	})
+}
+
+func TestALeadersAgeCountsFromWhenItWasLastAsked(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		s.addApp()
+		s.upset("Configs", takes(3*time.Second)) // So the leader is first asked at 3 s.
+		s.watch()
+		s.upset("Bounds", takes(3*time.Second))
+		s.until(7 * time.Second)
+		assert.Equal(t, series{"broker 1": 4}, s.ages())
+		s.until(8 * time.Second)
+		assert.Equal(t, series{"broker 1": 3}, s.ages())
+	})
+}
+
 func TestALastMarkerIsNoLagOnceASlowPeekHasShownIt(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		app, orders := s.addApp()

@@ -42,12 +42,25 @@ func TestPastTheLimitLagIsPerTopic(t *testing.T) {
 		assert.Empty(t, reported.Containing())
 
 		assert.Equal(t, series{"app orders": 210}, lagsOf(21))
+		assert.Equal(t, series{"app orders": 220}, lagsOf(22))
 		assert.Equal(t, series{"app orders": 190}, lagsOf(19), "not while it is near the limit")
 		below := lagsOf(18)
 		assert.Len(t, below, 18)
 		assert.Equal(t, 10.0, below["app orders/17"])
 		assert.Len(t, reported.Containing(), 1)
 		assert.Len(t, reported.Containing("21 commits"), 1)
+	})
+}
+
+func TestACommitThatJustFitsHasItsSeriesBeforeASlowRoundHasEnded(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		app, _ := s.addTwoBrokers()
+		s.watch()
+		s.lowerLimit(3)
+		s.upset("List 2", takes(3*time.Second))
+		s.change(func() { app.commit(on("orders", 60), on("users", 90)) })
+		s.until(7 * time.Second)
+		assert.Equal(t, series{"app orders/0": 40, "app users/0": 10, "audit users/0": 20}, s.lags())
 	})
 }
 

@@ -59,7 +59,7 @@ func TestAClusterThatRefusesFromTheStart(t *testing.T) {
 		s.expectErrors("refused")
 		s.upset("Metadata", fails(errRefused))
 		s.start()
-		require.EqualError(t, s.watcher.Wait(t.Context()), "find the brokers: refused")
+		require.EqualError(t, s.wait(), "find the brokers: refused")
 		s.rounds(2)
 		assert.Equal(t, []string{"0s Metadata", "5s Metadata", "10s Metadata"}, s.asked())
 		assert.Equal(t, series{"": 10}, s.ages(), "the watcher's own age")

@@ -1,6 +1,7 @@
 package grouplag
 
 import (
+	"context"
 	"errors"
 	"math"
 	"strings"
@@ -117,10 +118,17 @@ func (s *scene) start(opts ...otelkafka.Option) {
 	})
 }
 
+// wait gives up in time, since the rounds would keep the clock going for ever.
+func (s *scene) wait() error {
+	ctx, cancel := context.WithTimeout(s.t.Context(), time.Minute)
+	defer cancel()
+	return s.watcher.Wait(ctx)
+}
+
 // watch returns after the first round, which must succeed.
 func (s *scene) watch(opts ...otelkafka.Option) {
 	s.start(opts...)
-	require.NoError(s.t, s.watcher.Wait(s.t.Context()))
+	require.NoError(s.t, s.wait())
 }
 
 // until goes on to a time since the scene began, and lets the requests of that moment be answered.

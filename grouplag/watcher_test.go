@@ -96,7 +96,7 @@ func TestNothingIsAskedForAProviderWithoutAReader(t *testing.T) {
 		assert.Empty(t, s.asked())
 
 		require.NoError(t, s.watcher.Close())
-		assert.EqualError(t, s.watcher.Wait(t.Context()), "grouplag: the watcher is closed")
+		assert.EqualError(t, s.wait(), "grouplag: the watcher is closed")
 	})
 }
 
@@ -109,11 +109,11 @@ func TestWaitGivesAllThatFailedInTheFirstRound(t *testing.T) {
 		s.upset("Bounds", fails(errRefused))
 		s.start()
 		const both = "list groups at broker 2: refused\nlook up offsets at broker 1: refused"
-		require.EqualError(t, s.watcher.Wait(t.Context()), both)
+		require.EqualError(t, s.wait(), both)
 
 		s.mend()
 		s.rounds(1)
-		assert.EqualError(t, s.watcher.Wait(t.Context()), both, "whatever later rounds find")
+		assert.EqualError(t, s.wait(), both, "whatever later rounds find")
 	})
 }
 
