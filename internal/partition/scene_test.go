@@ -13,7 +13,11 @@ const (
 	absent  = math.MinInt64 // as a wanted value
 	unknown = -1            // as an offset
 	second  = time.Second
+	refresh = 5 * second
 )
+
+// wallAt is the producers' clock at a time.
+func wallAt(now time.Duration) Timestamp { return 1_700_000_000_000 + Timestamp(now.Milliseconds()) }
 
 // scene takes one State through a situation, on a clock that moves only when told to.
 type scene struct {

@@ -1,4 +1,15 @@
-package partition
+// The simulation is outside the package, so that the compiler keeps its judge
+// from looking into a State. It has these parts:
+//
+//	model_test.go         a broker, a group and a client
+//	simulation_test.go    the events that happen to them
+//	wiring_test.go        tells a State of those, as package fetch does
+//	heard_test.go         what the State has been told of the log and the position
+//	truth_test.go         judges lag, lead, losses and times
+//	committruth_test.go   judges the values of commits
+//	restoretruth_test.go  judges those of a restore
+
+package partition_test
 
 import (
 	"fmt"
@@ -7,9 +18,9 @@ import (
 	"strings"
 	"testing"
 	"time"
-)
 
-const refresh = 5 * time.Second
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+)
 
 func TestSimulation(t *testing.T) {
 	for seed := range uint64(4000) {
@@ -33,8 +44,7 @@ func FuzzSimulation(f *testing.F) {
 	})
 }
 
-// world is a broker, a client, an application and the State that watches them.
-// It does for the State what package fetch does.
+// world is a broker, a group, a client, an application and the State that watches them.
 type world struct {
 	t      *testing.T
 	name   string
@@ -43,49 +53,73 @@ type world struct {
 
 	now, refreshAt time.Duration
 	broker         modelBroker
+	group          modelGroup
 	client         modelClient
-	commit         Offset
 
 	polling      bool // the application takes whatever comes; otherwise it is busy or stuck
 	pollingSince time.Duration
+	plodding     bool // it never does, so that a restore lasts
 
-	settings Settings
-	state    State
-	serial   uint64
-	inFlight []func() // answers on their way, which may arrive in any order or never
+	settings  partition.Settings
+	state     partition.State
+	restore   partition.Restore
+	serial    uint64   // of the last poll or seek
+	claims    int      // how many have been read
+	inFlight  []func() // answers on their way, which may arrive in any order or never
+	congested bool     // most answers are slow
 
-	truth truth
+	heard    heard
+	truth    truth
+	commits  commitTruth
+	restored restoreTruth
 }
 
-func oneOf[T any](w *world, values ...T) T { return values[w.choose(len(values))] }
+func oneOf[T comparable](w *world, values ...T) T { return values[w.choose(len(values))] }
 
 func (w *world) chance(oneIn int) bool { return w.choose(oneIn) == 0 }
 
-func simulate(t *testing.T, name string, steps int, choose func(n int) int) {
-	w := &world{t: t, name: name, choose: choose, refreshAt: refresh}
-	w.broker = modelBroker{
-		readCommitted: w.chance(2), id: 1, openFrom: -1, skew: oneOf(w, 0, 0, 40*time.Second),
-		config: TopicConfig{
-			RetentionTime: oneOf(w, 0, time.Minute, time.Hour), RetentionBytes: oneOf[int64](w, 0, 0, 40*entryBytes),
-			Timestamps: oneOf(w, CreateTime, CreateTime, LogAppendTime),
-		},
-	}
-	w.client = modelClient{reset: oneOf(w, Earliest(), Latest(), Latest(), Offset{}), showsLog: w.chance(2), polls: !w.chance(4)}
-	w.settings = Settings{Refresh: refresh, LookUps: true, Peeks: !w.chance(5), ProducerTimestamps: w.client.polls && w.chance(4)}
-	w.truth = newTruth()
-	w.broker.append(record, w.choose(30), 0)
-	w.commit = oneOf(w, Offset{}, At(int64(w.choose(int(w.broker.top())+1))))
-	w.assign(Memory{})
+// between includes both ends.
+func (w *world) between(low, high int64) int64 { return low + int64(w.choose(int(high-low)+1)) }
 
+func simulate(t *testing.T, name string, steps int, choose func(n int) int) {
+	w := &world{t: t, name: name, choose: choose, refreshAt: refresh, trace: make([]string, 0, steps+restRefreshes+1)}
+	w.setUp()
 	events := slices.Concat(usualEvents, usualEvents, usualEvents)
 	if w.chance(2) {
 		events = append(events, upheavals...)
 	}
 	for range steps {
-		e := oneOf(w, events...)
+		e := events[w.choose(len(events))]
 		w.do(e.name, func() { e.happen(w) })
 	}
 	w.comeToRest()
+}
+
+func (w *world) setUp() {
+	w.broker = modelBroker{
+		readCommitted: w.chance(2), id: 1, openFrom: none, skew: oneOf(w, 0, 0, 40*time.Second),
+		config: partition.TopicConfig{
+			RetentionTime: oneOf(w, 0, time.Minute, time.Hour), RetentionBytes: oneOf[int64](w, 0, 0, 40*entryBytes),
+			Timestamps: oneOf(w, partition.CreateTime, partition.CreateTime, partition.LogAppendTime),
+		},
+	}
+	w.client = modelClient{
+		reset: oneOf(w, partition.Earliest(), partition.Latest(), partition.Latest(), partition.Offset{}), showsLog: w.chance(2), polls: !w.chance(4), showsFirst: w.chance(2),
+	}
+	w.group = modelGroup{style: commitStyle(w.choose(int(commitStyles))), commit: none}
+	w.settings = partition.Settings{
+		Refresh: refresh, LookUps: true, Peeks: !w.chance(5), ProducerTimestamps: w.client.polls && w.chance(4),
+		CommitLookUps: w.group.style != byCall && (w.group.style == latestUntilCommit || !w.chance(5)),
+	}
+	w.write(record, w.choose(30))
+	if w.group.style != noGroup && w.chance(2) {
+		w.group.commit = w.between(0, w.broker.top())
+	}
+	if w.plodding = w.chance(4); w.plodding {
+		w.write(record, 80)
+	}
+	w.truth, w.commits = truth{}, newCommitTruth()
+	w.assign(partition.Memory{})
 }
 
 func (w *world) do(name string, happen func()) {
@@ -97,18 +131,20 @@ func (w *world) do(name string, happen func()) {
 		}
 	}
 	w.truth.noteLog(w)
-	w.check()
+	r := w.read()
+	w.check(&r)
+	w.commits.check(w, &r)
+	w.restored.check(w, &r)
 }
 
 func (w *world) expect(holds bool, what string) {
 	if !holds {
 		w.t.Helper()
-		w.t.Fatalf("%s: %s\nafter: %s\nat %v: %+v\nlog: %+v, open from %d\nclient: %+v\nstate: %+v", w.name, what,
-			strings.Join(w.trace[max(len(w.trace)-40, 0):], ", "), w.now, w.read(), w.broker.bounds(), w.broker.openFrom, w.client, w.state)
+		w.t.Fatalf("%s: %s\nafter: %s\nat %v: %+v\nlog: %+v, open from %d\ngroup: %+v\nclient: %+v\nheard: %+v\nof commits: %+v\nof the restore: %+v",
+			w.name, what, strings.Join(w.trace[max(len(w.trace)-40, 0):], ", "), w.now, w.readRestoring(w.read()),
+			w.broker.bounds(), w.broker.openFrom, w.group, w.client, w.heard, w.commits, w.restored)
 	}
 }
-
-func (w *world) read() Reading { return w.state.Read(w.now, wallAt(w.now)) }
 
 type event struct {
 	name   string
@@ -122,16 +158,17 @@ var usualEvents = []event{
 	{"retention", func(w *world) { w.broker.applyRetention(w.now) }},
 	{"prefetch", func(w *world) { w.client.fetch(&w.broker, int64(1+w.choose(20))) }},
 	{"poll", func(w *world) { w.poll(1 + w.choose(5)) }},
-	{"start or stop polling", func(w *world) { w.polling, w.pollingSince = w.chance(3), w.now }},
-	{"commit", func(w *world) { w.commit = higher(w.client.shown, Offset{}) }},
+	{"start or stop polling", func(w *world) { w.polling, w.pollingSince = !w.plodding && w.chance(3), w.now }},
+	{"commit", (*world).commit},
 	{"read a claim", func(w *world) { w.inFlight = append(w.inFlight, w.readClaim()) }},
 	{"time passes", func(w *world) { w.pass(oneOf(w, time.Millisecond, time.Second, refresh), w.chance(4)) }},
-	{"time passes", func(w *world) { w.pass(refresh, false) }},
+	{"time passes", func(w *world) { w.pass(refresh, w.congested) }},
 	{"an answer arrives", func(w *world) { w.takeInFlight()() }},
 }
 
 var upheavals = []event{
 	{"an answer is lost", func(w *world) { w.takeInFlight() }},
+	{"the network slows or recovers", func(w *world) { w.congested = w.chance(2) }},
 	{"pause or resume", func(w *world) {
 		w.client.paused = w.chance(2)
 		w.state.Paused(w.client.paused)
@@ -141,14 +178,10 @@ var upheavals = []event{
 		w.truth.disturbed = true
 	}},
 	{"seek", func(w *world) {
-		to := oneOf(w, Earliest(), Latest(), At(w.broker.start), At(int64(w.choose(int(w.broker.top())+1))))
-		w.client.startAt(to, &w.broker)
-		w.serial++
-		w.truth.started(w)
-		w.carryOut(w.state.Sought(to, w.serial, w.now))
+		w.seek(oneOf(w, partition.Earliest(), partition.Latest(), partition.At(w.broker.start), partition.At(max(w.group.commit, 0)), partition.At(w.between(0, w.broker.top()))))
 	}},
-	{"rebalance", func(w *world) { w.assign(w.state.Memory()) }},
-	{"delete records", func(w *world) { w.broker.start += int64(w.choose(int(w.broker.top()-w.broker.start) + 1)) }},
+	{"rebalance", (*world).rebalance},
+	{"delete records", func(w *world) { w.broker.start = w.between(w.broker.start, w.broker.top()) }},
 	{"truncate", (*world).truncate},
 	{"make the topic again", (*world).replaceTopic},
 }
@@ -165,52 +198,51 @@ func (w *world) takeInFlight() func() {
 	return arrive
 }
 
-// later has an answer arrive at once, or puts it on its way if the network is slow.
-func (w *world) later(slow bool, arrive func()) {
-	if slow {
-		w.inFlight = append(w.inFlight, arrive)
-	} else {
-		arrive()
+// commit is of all that was handed over, or of a part while the rest is being worked on.
+func (w *world) commit() {
+	if w.group.style == noGroup || !w.client.shown.Known() {
+		return
 	}
+	to := w.client.shown.Value()
+	if to > w.group.commit && w.chance(2) {
+		to = w.between(max(w.group.commit, 0), to)
+	}
+	w.group.set(to)
+	w.callWithCommit()
 }
 
-func (w *world) assign(memory Memory) {
-	c := &w.client
-	c.origin = w.commit
-	if !c.origin.Known() {
-		c.origin = oneOf(w, Earliest(), Latest())
+// rebalance may give the partition to another member for a moment, which moves the commit on.
+func (w *world) rebalance() {
+	if w.group.style != noGroup && w.chance(4) {
+		w.group.set(w.between(max(w.group.commit, 0), w.broker.top()))
 	}
-	c.startAt(c.origin, &w.broker)
-	c.paused, w.inFlight = false, nil
-	w.state = New(&w.settings, memory, w.now)
-	w.state.Configured(w.broker.config)
-	w.state.TopicFound([16]byte{w.broker.id}, w.now)
-	w.truth.assigned(w)
-	w.readClaim()()
+	w.assign(w.state.Memory())
 }
 
 // truncate cuts the log as an unclean election does. It is seen only if a
 // look-up comes before the log has grown again, so here one does.
 func (w *world) truncate() {
 	b, c := &w.broker, &w.client
-	if b.openFrom >= 0 || c.failing {
+	if b.openFrom != none || c.failing {
 		return
 	}
+	w.readClaim()()
 	w.lookUp(false)
-	cut := b.start + int64(w.choose(int(b.top()-b.start)+1))
-	b.entries, w.commit = b.entries[:cut], Offset{}
-	c.fetched.End = lower(c.fetched.End, At(cut)) // A prefetched end would be wrong until the next answer.
+	cut := w.between(b.start, b.top())
+	b.entries = b.entries[:cut]
+	if w.group.commit > cut { // The model's client could not begin there.
+		w.group.set(none)
+		w.callWithCommit()
+	}
+	c.fetched.End = partition.At(min(c.fetched.End.Value(), cut)) // A prefetched end would be wrong until the next answer.
 	w.truth.logChanged(w)
 	w.lookUp(false)
-	if c.shown.After(At(cut)) {
-		w.expect(!w.read().Lag.OK || w.state.cursor.next != c.shown, "a position beyond the log has no lag")
+	if r := w.read(); c.shown.After(partition.At(cut)) {
+		w.expect(!r.Lag.OK || w.heard.mayHaveReset, "a position beyond the log has no lag")
 	}
 	if c.fetchAt > cut { // The client finds where the log has diverged.
 		w.inFlight = nil
-		c.startAt(lower(At(cut), At(c.next(b))), b)
-		w.serial++
-		w.truth.started(w)
-		w.carryOut(w.state.Sought(c.shown, w.serial, w.now))
+		w.seek(partition.At(min(cut, c.next(b))))
 	}
 }
 
@@ -219,129 +251,24 @@ func (w *world) replaceTopic() {
 	b := &w.broker
 	w.readClaim()()
 	w.state.TopicFound([16]byte{b.id}, w.now)
-	b.id, b.entries, b.start, b.openFrom, w.commit = b.id+1, nil, 0, -1, Offset{}
+	b.id, b.entries, b.start, b.openFrom, w.group.commit = b.id+1, nil, 0, none, none
 	w.write(record, w.choose(30))
 	w.state.TopicFound([16]byte{b.id}, w.now)
-	for _, arrive := range w.inFlight {
-		arrive()
-	}
-	w.expect(!w.state.log.end.Known() || w.state.log.end == w.state.log.claimedEnd, "an answer about the old log changes nothing")
-	w.truth = newTruth()
+	w.restore, w.restored = partition.Restore{}, newRestoreTruth()
+	w.truth, w.commits = truth{}, newCommitTruth()
 	w.truth.disturbed = true
+	w.heard.forgetLog()
+
+	before := w.read()
+	for len(w.inFlight) > 0 {
+		w.takeInFlight()()
+	}
+	w.expect(w.read() == before, "an answer about the old log changes nothing")
 	w.lookUp(false)
-	if w.client.shown.After(At(0)) {
-		w.expect(!w.read().Lag.OK, "a position in the old log has no lag in the new")
-	}
+	r := w.read()
+	w.expect(!r.Lag.OK || !w.client.shown.After(partition.At(0)), "a position in the old log has no lag in the new")
+	w.expect(!r.Uncommitted.OK && !r.CommitStalledTime.OK, "the commit has gone with the old log")
 	w.assign(w.state.Memory())
-}
-
-func (w *world) poll(limit int) {
-	c := &w.client
-	if len(c.buffer) == 0 || c.paused {
-		return
-	}
-	taken := c.buffer[:min(limit, len(c.buffer))]
-	c.buffer, c.shown = c.buffer[len(taken):], At(taken[len(taken)-1]+1)
-	w.truth.delivered(w, taken)
-	if !c.polls {
-		return
-	}
-	if w.chance(8) { // The claims can be read between a poll and its recording.
-		w.readClaim()()
-	}
-	d := Delivery{First: At(taken[0]), Position: c.shown, Timestamp: w.lastTimestamp()}
-	if c.showsLog {
-		d.Start, d.End = c.fetched.Start, c.fetched.End
-	}
-	w.serial++
-	w.state.Counted(int64(len(taken)), int64(len(taken))*(entryBytes-RecordOverhead))
-	w.truth.told(w, c.showsLog)
-	lost, _ := w.state.Delivered(&d, w.serial, w.now)
-	w.truth.lost(w, lost)
-}
-
-// lastTimestamp is what the client shows of the last record that it has handed over.
-func (w *world) lastTimestamp() Timestamp {
-	if !w.truth.reading {
-		return 0
-	}
-	last := w.truth.last
-	if w.settings.ProducerTimestamps {
-		return wallAt(last.appendedAt - w.broker.skew)
-	}
-	return last.timestamp
-}
-
-// readClaim reads a claim now, and returns what applies it. Claims are applied in order.
-func (w *world) readClaim() (apply func()) {
-	c, serial := &w.client, w.serial
-	claim := Claim{Origin: c.origin, Position: higher(c.shown, Offset{}), Commit: w.commit, Reset: c.reset, PollsRecorded: c.polls}
-	if !c.polls {
-		claim.Timestamp, claim.Drained = w.lastTimestamp(), w.polling && len(c.buffer) == 0
-	}
-	w.truth.claims++
-	number := w.truth.claims
-	return func() {
-		if number != w.truth.claims {
-			return
-		}
-		before, stale := w.state.cursor, w.state.cursor.serial > serial
-		if !stale && claim.Position == c.shown {
-			w.truth.told(w, false)
-		}
-		effects := w.state.Claimed(&claim, serial, w.now)
-		after := w.state.cursor
-		w.expect(!stale || before.delivered == after.delivered && before.position == after.position, "a claim never overrides a later poll or seek")
-		w.carryOut(effects)
-	}
-}
-
-func (w *world) carryOut(e Effects) {
-	w.truth.lost(w, e.Lost)
-	if e.LookUp {
-		w.lookUp(w.chance(4))
-	}
-}
-
-func (w *world) pass(d time.Duration, slow bool) {
-	until := w.now + d
-	for ; w.refreshAt <= until; w.refreshAt += refresh {
-		w.now = w.refreshAt
-		w.readClaim()()
-		w.state.Refreshed(w.client.polls && w.polling && w.now-w.pollingSince > refresh/2, w.now, w.now)
-		w.lookUp(slow)
-	}
-	w.now = until
-}
-
-func (w *world) lookUp(slow bool) {
-	request, bounds := w.state.RequestOffsets(w.now), w.broker.bounds()
-	w.truth.noteLog(w)
-	w.later(slow, func() {
-		before := w.state.cursor
-		effects := w.state.Answered(&request, bounds, w.now)
-		if !effects.Sample {
-			w.expect(before == w.state.cursor, "an answer that a later one has overtaken changes nothing")
-			return
-		}
-		w.truth.answered(w, &request)
-		w.carryOut(effects)
-		w.peek(bounds.End, slow)
-	})
-}
-
-func (w *world) peek(end Offset, slow bool) {
-	request, wanted := w.state.WantedPeek(end, w.now)
-	request.MaxBytes = max(request.MaxBytes, UsualPeek)
-	peek, ok := w.broker.peek(request)
-	if !wanted || !ok {
-		return
-	}
-	w.later(slow, func() {
-		before := w.state.cursor
-		w.state.Peeked(&request, &peek, w.now)
-		w.expect(before.next == request.next || before == w.state.cursor, "a peek for an older position does not move the position")
-	})
 }
 
 // comeToRest stops the producer and mends every fault, after which the values must be exact.
@@ -354,5 +281,7 @@ func (w *world) comeToRest() {
 	for range restRefreshes {
 		w.do("time passes", func() { w.pass(refresh, false) })
 	}
-	w.checkAtRest()
+	r := w.read()
+	w.checkAtRest(&r)
+	w.commits.checkAtRest(w, &r)
 }

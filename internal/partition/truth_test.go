@@ -1,56 +1,65 @@
-package partition
+package partition_test
 
 import (
 	"math"
 	"sort"
 	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
-// restRefreshes is long enough for a retry loop to be over.
-const restRefreshes = int(longestRetry/refresh) + 3
+// These bounds are from docs/warnings.md.
+const (
+	restRefreshes  = int(2*time.Minute/refresh) + 3 // long enough for a retry loop to be over
+	timestampError = 100 * time.Millisecond         // of the records after a peek's first
+)
+
+func known[N partition.Number](value N) partition.Optional[N] {
+	return partition.Optional[N]{Value: value, OK: true}
+}
 
 type logAt struct {
 	at         time.Duration
 	start, end int64
 }
 
-// truth is what the simulation remembers in order to judge a State.
+// offsetSet is much quicker than a map.
+type offsetSet []bool
+
+func (s offsetSet) has(offset int64) bool { return offset < int64(len(s)) && s[offset] }
+
+func (s *offsetSet) add(offset int64) {
+	for int64(len(*s)) <= offset {
+		*s = append(*s, false)
+	}
+	(*s)[offset] = true
+}
+
+// truth is what has really happened to one topic's log and its reader.
 type truth struct {
 	logs []logAt // every state that the log has been in
 
-	handedOver, counted map[int64]bool
-	last                entry // the last record handed over
-	reading             bool  // since the last seek or assignment
-	claims              int
-
-	// lowest is the lowest that the position can be: the client's word at the last answer, or a lower one since.
-	lowest, lastTold int64
-
-	// awaitsEnd is a position reached by reading since an end offset was last learnt.
-	awaitsEnd Offset
-
-	// guessing says that the client has chosen an end of the log, at another moment than our look-up.
-	guessing bool
-
-	// These are the State's documented guesses, which last until the client next moves.
-	resetGuessed, assumed bool
+	handedOver, counted offsetSet
 
 	// disturbed says that the run has had seeks, rebalances, or faults of the client or the log.
-	disturbed   bool
-	origin      Offset
-	starts      int
-	movedAt     time.Duration
+	disturbed bool
+	starts    int // seeks and assignments
+
+	// resetUnseen says that retention has caught the client among markers. If a peek has passed those, its reset looks like no jump.
 	resetUnseen bool
-	pushedOpen  bool // retention has reached the open transaction
+
+	pushedOpen bool // retention has reached the open transaction
 }
 
-func newTruth() truth { return truth{handedOver: map[int64]bool{}, counted: map[int64]bool{}} }
-
 func (t *truth) noteLog(w *world) {
-	t.logs = append(t.logs, logAt{w.now, w.broker.start, w.broker.end()})
-	// Retention can catch the client among markers that a peek has passed. Its reset then looks like no jump.
-	t.resetUnseen = t.resetUnseen || w.client.fetchAt < w.broker.start && w.broker.start <= w.state.cursor.next.Value()
-	t.pushedOpen = t.pushedOpen || w.broker.openFrom >= 0 && w.broker.openFrom <= w.broker.start
+	b, h := &w.broker, &w.heard
+	if log, n := (logAt{w.now, b.start, b.end()}), len(t.logs); n == 0 || t.logs[n-1].start != log.start || t.logs[n-1].end != log.end {
+		t.logs = append(t.logs, log)
+	}
+	if w.client.fetchAt < b.start && !t.resetUnseen {
+		t.resetUnseen = h.mayHaveReset || h.mayHavePassedRun || h.guessing() || h.markerBytes > 0 && b.nextRecord(h.at) >= b.start
+	}
+	t.pushedOpen = t.pushedOpen || b.openFrom != none && b.openFrom <= b.start
 }
 
 // logThen returns the log as it was just before a time.
@@ -63,93 +72,67 @@ func (t *truth) logChanged(w *world) {
 	t.noteLog(w)
 }
 
-func (t *truth) assigned(w *world) {
-	t.noteLog(w)
-	t.origin = w.client.origin
-	t.started(w)
-}
-
-func (t *truth) started(w *world) {
+func (t *truth) started() {
 	t.starts++
 	t.disturbed = t.disturbed || t.starts > 1
-	t.reading, t.awaitsEnd, t.movedAt = false, Offset{}, w.now
-	t.guessing, t.resetGuessed = !w.client.shown.Known(), false
-	t.lowest, t.lastTold = w.client.fetchAt, w.client.fetchAt
 }
 
 func (t *truth) delivered(w *world, offsets []int64) {
 	for _, offset := range offsets {
-		w.expect(t.disturbed || !t.counted[offset] || !t.origin.Known(), "a record that is handed over was not counted as lost")
-		t.handedOver[offset] = true
+		w.expect(t.disturbed || !t.counted.has(offset) || !w.client.origin.Known(), "a record that is handed over was not counted as lost")
+		t.handedOver.add(offset)
 	}
-	t.reading, t.last = true, w.broker.entries[offsets[len(offsets)-1]]
 }
 
-// told notes that the State is about to hear the client's position.
-func (t *truth) told(w *world, withEnd bool) {
-	shown := w.client.shown
-	if withEnd {
-		t.awaitsEnd = Offset{}
-	}
-	if !shown.Known() || shown == w.state.cursor.delivered {
-		return
-	}
-	if !withEnd && t.reading && w.state.log.answered && w.state.inLog() && shown.After(w.state.cursor.position) {
-		t.awaitsEnd = shown
-	}
-	t.resetGuessed, t.assumed = false, false
-	t.lastTold, t.lowest, t.movedAt = shown.Value(), min(t.lowest, shown.Value()), w.now
-}
-
-func (t *truth) answered(w *world, request *OffsetsRequest) {
-	t.awaitsEnd, t.lowest = Offset{}, t.lastTold
-	t.assumed = t.assumed || w.state.peeked.assumed
-	c := &w.state.cursor
-	if c.delivered.Known() || c.next == At(t.lastTold) && request.starts == c.starts {
-		t.guessing = false
-	}
-	// A client whose fetches fail is taken to have reset, where it may do so at another time, to another end.
-	t.resetGuessed = t.resetGuessed || w.client.failing && c.next != c.delivered && c.next == w.state.progress.at
-}
-
-func (t *truth) lost(w *world, lost Lost) {
+func (t *truth) lost(w *world, lost partition.Lost) {
 	w.expect(lost.Expired.To <= w.broker.start, "what has expired is gone")
 	w.expect(lost.Skipped.To <= w.broker.top(), "what was skipped is in the log")
-	w.expect(lost.Skipped.Len() == 0 || w.client.reset == Latest(), "only a reset to the end skips")
-	for _, r := range []Range{lost.Expired, lost.Skipped} {
+	w.expect(lost.Skipped.Len() == 0 || w.client.reset == partition.Latest(), "only a reset to the end skips")
+	for _, r := range []partition.Range{lost.Expired, lost.Skipped} {
 		for offset := r.From; offset < r.To; offset++ {
-			w.expect(!t.counted[offset], "an offset is counted as lost at most once")
-			w.expect(t.disturbed || !t.handedOver[offset], "a record that was handed over is not lost")
-			t.counted[offset] = true
+			w.expect(!t.counted.has(offset), "an offset is counted as lost at most once")
+			w.expect(t.disturbed || !t.handedOver.has(offset), "a record that was handed over is not lost")
+			t.counted.add(offset)
 		}
 	}
+}
+
+// checkReadOn follows a poll or claim without an end offset.
+func (w *world) checkReadOn(before place) {
+	lag := w.place().lag
+	w.expect(!w.heard.hasAnswer || !lag.OK || lag.Value >= before.lag.Value, "a position is not compared with an older end offset")
 }
 
 // check holds after every event.
-func (w *world) check() {
-	t, b, c, r := &w.truth, &w.broker, &w.state.cursor, w.read()
+func (w *world) check(r *partition.Reading) {
+	t, h, b := &w.truth, &w.heard, &w.broker
 	w.expect(r.Age >= 0 && r.Age <= w.now, "every partition has an age")
-	w.expect(!t.awaitsEnd.Known() || c.position != t.awaitsEnd, "a position is not compared with an older end offset")
-	if c.delivered.Known() && !t.assumed && !t.disturbed {
-		for offset := c.delivered.Value(); offset < c.next.Value(); offset++ {
-			w.expect(!b.isRecord(offset) || t.counted[offset], "no record lies between the delivered offset and the position")
-		}
-	}
-	w.expect(r.StalledTime.Value <= w.now-t.movedAt || t.starts > 1, "a consumer is not stalled since before it last moved")
-	w.expect(r.StalledTime.Value == 0 || !w.client.paused || w.state.progress.retry.repeated, "a paused partition is not stalled")
-	w.expect(r.TransactionTime.OK == (b.readCommitted && w.state.log.answered), "transactions show under read_committed only")
+	w.expect(r.StalledTime.Value <= w.now-h.movedAt || t.starts > 1, "a consumer is not stalled since before it last moved")
+	mayRetry := t.starts > 2 // A loop is going back twice.
+	w.expect(r.StalledTime.Value == 0 || !w.client.paused || mayRetry, "a paused partition is not stalled")
+	w.expect(r.TransactionTime.OK == (b.readCommitted && h.hasAnswer), "transactions show under read_committed only")
 	w.expect(r.TransactionTime.Value <= w.now-b.openedAt || t.pushedOpen || t.logThen(w.now-r.Age).end != b.end(), "a transaction has been open for that long")
-	// A client whose fetches fail is taken to have passed a long run of aborted records.
-	if r.Lag.OK && !t.guessing && !t.resetGuessed && (!t.assumed || !t.disturbed) {
+	if r.Lag.OK && !h.guessing() {
+		w.checkPosition(r)
 		w.checkOffsets(r)
 		w.checkLeadTime(r)
 	}
 }
 
+func (w *world) checkPosition(r *partition.Reading) {
+	t, h := &w.truth, &w.heard
+	if !h.word.Known() || h.mayHavePassedRun || t.disturbed {
+		return
+	}
+	for offset := h.at; offset < h.position(r.Lead); offset++ {
+		w.expect(!w.broker.isRecord(offset) || t.counted.has(offset), "no record lies between the delivered offset and the position")
+	}
+}
+
 // checkOffsets wants lag and lead to be those of a log that is no older than the age says.
-func (w *world) checkOffsets(r Reading) {
+func (w *world) checkOffsets(r *partition.Reading) {
 	b, then := &w.broker, w.truth.logThen(w.now-r.Age)
-	lowest, highest := w.truth.lowest, max(w.client.next(b), w.client.fetchAt*int64(1-min(len(w.client.buffer), 1)))
+	lowest, highest := w.heard.lowest, w.client.furthest(b)
 	w.expect(r.Lag.Value >= max(then.end-highest, 0), "lag is not too low")
 	w.expect(r.Lag.Value <= max(b.end()-lowest, 0), "lag is not too high")
 	if r.Lead.OK {
@@ -158,55 +141,60 @@ func (w *world) checkOffsets(r Reading) {
 	}
 }
 
-// checkLeadTime wants the time left to err early, for the records that the last answer knew of.
-func (w *world) checkLeadTime(r Reading) {
-	b, next, known := &w.broker, w.client.next(&w.broker), w.state.log.top().Value()
-	if !r.LeadTime.OK || next >= known {
+// checkLeadTime wants the time left to err early, for the records that the State has heard of.
+func (w *world) checkLeadTime(r *partition.Reading) {
+	b, next, top := &w.broker, w.client.next(&w.broker), w.heard.top
+	if !r.LeadTime.OK || next >= top {
 		return
 	}
 	if b.config.RetentionTime > 0 {
-		left := b.config.RetentionTime - wallAt(w.now).since(b.entries[next].timestamp)
+		left := b.config.RetentionTime - ageAt(w.now, b.entries[next].timestamp)
 		w.expect(r.LeadTime.Value <= max(left, 0), "the time left by age is not too high")
 	}
-	if b.config.RetentionBytes > 0 && (known-next)*entryBytes >= b.config.RetentionBytes {
+	if b.config.RetentionBytes > 0 && (top-next)*entryBytes >= b.config.RetentionBytes {
 		w.expect(r.LeadTime.Value == 0, "no time is left once size can delete an unread record")
 	}
 }
 
 // checkAtRest wants exact values.
-func (w *world) checkAtRest() {
-	b, c, r := &w.broker, &w.client, w.read()
+func (w *world) checkAtRest(r *partition.Reading) {
+	b, c, h := &w.broker, &w.client, &w.heard
 	w.expect(r.Age < refresh, "the age is fresh")
 	open := b.readCommitted && b.end() < b.top()
 	w.expect((r.TransactionTime.Value >= time.Duration(restRefreshes-1)*refresh) == open, "an open transaction shows")
-	switch next := c.next(b); {
-	case w.truth.guessing || w.truth.resetGuessed || w.truth.resetUnseen || w.truth.assumed || !w.settings.Peeks:
-	case c.reset == Offset{} && w.state.cursor.next.Value() < b.start: // What is gone may have been markers.
+	switch behindStart := h.at < b.start; {
+	case h.guessing() || h.mayHavePassedRun || w.truth.resetUnseen || !w.settings.Peeks:
+	case behindStart && c.reset == partition.Offset{}: // What is gone may have been markers.
 	case w.polling && c.fetchAt >= b.start:
-		w.expect(r.Lag == optional(int64(0), true), "a consumer that polls has caught up")
-		w.expect(r.StalledTime == optional(time.Duration(0), true), "and is not stalled")
+		w.expect(r.Lag == known[int64](0), "a consumer that polls has caught up")
+		w.expect(r.StalledTime == known[time.Duration](0), "and is not stalled")
 		w.checkAllLost()
-	case next < b.end() && w.state.cursor.next.Value() >= b.start:
-		age := wallAt(w.now).since(b.entries[next].timestamp)
-		w.expect(r.Lag.Value >= b.end()-next, "a stuck consumer lags")
-		w.expect(r.LagTime.OK && r.LagTime.Value >= age && r.LagTime.Value <= age+stepWidth*time.Millisecond, "by the age of its next record")
-		w.expect(r.StalledTime.Value >= time.Duration(restRefreshes-2)*refresh, "and is stalled")
-		if b.config.RetentionBytes > 0 {
-			ratio := float64((b.top()-w.state.cursor.next.Value())*entryBytes) / float64(b.config.RetentionBytes)
-			w.expect(r.SizeRatio.OK && math.Abs(r.SizeRatio.Value-ratio) < 1e-9, "its unread bytes are known")
-		} else if b.config.RetentionTime > 0 {
-			w.expect(r.LeadTime == optional(max(b.config.RetentionTime-r.LagTime.Value, 0), true), "its time runs down")
-		}
+	case c.next(b) < b.end() && !behindStart:
+		w.checkStuck(r)
+	}
+}
+
+func (w *world) checkStuck(r *partition.Reading) {
+	b, next := &w.broker, w.client.next(&w.broker)
+	age := ageAt(w.now, b.entries[next].timestamp)
+	w.expect(r.Lag.Value >= b.end()-next, "a stuck consumer lags")
+	w.expect(r.LagTime.OK && r.LagTime.Value >= age && r.LagTime.Value <= age+timestampError, "by the age of its next record")
+	w.expect(r.StalledTime.Value >= time.Duration(restRefreshes-2)*refresh, "and is stalled")
+	if b.config.RetentionBytes > 0 {
+		ratio := float64((b.top()-w.heard.position(r.Lead))*entryBytes) / float64(b.config.RetentionBytes)
+		w.expect(r.SizeRatio.OK && math.Abs(r.SizeRatio.Value-ratio) < 1e-9, "its unread bytes are known")
+	} else if b.config.RetentionTime > 0 {
+		w.expect(r.LeadTime == known(max(b.config.RetentionTime-r.LagTime.Value, 0)), "its time runs down")
 	}
 }
 
 // checkAllLost wants every record to have been handed over or counted, where the client shows enough for that.
 func (w *world) checkAllLost() {
-	t, b := &w.truth, &w.broker
-	if t.disturbed || t.resetUnseen || !t.origin.Known() || !w.client.polls || !w.client.showsLog {
+	t, b, c := &w.truth, &w.broker, &w.client
+	if t.disturbed || !c.origin.Known() || !c.polls || !c.showsLog {
 		return
 	}
-	for offset := t.origin.Value(); offset < b.end(); offset++ {
-		w.expect(!b.isRecord(offset) || t.handedOver[offset] || t.counted[offset], "every lost record is counted")
+	for offset := c.origin.Value(); offset < b.end(); offset++ {
+		w.expect(!b.isRecord(offset) || t.handedOver.has(offset) || t.counted.has(offset), "every lost record is counted")
 	}
 }
