@@ -111,6 +111,24 @@ func TestCommitsThatTheClientTellsOf(t *testing.T) {
 		s.poll(500, 502)
 		s.uncommitted(2, 0)
 	})
+	situation(t, "a commit that the client no longer keeps up is unknown without look-ups", func(s *scene) {
+		s.assignAtCommit(5)
+		s.poll(5, 13)
+		s.claim(Claim{PollsRecorded: true})
+		s.uncommitted(8, 0)
+		s.claim(Claim{Commit: At(5), CommitIsOld: true, PollsRecorded: true})
+		s.uncommitted(absent, absent)
+	})
+	situation(t, "a poll that does not show its first record begins where the client was", func(s *scene) {
+		s.claim(Claim{Origin: At(10), NoCommit: true})
+		s.poll(unknown, 14)
+		s.uncommitted(4, absent)
+	})
+	situation(t, "a client that has only fetched its first record has nothing to commit", func(s *scene) {
+		s.claim(Claim{Origin: At(5), First: At(8), Position: At(8), Commit: At(5)})
+		s.wait(time.Minute)
+		s.uncommitted(0, 0)
+	})
 	situation(t, "a commit of an earlier topic is none", func(s *scene) {
 		s.assignAtCommit(5)
 		s.poll(5, 13)

@@ -73,6 +73,15 @@ func TestRestore(t *testing.T) {
 		r.wait(stillRefreshes*refresh + 1)
 		r.expect(position, 100_000-position, absent)
 	})
+	changelog(t, "without refreshes, nothing moves after 10 s", func(r *restoring) {
+		r.settings.Refresh = 0
+		r.begin(0, span(0, 1000))
+		r.read(0, 500, 500)
+		r.wait(10 * second)
+		r.expect(500, 500, 10*second)
+		r.wait(1)
+		r.expect(500, 500, absent)
+	})
 	changelog(t, "a seek is no speed", func(r *restoring) {
 		r.begin(0, span(0, 1000))
 		r.seek(At(500))
@@ -117,7 +126,8 @@ func TestRestore(t *testing.T) {
 		r.expect(9, 0, 0)
 		r.seek(At(0))
 		r.follow()
-		r.read(0, 9, 9)
+		r.read(0, 4, 4)
+		r.read(4, 9, 5)
 		r.expect(9, 0, 0)
 	})
 	changelog(t, "a store with a checkpoint restores from there", func(r *restoring) {

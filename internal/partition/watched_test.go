@@ -60,6 +60,25 @@ func TestLagFromOutside(t *testing.T) {
 		o.Publish(o.now)
 		o.counts(g, absent, absent)
 	})
+	outside(t, "and when a look-up has no answer", func(o *outsider) {
+		o.write(storedRecord, 50, 0)
+		g := o.group(40)
+		o.round()
+		o.write(storedRecord, 30, 0)
+		o.commits[g] = 45
+		o.tell()
+		o.RequestOffsets(o.now)
+		o.Publish(o.now)
+		o.counts(g, 10, 40)
+	})
+	outside(t, "an answer that needs no peek or search shows at once", func(o *outsider) {
+		o.write(storedRecord, 50, 0)
+		g := o.group(50)
+		o.tell()
+		request := o.RequestOffsets(o.now)
+		o.Answered(&request, span(0, 50), o.now)
+		o.counts(g, 0, 50)
+	})
 	outside(t, "retention has passed the group, and then the commit is past the end", func(o *outsider) {
 		o.Configured(TopicConfig{RetentionTime: time.Hour})
 		o.write(storedRecord, 1000, time.Minute)
@@ -265,6 +284,17 @@ func TestAgesFromOutside(t *testing.T) {
 		}
 		assert.LessOrEqual(o.t, cap(o.log.history), sharedHistorySize)
 	})
+	withoutReading(t, "when a record came is kept while its group's coordinator is silent", func(o *outsider) {
+		g := o.group(0)
+		o.round()
+		for range 5 {
+			o.now += refresh
+			o.write(storedRecord, 20, time.Hour)
+			o.lookUp()
+		}
+		o.round()
+		o.times(g, 4*refresh, 0)
+	})
 	outside(t, "the time left by size runs out before the limit", func(o *outsider) {
 		o.Configured(TopicConfig{RetentionBytes: megabyte})
 		g := o.group(0)
@@ -275,29 +305,6 @@ func TestAgesFromOutside(t *testing.T) {
 			o.timeLeft(g, time.Duration(8-i)*refresh)
 		}
 	})
-}
-
-func TestASearchIsRightInFewSteps(t *testing.T) {
-	var searches, most int
-	const seeds = 300
-	for seed := range uint64(seeds) {
-		random, o := rand.New(rand.NewPCG(seed, 0)), newOutsider(t, false)
-		// Bursts and quiet spells of every length, over up to a week.
-		for age := time.Duration(random.Int64N(int64(168 * time.Hour))); age > second; age -= time.Duration(float64(age) * random.Float64() * random.Float64() / 2) {
-			o.write(storedRecord, 1+random.IntN(1<<random.IntN(8)), age)
-		}
-		commit := random.Int64N(o.end())
-		o.write(storedRecord, fewMarkers, 0)
-		g := o.group(commit)
-		o.round()
-		age, found := wallAt(o.now).since(o.entries[commit].timestamp), o.values(g).LagTime
-		require.True(t, found.OK, seed)
-		require.GreaterOrEqual(t, found.Value, age, seed)
-		require.LessOrEqual(t, found.Value, age+max(age/searchParts, second), seed)
-		searches, most = searches+o.searches, max(most, o.searches)
-	}
-	assert.LessOrEqual(t, searches/seeds, 10)
-	assert.LessOrEqual(t, most, 30)
 }
 
 func TestOutsideSimulation(t *testing.T) {

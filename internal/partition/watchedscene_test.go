@@ -50,6 +50,9 @@ func (o *outsider) write(kind storedKind, n int, age time.Duration) {
 	o.entries = append(o.entries, slices.Repeat([]stored{{kind, wallAt(o.now - age)}}, n)...)
 }
 
+// truncate cuts the log as an unclean election does.
+func (o *outsider) truncate(end int64) { o.entries = o.entries[:end] }
+
 func (o *outsider) group(commit int64) *GroupCommit {
 	c := new(GroupCommit)
 	o.Add(c)
