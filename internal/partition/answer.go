@@ -50,7 +50,7 @@ func (s *State) Answered(request *OffsetsRequest, bounds Bounds, now time.Durati
 	}
 	e.Lost = s.loss.explain(request.jump, bounds, l.start)
 	switch {
-	case e.Lost == Lost{}:
+	case e.Lost == Lost{} && sameStart: // An end from before a seek may be below a position that is in range.
 		e.Lost = s.assumeReset(now)
 		s.commits.lost(e.Lost)
 	case s.loss.revisited: // What was skipped may have been handed over after all.

@@ -215,6 +215,18 @@ func TestAResetOnAQuietTopic(t *testing.T) {
 		s.Refreshed(true, s.now, s.now)
 		s.loses(s.answer(log), 0, 0)
 	})
+	situation(t, "an end offset from before a seek does not put the client out of range", func(s *scene) {
+		s.claim(Claim{Origin: At(30), Reset: Latest(), Drained: true})
+		slow := s.ask()
+		s.seek(At(1000))
+		s.poll(1000, 1007)
+		s.wait(refresh)
+		s.Refreshed(true, s.now, s.now)
+		slow(log)
+		s.answer(span(20, 1007))
+		s.lag(0)
+		s.lead(987)
+	})
 	situation(t, "a client within the log stays", func(s *scene) {
 		s.claim(Claim{Origin: At(30), Reset: Latest(), Drained: true})
 		s.refreshes(3, log)
