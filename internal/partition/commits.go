@@ -121,6 +121,7 @@ func (s *State) noteCommit(commit Offset, source commitSource, now time.Duration
 func (s *State) RequestCommit(now time.Duration) (_ CommitRequest, wanted bool) {
 	c := &s.commits
 	if c.source == commitTold || !c.waiting() && (c.handed == c.checked || !c.handed.Known()) {
+		c.asking = false // No look-up will follow one that has failed, so the age must not wait for it.
 		return CommitRequest{}, false
 	}
 	if !c.asking {
@@ -131,7 +132,7 @@ func (s *State) RequestCommit(now time.Duration) (_ CommitRequest, wanted bool) 
 
 // CommitFound takes the answer to a request, which is unknown if the group has no commit.
 func (s *State) CommitFound(request CommitRequest, commit Offset, now time.Duration) {
-	// Otherwise word of the commit has come since the request, or the log is gone.
+	// Otherwise word of the commit has come since the request, none is needed, or the log is gone.
 	if c := &s.commits; c.asking && request.began >= c.askedAt {
 		s.noteCommit(commit, commitLookedUp, now)
 		c.checked = request.handed

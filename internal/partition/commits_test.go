@@ -242,6 +242,18 @@ func TestCommitsThatAreLookedUp(t *testing.T) {
 		s.uncommitted(10, 3*refresh)
 		s.age(0)
 	})
+	lookedUp(t, "an answer that is no longer needed is not missed", func(s *scene) {
+		s.seek(At(0))
+		s.poll(0, 6)
+		s.askCommit()
+		s.seek(Latest())
+		for range 3 {
+			s.refresh(span(0, 1000))
+			s.wantsNoCommit()
+		}
+		s.uncommitted(0, 0)
+		s.age(0)
+	})
 	lookedUp(t, "the client's word is newer than an answer, and stops the look-ups", func(s *scene) {
 		s.poll(10, 20)
 		answer := s.askCommit()

@@ -28,14 +28,14 @@ type handover struct {
 // commitQuestion is a look-up of the commit, with what had been heard when it began.
 type commitQuestion struct {
 	handed int64
-	news   int
+	waits  int
 }
 
 // commitTruth judges records-uncommitted and commit-stalled-time.
 type commitTruth struct {
 	commit    int64 // as last told, or none
 	informant informant
-	news      int // how often the State has been told
+	waits     int // how often a wait for word of the commit has ended
 
 	// The run is the records that have led the client to where it is. A seek back into it cuts it short, and any other ends it.
 	records      []int64
@@ -67,6 +67,8 @@ func (c *commitTruth) sought(w *world, to partition.Offset) {
 		return
 	}
 	c.handed, c.records = to.Value(), c.records[:c.recordsBelow(to.Value())]
+	// Only markers or deleted offsets are left, which a peek or look-up may have kept out of the run.
+	c.vague = c.vague || len(c.records) == 0
 }
 
 func (c *commitTruth) recordsBelow(offset int64) int {
@@ -102,8 +104,14 @@ func (c *commitTruth) told(w *world, commit int64, by informant) {
 	if commit != c.commit {
 		c.commit, c.handovers = commit, append(c.handovers[:0], handover{c.handed, w.now})
 	}
-	c.informant, c.silentSince = by, none
-	c.news++
+	c.informant = by
+	c.stopWaiting()
+}
+
+// stopWaiting makes the look-ups that are on their way void.
+func (c *commitTruth) stopWaiting() {
+	c.silentSince = none
+	c.waits++
 }
 
 func (c *commitTruth) claimed(w *world, claim *partition.Claim) {
@@ -128,15 +136,17 @@ func (c *commitTruth) asked(w *world, wanted bool) commitQuestion {
 	unchecked := c.handed != none && c.handed != c.checked
 	w.expect(c.vague || wanted == (c.informant != fromClient && (waiting || unchecked)),
 		"the commit is looked up just while the client does not tell of it, and records may be uncommitted")
-	if wanted && c.silentSince == none {
+	if !wanted {
+		c.stopWaiting()
+	} else if c.silentSince == none {
 		c.silentSince = w.now
 	}
-	return commitQuestion{c.handed, c.news}
+	return commitQuestion{c.handed, c.waits}
 }
 
-// answered leaves out an answer if other word of the commit has come while it was on its way.
+// answered leaves out an answer if other word of the commit has come while it was on its way, or none was needed any more.
 func (c *commitTruth) answered(w *world, q commitQuestion, commit int64) {
-	if q.news == c.news {
+	if q.waits == c.waits {
 		c.told(w, commit, fromCoordinator)
 		c.checked = q.handed
 	}
