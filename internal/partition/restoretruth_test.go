@@ -26,6 +26,8 @@ const (
 type sighting struct {
 	position int64
 	at       time.Duration
+
+	hidden bool // the State had a position, somewhere among markers or after a reset
 }
 
 // restoreTruth judges the values of one assignment's restore.
@@ -62,7 +64,7 @@ func (t *restoreTruth) followed(w *world, count int64) {
 	if !h.reading {
 		t.sightings = t.sightings[:0]
 	}
-	if here, n := (sighting{position, w.now}), len(t.sightings); t.stage != restored && (n == 0 || t.sightings[n-1] != here) {
+	if here, n := (sighting{position, w.now, position == none && h.at != none}), len(t.sightings); t.stage != restored && (n == 0 || t.sightings[n-1] != here) {
 		t.sightings = append(t.sightings, here)
 	}
 }
@@ -145,7 +147,7 @@ func (t *restoreTruth) checkTime(w *world, r *partition.Reading, position int64)
 	for i, s := range t.sightings {
 		// A younger restore has the speed since its beginning, which may be known only from its first record on.
 		if took := w.now - s.at; took <= longestSpan && (took >= shortestSpan || i == 0 || t.sightings[i-1].position == none) {
-			fits = fits || s.position == none && i > 0 || timeFits(r, position-max(s.position, w.heard.start), took)
+			fits = fits || s.hidden || timeFits(r, position-max(s.position, w.heard.start), took)
 		}
 	}
 	w.expect(fits, "the time left is at the recent speed")
