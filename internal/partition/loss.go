@@ -39,11 +39,11 @@ type loss struct {
 	// unexplained waits for a log start that was looked up after it.
 	unexplained jump
 
-	// revisited says that the client has since been sent back to before that jump's end.
-	revisited bool
-
 	// firstPolled is the assignment's first record, while its origin is yet to be told.
 	firstPolled Offset
+
+	// revisited says that the client has been sent back to before the end of the unexplained jump.
+	revisited bool
 
 	sawAbandoned bool
 }
