@@ -63,6 +63,15 @@ func (c *cluster) applyCommits(broker int32, answer *Commits, askedAt, now time.
 	}
 }
 
+// applyDenials takes a denial as the answer for a listed group that has never had another.
+func (c *cluster) applyDenials(listed []Group, denied map[string]bool) {
+	for _, entry := range listed {
+		if g := c.groups[entry.ID]; g != nil && g.answers == 0 && denied[g.id] {
+			g.denied, g.ended = true, false
+		}
+	}
+}
+
 func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now time.Duration) {
 	if len(s.commits) == 0 {
 		told = slices.SortedFunc(slices.Values(told), func(a, b Commit) int { return cmp.Compare(a.Partition, b.Partition) })

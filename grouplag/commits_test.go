@@ -102,6 +102,18 @@ func TestALateAnswerOfTheFormerCoordinatorIsIgnored(t *testing.T) {
 	})
 }
 
+func TestCommitsThatFailFromTheStartMakeTheirBrokerStale(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		s.expectErrors("refused")
+		s.addTwoBrokers()
+		s.upset("Commits 1", fails(errRefused))
+		s.start()
+		s.rounds(10)
+		assert.Equal(t, series{"audit users/0": 20}, s.lags())
+		assert.Equal(t, series{"broker 1": 50, "broker 2": 0}, s.ages())
+	})
+}
+
 func deniesGroups(ids ...string) trouble {
 	return fails(&lookup.Denial{Right: lookup.Describe, Groups: ids, Err: errRefused})
 }
@@ -125,6 +137,29 @@ func TestAGroupDeniedFromTheStartMakesNoBrokerLookStale(t *testing.T) {
 		s.until(2 * time.Minute)
 		assert.Equal(t, series{"app orders/0": 40, "audit orders/0": 30}, s.lags())
 	})
+}
+
+func TestADeniedGroupThatGoesAndComesBack(t *testing.T) {
+	for name, away := range map[string]time.Duration{"at once": 1, "after it is forgotten": movingRounds} {
+		t.Run(name, func(t *testing.T) {
+			inScene(t, func(t *testing.T, s *scene) {
+				s.expectErrors(`the right Describe on group "app"`)
+				app, _ := s.addApp()
+				s.upset("Commits", deniesGroups("app"))
+				s.start()
+				s.until(2 * time.Minute) // It has just been denied for the fourth time, and so for over 5 minutes.
+				s.change(func() { app.coordinator = noBroker })
+				s.skip(away)
+				assert.Empty(t, s.read(semconv.GroupInState))
+
+				s.change(func() { app.coordinator = 1 })
+				s.rounds(10)
+				assert.Empty(t, s.asked("Commits"))
+				assert.Equal(t, series{"broker 1": 0}, s.ages())
+				assert.Equal(t, series{"app Empty": 1}, s.read(semconv.GroupInState))
+			})
+		})
+	}
 }
 
 func TestAGroupDeniedLaterGoesStale(t *testing.T) {

@@ -42,30 +42,22 @@ func (r *round) describe(broker int32, groups []Group) {
 	})
 }
 
-func (r *round) askCommits(broker int32, groups []Group) (answered bool) {
+func (r *round) askCommits(broker int32, listed []Group) (answered bool) {
 	task := fmt.Sprintf("read commits at broker %d", broker)
-	if groups = r.allowed(task, groups); len(groups) == 0 {
-		return false
-	}
-	succeeded := r.do(task, func(ctx context.Context) error {
-		askedAt := r.set.Now()
-		answers, err := r.source.Commits(ctx, broker, groups)
-		// A group at a time, so that collection gets its turn at the lock.
-		for i := range answers {
-			r.locked(func(c *cluster, now time.Duration) { c.applyCommits(broker, &answers[i], askedAt, now) })
-		}
-		answered = len(answers) > 0
-		return err
-	})
-	if !succeeded {
-		denied := r.runner.DeniedGroups(task)
-		r.locked(func(c *cluster, _ time.Duration) {
-			for id := range denied {
-				if g := c.groups[id]; g != nil && g.answers == 0 {
-					g.denied = true
-				}
+	if groups := r.allowed(task, listed); len(groups) > 0 {
+		r.do(task, func(ctx context.Context) error {
+			askedAt := r.set.Now()
+			answers, err := r.source.Commits(ctx, broker, groups)
+			// A group at a time, so that collection gets its turn at the lock.
+			for i := range answers {
+				r.locked(func(c *cluster, now time.Duration) { c.applyCommits(broker, &answers[i], askedAt, now) })
 			}
+			answered = len(answers) > 0
+			return err
 		})
 	}
+	// In every round, since a group may go and come back while it is left out of the requests.
+	denied := r.runner.DeniedGroups(task)
+	r.locked(func(c *cluster, _ time.Duration) { c.applyDenials(listed, denied) })
 	return answered
 }

@@ -26,15 +26,13 @@ type round struct {
 	errors     []error
 }
 
-// do runs a look-up, unless it is still running from an earlier round. It reports whether that succeeded.
-func (r *round) do(task string, lookUp func(ctx context.Context) error) bool {
-	ran, err := r.runner.Do(task, lookUp)
-	if err != nil {
+// do runs a look-up, unless it is still running from an earlier round.
+func (r *round) do(task string, lookUp func(ctx context.Context) error) {
+	if _, err := r.runner.Do(task, lookUp); err != nil {
 		r.errorsMu.Lock()
 		defer r.errorsMu.Unlock()
 		r.errors = append(r.errors, err)
 	}
-	return ran && err == nil
 }
 
 func (r *round) run() error {
