@@ -16,7 +16,7 @@ func (s *scene) addManyCommits() (commits uint64) {
 	const groups, partitions = 50, 100
 	s.addTopic("orders", slices.Repeat([]int32{1}, partitions)...)
 	for i := range groups {
-		s.addGroup(fmt.Sprint("app-", i), atTheEnd("orders", partitions))
+		s.addGroup(fmt.Sprint("app-", i), atTheEnd(partitions))
 	}
 	return groups * partitions
 }

@@ -127,7 +127,7 @@ func TestAnswersThatComeAfterTheirGroupIsForgotten(t *testing.T) {
 				s.start(otelkafka.WithRefreshInterval(brief))
 				s.until(0)
 				s.change(func() { clear(s.groups) })
-				assert.NoError(t, s.wait())
+				require.NoError(t, s.wait())
 				assert.Len(t, s.reader.Collect(), 1, "only the age")
 			})
 		})

@@ -21,9 +21,9 @@ func (s *scene) lowerLimit(series int) {
 	s.watcher.locked(func(c *cluster, _ time.Duration) { c.maxSeries = series })
 }
 
-// atTheEnd has a commit without lag on each of a topic's first partitions.
-func atTheEnd(topic string, partitions int) TopicCommits {
-	return on(topic, slices.Repeat([]int64{end}, partitions)...)
+// atTheEnd has a commit without lag on each of the first partitions of orders.
+func atTheEnd(partitions int) TopicCommits {
+	return on("orders", slices.Repeat([]int64{end}, partitions)...)
 }
 
 func TestPastTheLimitLagIsPerTopic(t *testing.T) {
@@ -93,7 +93,7 @@ func TestReachingTheSDKsLimitIsReportedOnce(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		reported := testkit.ExpectErrors(t, "a metric has", "WithCardinalityLimit(0)")
 		s.addTopic("orders", slices.Repeat([]int32{1}, 2000)...)
-		app := s.addGroup("app", atTheEnd("orders", 1999)).join(1)
+		app := s.addGroup("app", atTheEnd(1999)).join(1)
 		reader := sdkmetric.NewManualReader()
 		s.watch(otelkafka.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))))
 		collect := func() []string {
@@ -103,7 +103,7 @@ func TestReachingTheSDKsLimitIsReportedOnce(t *testing.T) {
 		}
 		assert.Empty(t, collect())
 
-		s.change(func() { app.commit(atTheEnd("orders", 2000)) })
+		s.change(func() { app.commit(atTheEnd(2000)) })
 		s.rounds(1)
 		assert.Len(t, collect(), 1)
 		assert.Len(t, collect(), 1)
@@ -115,7 +115,7 @@ func TestAProviderWithoutALimitGetsEverySeriesAndNoWarning(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		reported := testkit.ExpectErrors(t, "a metric has")
 		s.addTopic("orders", slices.Repeat([]int32{1}, 2000)...)
-		s.addGroup("app", atTheEnd("orders", 2000))
+		s.addGroup("app", atTheEnd(2000))
 		s.watch()
 		assert.Equal(t, make([]float64, 2000), s.reader.Collect().Find(semconv.GroupLag).Values())
 		synctest.Wait()
