@@ -28,8 +28,8 @@ func (c *consumer) syncClaims() {
 	if c.claims == nil {
 		return
 	}
-	c.syncing.Lock()
-	defer c.syncing.Unlock()
+	c.syncing <- struct{}{}
+	defer func() { <-c.syncing }()
 	c.mu.Lock()
 	serial, size := c.serial, len(c.assignment.all)
 	clear(c.revokedSinceClaims)

@@ -34,9 +34,10 @@ type consumer struct {
 
 	rounds atomic.Uint64 // that the refresher has ended
 
-	// syncing keeps an older reading of the claims from undoing a newer one. The
-	// refresher and its look-ups take it before mu, and the application never does.
-	syncing sync.Mutex
+	// syncing is a lock that keeps an older reading of the claims from undoing a newer one. The
+	// refresher and its look-ups take it before mu, and the application never does. It is held during
+	// a wait, so it is a channel: a goroutine that waits for a mutex stops the clock of testing/synctest.
+	syncing chan struct{}
 	syncs   uint64
 
 	// mu guards the rest, and every partition and topic. It is never held
@@ -73,6 +74,7 @@ func newConsumer(set *instrument.Set, source Source) *consumer {
 		},
 		tags:               instrument.Observing(cfg.ClientTags()),
 		claims:             source.Claims,
+		syncing:            make(chan struct{}, 1),
 		claimsCaller:       report.Caller[claimList]{Report: set.Report, Task: "read the assignment"},
 		finished:           finished.Of(cfg),
 		woken:              make(chan struct{}, 1),

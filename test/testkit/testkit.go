@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,21 +18,28 @@ import (
 // is generous, since only a failing test waits that long.
 const Patience = 30 * time.Second
 
+// PatienceByClock is Patience, or on the fake clock enough for the clients' default timeouts.
+func PatienceByClock() time.Duration { return ByClock(Patience, 15*time.Minute) }
+
 // Eventually waits until check's assertions hold.
 func Eventually(t testing.TB, check func(t *assert.CollectT)) {
 	t.Helper()
 	// After a timeout, a check that ran on would meet closed clients, and its panic would hide the failure.
-	var checking sync.Mutex
-	defer checking.Lock()
+	checking := make(chan struct{}, 1) // Waiting for a mutex would stop the fake clock.
+	defer func() { checking <- struct{}{} }()
 	var rest time.Duration
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		require.True(c, checking.TryLock(), "the wait is over")
-		defer checking.Unlock()
+		select {
+		case checking <- struct{}{}:
+			defer func() { <-checking }()
+		default:
+			require.Fail(c, "the wait is over")
+		}
 		// On a busy machine, checking flat out would starve what is waited for.
 		time.Sleep(rest)
 		defer func(began time.Time) { rest = min(2*time.Since(began), 200*time.Millisecond) }(time.Now())
 		check(c)
-	}, Patience, 10*time.Millisecond)
+	}, PatienceByClock(), ByClock(10*time.Millisecond, 200*time.Millisecond))
 }
 
 // Must fails the test if err is set. Call it as Must(f())(t).
