@@ -30,9 +30,11 @@ func outsideScene(t *testing.T, setup suite.Setup) *suite.Scene {
 }
 
 func TestLagFromOutside(t *testing.T) {
-	for _, c := range kgodriver.OutsideCases() {
-		t.Run(c.Name, func(t *testing.T) { c.Run(outsideScene(t, suite.Setup{Brokers: 3})) })
+	cases := kgodriver.OutsideCases()
+	for i := range cases {
+		cases[i].Setup.Brokers = 3
 	}
+	suite.RunCases(t, kgodriver.Adapter(), cases)
 }
 
 func TestWatchLagWithDefaults(t *testing.T) {
@@ -149,11 +151,11 @@ func TestAGroupThatMayNotBeDescribed(t *testing.T) {
 	s.Commit(s.Group, tp, 4)
 	s.Commit(secret, tp, 2)
 	denial := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Group: secret, Err: kerr.GroupAuthorizationFailed, Count: -1})
+	began := time.Now()
 	kgodriver.WatchLag(s)
 	s.Soon(kgodriver.GroupLag(6))
-	began := time.Now()
 	kgodriver.Rounds(s, 5)
-	assert.LessOrEqual(t, denial.Hits(), 2+int(time.Since(began)/time.Second), "each is a line in the audit log")
+	assert.LessOrEqual(t, denial.Hits(), suite.TriesSince(began), "each is a line in the audit log")
 	assert.Len(t, errs.Containing(`the right Describe on group "`+secret+`" is missing`), 1)
 
 	denial.Remove()

@@ -47,7 +47,7 @@ func TestConnectionsThatBreakAreAllClosed(t *testing.T) {
 		time.Sleep(time.Duration(i%7) * 100 * time.Microsecond) // to break them at different steps
 		kafka.Gates[i%3].Drop()
 		kafka.Gates[i%3].Restore()
-		_, dials = kafka.Connections()
+		dials = kafka.Connections().Dialled
 	}
 	c.brokers.Close()
 	stop()

@@ -14,6 +14,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 const churnPartitions = 4
@@ -21,8 +22,8 @@ const churnPartitions = 4
 func churnCases(a Adapter) []Case {
 	var cases []Case
 	for i, protocol := range a.Protocols {
-		cases = append(cases, Case{Name: "churn " + string(protocol), Setup: Setup{Brokers: 3}, Run: func(s *Scene) {
-			churn(s, protocol, rand.New(rand.NewPCG(uint64(i), 7)))
+		cases = append(cases, Case{Name: "churn " + string(protocol), Setup: Setup{Brokers: 3}, Waits: true, Run: func(s *Scene) {
+			churn(s, protocol, rand.New(rand.NewPCG(testkit.ByClock(uint64(i), testkit.Seed(s.T)), 7)))
 		}})
 	}
 	return cases
@@ -78,7 +79,7 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 	}
 	for range 30 {
 		steps[random.IntN(len(steps))]()
-		for until := time.Now().Add(time.Duration(random.IntN(60)) * time.Millisecond); time.Now().Before(until); time.Sleep(time.Millisecond) {
+		for until := time.Now().Add(Intervals(random.IntN(60)) / 100); time.Now().Before(until); time.Sleep(Refresh() / 100) {
 			for _, c := range s.Attending {
 				c.Attend()
 			}
@@ -124,7 +125,7 @@ func readAllAlong(s *Scene, readers []*otelkafkatest.Reader) (stop func()) {
 				select {
 				case <-done:
 					return
-				case <-time.After(20*time.Millisecond + 4*time.Since(began)):
+				case <-time.After(Refresh()/5 + 4*time.Since(began)):
 				}
 			}
 		})
@@ -140,7 +141,7 @@ func (s *Scene) readAndCommit(limit int) (total int) {
 	for _, c := range s.Attending {
 		taken := 0
 		for misses := 0; taken < limit && misses < 3; misses++ {
-			ctx, cancel := context.WithTimeout(s.T.Context(), 10*time.Millisecond)
+			ctx, cancel := context.WithTimeout(s.T.Context(), brief()/2)
 			if n := len(c.Poll(ctx, limit-taken)); n > 0 {
 				taken, misses = taken+n, 0
 			}
@@ -148,7 +149,7 @@ func (s *Scene) readAndCommit(limit int) (total int) {
 		}
 		total += taken
 		if taken > 0 {
-			ctx, cancel := context.WithTimeout(s.T.Context(), time.Second)
+			ctx, cancel := context.WithTimeout(s.T.Context(), Intervals(10))
 			_ = c.Commit(ctx) // A rebalance or a dropped broker may refuse it.
 			cancel()
 		}
@@ -181,7 +182,7 @@ func (s *Scene) awaitStableOrVanished(partitions []fetch.TopicPartition) (vanish
 			rightAt = time.Now()
 		}
 		require.Equal(t, "Stable", group.State)
-		if vanished = time.Since(rightAt) > SessionTimeout+time.Second; vanished {
+		if vanished = time.Since(rightAt) > longestSession()+Intervals(10); vanished {
 			return
 		}
 		require.Len(t, group.Members, len(s.Attending))

@@ -42,7 +42,7 @@ func commitCases() []Case {
 			s.Refreshes(3)
 			s.Now(nothingWaits()...)
 		}},
-		{Name: "a seek is no commit", Real: true, Needs: Seek, Run: func(s *Scene) {
+		{Name: "a seek is no commit", Real: true, Needs: Seek, Waits: true, Run: func(s *Scene) {
 			tp := s.Log(20)
 			s.Commit(s.Group, tp, 5)
 			c := s.Consume(tp, 10)
@@ -50,20 +50,20 @@ func commitCases() []Case {
 			c.Seek(tp, 5)
 			s.Take(c, 3)
 			s.Soon(Uncommitted(3))
-			s.commitStalls(0.5)
+			s.commitStalls()
 		}},
-		{Name: "commits are looked up only while records are uncommitted", Run: commitLookUps},
-		{Name: "manual commits are refused", Run: func(s *Scene) { refusedCommits(s, false) }},
-		{Name: "automatic commits are refused", Run: func(s *Scene) { refusedCommits(s, true) }},
+		{Name: "commits are looked up only while records are uncommitted", Waits: true, Run: commitLookUps},
+		{Name: "manual commits are refused", Waits: true, Run: func(s *Scene) { refusedCommits(s, false) }},
+		{Name: "automatic commits are refused", Waits: true, Run: func(s *Scene) { refusedCommits(s, true) }},
 	}
 }
 
 func nothingWaits() []Want { return []Want{Uncommitted(0), Of(semconv.CommitStalledTime, 0).ViaAny()} }
 
-func (s *Scene) commitStalls(seconds float64) {
+func (s *Scene) commitStalls() {
 	s.T.Helper()
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		assert.Greater(t, Value(t, points.Find(semconv.CommitStalledTime)), seconds)
+		assert.Greater(t, Value(t, points.Find(semconv.CommitStalledTime)), Intervals(5).Seconds())
 	})
 }
 
@@ -79,7 +79,7 @@ func commitLookUps(s *Scene) {
 
 	requests, began := s.count(kmsg.OffsetFetch, kmsg.FindCoordinator), time.Now()
 	s.Refreshes(5)
-	assert.LessOrEqual(s.T, requests.Hits(), int(time.Since(began)/Refresh)+2, "one request a refresh")
+	assert.LessOrEqual(s.T, requests.Hits(), int(time.Since(began)/Refresh())+2, "one request a refresh")
 
 	require.NoError(s.T, c.Commit(s.Context()))
 	s.Soon(nothingWaits()...)
@@ -105,7 +105,7 @@ func refusedCommits(s *Scene, automatic bool) {
 		}
 	}
 	s.Soon(Uncommitted(20), Lag(0).Via(20))
-	s.commitStalls(0.5)
+	s.commitStalls()
 	switch {
 	case !shown:
 		s.Now(Of(semconv.FailedCommitTotal))

@@ -24,12 +24,12 @@ import (
 // harmCases count what look-ups cost a cluster, at its brokers.
 func harmCases() []Case {
 	return []Case{
-		{Name: "large batches are read once and within the budget", Run: largeBatches},
-		{Name: "one connection for each leader and none after that", Setup: Setup{Brokers: 6}, Run: fewConnections},
-		{Name: "a refused login is seldom tried again", Run: loginRefused},
-		{Name: "a missing right is seldom asked for again", Run: rightMissing},
-		{Name: "connecting takes longer than a look-up's first deadline", Run: slowConnections},
-		{Name: "nothing is looked up for a provider that records nothing", Run: nothingRecords},
+		{Name: "large batches are read once and within the budget", Waits: true, Run: largeBatches},
+		{Name: "one connection for each leader and none after that", Setup: Setup{Brokers: 6}, Waits: true, Run: fewConnections},
+		{Name: "a refused login is seldom tried again", Waits: true, Run: loginRefused},
+		{Name: "a missing right is seldom asked for again", Waits: true, Run: rightMissing},
+		{Name: "connecting takes longer than a look-up's first deadline", Waits: true, Run: slowConnections},
+		{Name: "nothing is looked up for a provider that records nothing", Waits: true, Run: nothingRecords},
 		{Name: "a paused partition whose age is known is not read", Needs: Pause, Run: pausedIsNotRead},
 	}
 }
@@ -70,7 +70,7 @@ func (s *Scene) Refreshes(n int) {
 func largeBatches(s *Scene) {
 	const partitions, records, recordBytes = 4, 100, 30_000
 	const batchBytes = records * recordBytes
-	tps := s.CreateTopic(UniqueName(), map[string]string{"max.message.bytes": "10000000"}, make([]int, partitions)...)
+	tps := s.CreateTopic(s.NewName(), map[string]string{"max.message.bytes": "10000000"}, make([]int, partitions)...)
 	producer := s.NewClient(kgo.ProducerBatchMaxBytes(2*batchBytes), kgo.ManualFlushing())
 	for _, tp := range tps {
 		for _, r := range Incompressible(tp, records, recordBytes) {
@@ -81,8 +81,9 @@ func largeBatches(s *Scene) {
 	began := time.Now()
 	c := s.Open(s.Config(tps...))
 	withinBudget := func() {
-		refreshes := int(time.Since(began) / Refresh)
-		assert.LessOrEqual(s.T, s.Gates[0].PeekedBytes(), (refreshes+1)*lookup.BudgetBytes+batchBytes)
+		peeked := s.Gates[0].PeekedBytes()
+		refreshes := int(time.Since(began) / Refresh())
+		assert.LessOrEqual(s.T, peeked, (refreshes+1)*lookup.BudgetBytes+batchBytes)
 	}
 	for range 20 { // a slow handler
 		r := s.Take(c, 1)[0]
@@ -99,9 +100,12 @@ func largeBatches(s *Scene) {
 	assert.LessOrEqual(s.T, s.Gates[0].PeekedBytes()/batchBytes, partitions+spare, "batches read")
 }
 
-func fewConnections(s *Scene) {
+func fewConnections(s *Scene) { countConnections(s.T, s) }
+
+// countConnections tells t if look-ups keep too many connections, or go on making new ones.
+func countConnections(t assert.TestingT, s *Scene) {
 	const leaders = 3
-	tps := s.CreateTopic(UniqueName(), nil, make([]int, 2*leaders)...)
+	tps := s.CreateTopic(s.NewName(), nil, make([]int, 2*leaders)...)
 	for _, tp := range tps {
 		require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, tp.Partition%leaders))
 	}
@@ -114,7 +118,7 @@ func fewConnections(s *Scene) {
 	produce()
 	c := s.Open(s.WithLateLookUps(s.Config(tps...)))
 	s.Take(c, len(tps))
-	bare, _ := s.Connections()
+	bare := s.Connections()
 
 	peeks := s.countPeeks()
 	restBetweenBatches := func() {
@@ -128,30 +132,26 @@ func fewConnections(s *Scene) {
 		s.Take(c, len(tps))
 	}
 	restBetweenBatches()
-	dialsInThreeRests := func() int {
-		_, before := s.Connections()
-		for range 3 {
-			restBetweenBatches()
-		}
-		_, after := s.Connections()
-		return after - before
+	settled := s.Connections()
+	for range 3 {
+		restBetweenBatches()
 	}
-	// confluent's look-ups dial a broker to check on it when an answer is late, as one can be on a busy machine.
-	dials := dialsInThreeRests()
-	for tries := 1; dials > 0 && tries < 3; tries++ {
-		dials = dialsInThreeRests()
-	}
-	wrapped, _ := s.Connections()
 	besides := 2 // the coordinator, and a broker for metadata
 	if s.Adapter.AsksController {
 		besides++
 	}
-	assert.LessOrEqual(s.T, wrapped-bare, leaders+besides)
-	assert.Zero(s.T, dials, "new connections")
+	// confluent's look-ups check on a broker whose answer is late with a dial that sends nothing and is closed at once.
+	last := s.Connections()
+	assert.Equal(t, settled.Used, last.Used, "new connections")
+	if testkit.OnFakeClock() {
+		assert.Equal(t, settled.Dialled, last.Dialled, "new dials")
+	}
+	most := bare.Open + leaders + besides
+	for ctx := s.Context(); s.Connections().Open > most && !testkit.OnFakeClock() && ctx.Err() == nil; {
+		s.Refreshed()
+	}
+	assert.LessOrEqual(t, min(last.Open, s.Connections().Open), most, "open connections")
 }
-
-// refusalWatch is long enough for the wait of 1 s after a first refusal, and not for the next.
-const refusalWatch = 4 * time.Second
 
 // Watches returns when the scene has been collected from for that long.
 func (s *Scene) Watches(d time.Duration, wants ...Want) {
@@ -160,6 +160,15 @@ func (s *Scene) Watches(d time.Duration, wants ...Want) {
 		Check(s.T, points, wants...)
 		assert.Greater(t, time.Since(began), d)
 	})
+}
+
+// TriesSince is how often a look-up may have been tried that is always refused.
+// The first wait is a refresh interval and at least 1 s, and each is four times the last.
+func TriesSince(began time.Time) (tries int) {
+	for waited, wait := time.Duration(0), max(Refresh(), time.Second); waited <= time.Since(began); waited, wait = waited+wait, 4*wait {
+		tries++
+	}
+	return tries
 }
 
 func loginRefused(s *Scene) {
@@ -174,9 +183,10 @@ func loginRefused(s *Scene) {
 	s.Take(c, 4)
 
 	revoked.Store(true)
-	s.Watches(refusalWatch)
+	began := time.Now()
+	s.Watches(Intervals(40))
 	assert.Positive(s.T, refusals.Load())
-	assert.LessOrEqual(s.T, refusals.Load(), int64(5), "of 40 refreshes")
+	assert.LessOrEqual(s.T, int(refusals.Load()), TriesSince(began)+3, "of 40 refreshes; the first round logs in for each kind of look-up")
 	assert.NotEmpty(s.T, errs.Containing("the login failed"))
 
 	revoked.Store(false)
@@ -187,11 +197,11 @@ func loginRefused(s *Scene) {
 func rightMissing(s *Scene) {
 	errs := s.Faulty()
 	denials := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Count: -1, Err: kerr.TopicAuthorizationFailed})
-	tp := s.Log(10)
+	tp, began := s.Log(10), time.Now()
 	s.Consume(tp, 4)
 	s.Soon(Lag(6), Lead(4), Assigned(1))
-	s.Watches(refusalWatch, Lag(6), Assigned(1), Of(semconv.RecordsLeadTime))
-	assert.LessOrEqual(s.T, denials.Hits(), 3, "of 40 refreshes")
+	s.Watches(Intervals(40), Lag(6), Assigned(1), Of(semconv.RecordsLeadTime))
+	assert.LessOrEqual(s.T, denials.Hits(), TriesSince(began), "of 40 refreshes")
 	assert.Len(s.T, errs.Containing("the right DescribeConfigs on topic", tp.Topic), 1)
 }
 
@@ -211,15 +221,9 @@ func nothingRecords(s *Scene) {
 	// No client sends these by itself.
 	lookUps, peeks, heartbeats := s.count(kmsg.DescribeConfigs, kmsg.DescribeGroups), s.countPeeks(), s.count(kmsg.Heartbeat)
 	s.Take(s.Open(cfg), 4)
-	// A client sends these now and then, as when it reconnects. Look-ups would send them in every refresh.
-	offsets := s.count(kmsg.ListOffsets, kmsg.Metadata)
-	asked, quietSince := 0, heartbeats.Hits()
-	testkit.Eventually(s.T, func(t *assert.CollectT) {
-		if hits := offsets.Hits(); hits > asked {
-			asked, quietSince = hits, heartbeats.Hits()
-		}
-		assert.Greater(t, heartbeats.Hits()-quietSince, 5, "heartbeats, one in each refresh, since the last request for offsets or metadata")
-	})
+	offsets, before := s.count(kmsg.ListOffsets, kmsg.Metadata), heartbeats.Hits()
+	testkit.Eventually(s.T, func(t *assert.CollectT) { assert.Greater(t, heartbeats.Hits(), before+10) }) // That takes six refresh intervals or more.
+	assert.LessOrEqual(s.T, offsets.Hits(), 1, "a client may renew its metadata")
 	assert.Zero(s.T, lookUps.Hits()+peeks.Hits())
 }
 

@@ -38,7 +38,7 @@ func lagCases() []Case {
 			tp := s.Log(50)
 			s.Transaction(tp, 400)
 			committed, all := s.Config(tp), s.Config(tp)
-			committed.ReadCommitted, all.Group = true, UniqueName()
+			committed.ReadCommitted, all.Group = true, s.NewName()
 			s.Take(s.Open(committed), 50)
 			s.Take(s.Open(all), 50)
 			s.Refreshed()
@@ -54,7 +54,7 @@ func lagCases() []Case {
 			})
 		}},
 		{Name: "new group and an empty partition", Real: true, Run: func(s *Scene) {
-			s.Attending = []Consumer{s.Open(s.Config(s.CreateTopic(UniqueName(), nil, 7, 0)...))}
+			s.Attending = []Consumer{s.Open(s.Config(s.CreateTopic(s.NewName(), nil, 7, 0)...))}
 			s.Soon(Lag(7, 0), Lead(0, 0), Assigned(2))
 		}},
 		{Name: "several topics", Run: func(s *Scene) {

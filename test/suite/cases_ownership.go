@@ -19,7 +19,7 @@ func ownershipCases(a Adapter) []Case {
 	cases := []Case{
 		{Name: "default ids in two groups", Run: twoGroups},
 		{Name: "default ids in one group", Run: func(s *Scene) {
-			cfg := s.Config(s.CreateTopic(UniqueName(), nil, 10, 10)...)
+			cfg := s.Config(s.CreateTopic(s.NewName(), nil, 10, 10)...)
 			s.Attending = []Consumer{s.Open(cfg), s.Open(cfg)}
 			id := s.Adapter.ClientID
 			s.Soon(Lag(10).With(semconv.ClientID(id)), Lag(10).With(semconv.ClientID(id+"-2")), Lag(10, 10))
@@ -39,7 +39,7 @@ func ownershipCases(a Adapter) []Case {
 // uneven returns two partitions. The first has the higher lag, and with
 // commits the second has the lower lead, so either shows in the client's values.
 func uneven(s *Scene, committed bool) (partitions []fetch.TopicPartition, lags, leads []float64) {
-	partitions = s.CreateTopic(UniqueName(), nil, 100, 100)
+	partitions = s.CreateTopic(s.NewName(), nil, 100, 100)
 	if !committed {
 		s.DeleteRecords(partitions[0], 40)
 		s.DeleteRecords(partitions[1], 70)
@@ -122,7 +122,7 @@ func loss(s *Scene, protocol Protocol, committed bool) {
 func twoGroups(s *Scene) {
 	tp := s.Log(30)
 	first, second := s.Config(tp), s.Config(tp)
-	second.Group = UniqueName()
+	second.Group = s.NewName()
 	closing := s.Open(first)
 	s.Take(closing, 20)
 	s.Take(s.Open(second), 10)

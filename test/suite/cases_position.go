@@ -25,12 +25,12 @@ func positionCases() []Case {
 	return []Case{
 		{Name: "a reset to the end of a quiet log", Real: true, Needs: ResetToEnd, Run: resetToEnd},
 		{Name: "a reset to the start of an emptied log", Real: true, Run: resetInEmptyLog},
-		{Name: "a large aborted transaction", Real: true, Alone: true, Needs: SkipsAborted, Run: largeAbort},
+		{Name: "a large aborted transaction", Real: true, Alone: true, Needs: SkipsAborted, Waits: true, Run: largeAbort},
 		{Name: "a start at the end during an open transaction", Real: true, Run: startBehindTransaction},
-		{Name: "look-ups fail while the consumer reads on", Run: func(s *Scene) { lookUpsFail(s, true) }},
-		{Name: "no look-up ever succeeds", Run: func(s *Scene) { lookUpsFail(s, false) }},
-		{Name: "a record is retried again and again", Real: true, Needs: Seek, Run: retryLoop},
-		{Name: "a moving commit is progress", Run: commitMoves},
+		{Name: "look-ups fail while the consumer reads on", Waits: true, Run: func(s *Scene) { lookUpsFail(s, true) }},
+		{Name: "no look-up ever succeeds", Waits: true, Run: func(s *Scene) { lookUpsFail(s, false) }},
+		{Name: "a record is retried again and again", Real: true, Needs: Seek, Waits: true, Run: retryLoop},
+		{Name: "a moving commit is progress", Waits: true, Run: commitMoves},
 	}
 }
 
@@ -89,7 +89,7 @@ func (s *Scene) keepPolling(c Consumer) (stop func()) {
 
 func largeAbort(s *Scene) {
 	// Without retention, no peek is made for the age of the records while the transaction is open.
-	tp, megabytes := s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "-1"}, 1)[0], 100
+	tp, megabytes := s.CreateTopic(s.NewName(), map[string]string{"retention.ms": "-1"}, 1)[0], 100
 	var peeks *kfake.FaultHandle
 	if s.Fake != nil {
 		peeks, megabytes = s.countPeeks(), 20
@@ -115,7 +115,7 @@ func largeAbort(s *Scene) {
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		stalls = append(stalls, points.Find(semconv.PartitionStalledTime).Values()...)
 		assert.Subset(t, []float64{0}, points.Find(semconv.RecordsLag).Values(), "0 or absent")
-		assert.Greater(t, time.Since(aborted), 20*Refresh)
+		assert.Greater(t, time.Since(aborted), Intervals(20))
 	})
 	assert.Equal(s.T, []float64{0}, slices.Compact(stalls))
 	if peeks != nil {
@@ -168,11 +168,11 @@ func lookUpsFail(s *Scene, answerAtFirst bool) {
 	if answerAtFirst {
 		s.Soon(Lag(3).Via(5))
 		refuse()
-		s.Stale(5 * Refresh)
+		s.Stale(Intervals(5))
 	}
 	s.Produce(tp, 10)
 	s.Take(c, 10)
-	s.Stale(time.Second)
+	s.Stale(Intervals(10))
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		assert.Subset(t, []float64{3}, points.Find(semconv.RecordsLag).Values(), "true or absent")
 		assert.NotEmpty(t, reported.Containing("list offsets"))
@@ -191,7 +191,7 @@ func retryLoop(s *Scene) {
 		atLeast := time.Since(failed) - time.Second // Sarama shows a try only when its session ends.
 		stalled := Value(t, s.Reader.Collect().Find(semconv.PartitionStalledTime))
 		assert.LessOrEqual(s.T, stalled, time.Since(began).Seconds())
-		assert.GreaterOrEqual(t, stalled, max(atLeast, 2*time.Second).Seconds(), "since the first try")
+		assert.GreaterOrEqual(t, stalled, max(atLeast, Intervals(20)).Seconds(), "since the first try")
 	})
 
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
@@ -207,10 +207,10 @@ func commitMoves(s *Scene) {
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		committed++
 		require.NoError(s.T, c.CommitAt(s.Context(), tp, committed))
-		assert.Greater(t, time.Since(began), 2*time.Second)
-		assert.Less(t, Value(t, points.Find(semconv.PartitionStalledTime)), 1.0)
+		assert.Greater(t, time.Since(began), Intervals(20))
+		assert.Less(t, Value(t, points.Find(semconv.PartitionStalledTime)), Intervals(10).Seconds())
 	})
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		assert.Greater(t, Value(t, points.Find(semconv.PartitionStalledTime)), 1.0)
+		assert.Greater(t, Value(t, points.Find(semconv.PartitionStalledTime)), Intervals(10).Seconds())
 	})
 }

@@ -13,15 +13,16 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/process"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func processCases() []Case {
 	return []Case{
 		{Name: "a healthy pool leaves nothing waiting", Real: true, Run: healthyPool},
-		{Name: "workers are stuck behind a queue", Real: true, Run: stuckWorkers},
-		{Name: "the log's last record blocks the handler", Run: lastRecordBlocks},
+		{Name: "workers are stuck behind a queue", Real: true, Waits: true, Run: stuckWorkers},
+		{Name: "the log's last record blocks the handler", Waits: true, Run: lastRecordBlocks},
 		{Name: "a handler's errors and panics pass through", Run: handlerFails},
-		{Name: "a finished record is progress, and a failing one is not", Run: finishingIsProgress},
+		{Name: "a finished record is progress, and a failing one is not", Waits: true, Run: finishingIsProgress},
 	}
 }
 
@@ -76,6 +77,14 @@ func healthyPool(s *Scene) {
 	s.Now(Of(semconv.ProcessTotal, 100), Of(semconv.ProcessActiveCount), Of(semconv.ProcessRatio))
 }
 
+// forgetful is Options with a window that the real clock soon passes.
+func (s *Scene) forgetful(more ...otelkafka.Option) []otelkafka.Option {
+	if testkit.OnFakeClock() {
+		return s.Options(more...)
+	}
+	return s.Options(append(more, otelkafka.WithWindow(Refresh()/2))...)
+}
+
 // stuckIn waits until that many records have been in progress for longer than the ratio remembers.
 func (s *Scene) stuckIn(r Record, records float64, began time.Time) {
 	s.T.Helper()
@@ -83,7 +92,7 @@ func (s *Scene) stuckIn(r Record, records float64, began time.Time) {
 		Check(t, points, Of(semconv.ProcessActiveCount, records), Of(semconv.ProcessRatio, 1))
 		age := Value(t, points.Find(semconv.ProcessActiveTime, semconv.Topic(r.Topic), semconv.Partition(r.Partition)))
 		assert.LessOrEqual(s.T, age, milliseconds(time.Since(began)))
-		assert.Greater(t, age, 500.0)
+		assert.Greater(t, age, milliseconds(Intervals(5)))
 	})
 }
 
@@ -91,7 +100,7 @@ func stuckWorkers(s *Scene) {
 	tp := s.Log(500)
 	s.Commit(s.Group, tp, 100)
 	cfg := s.Config(tp)
-	cfg.Options = s.Options(otelkafka.WithWindow(2 * Refresh))
+	cfg.Options = s.forgetful()
 	c := s.Open(cfg)
 	records, stuck, began := s.Take(c, 400), make(chan struct{}), time.Now()
 	release := sync.OnceFunc(func() { close(stuck) })
@@ -102,7 +111,7 @@ func stuckWorkers(s *Scene) {
 	s.Polling = []Consumer{c}
 	s.Soon(Lag(0).Via(400), Uncommitted(400), Of(semconv.ProcessTotal, 0))
 	s.stuckIn(records[0], 4, began)
-	s.commitStalls(0.5)
+	s.commitStalls()
 
 	release()
 	wait()
@@ -112,7 +121,7 @@ func stuckWorkers(s *Scene) {
 
 func lastRecordBlocks(s *Scene) {
 	cfg := s.Config(s.Log(1))
-	cfg.Options = s.Options(otelkafka.WithWindow(2 * Refresh))
+	cfg.Options = s.forgetful()
 	c := s.Open(cfg)
 	records, began := s.Take(c, 1), time.Now()
 	require.NoError(s.T, c.Process(s.Context(), records, func() error {
@@ -139,7 +148,7 @@ func finishingIsProgress(s *Scene) {
 	records, failure := s.Take(c, 10), errors.New("try again")
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		assert.Same(s.T, failure, c.Process(s.Context(), records[:1], func() error { return failure }))
-		assert.Greater(t, Value(t, points.Find(semconv.PartitionStalledTime)), 1.0)
+		assert.Greater(t, Value(t, points.Find(semconv.PartitionStalledTime)), Intervals(10).Seconds())
 	})
 	began := time.Now()
 	require.NoError(s.T, c.Process(s.Context(), records[1:2], succeed))

@@ -26,16 +26,17 @@ const outputBytes = 13
 
 func produceCases(a Adapter) (cases []Case) {
 	for _, kind := range a.Producers {
-		add := func(name string, onKafka bool, run func(s *Scene, kind ProducerKind)) {
-			cases = append(cases, Case{Name: fmt.Sprint("producer ", kind.Name, ": ", name), Real: onKafka, Run: func(s *Scene) { run(s, kind) }})
+		add := func(c Case, run func(s *Scene, kind ProducerKind)) {
+			c.Name, c.Run = fmt.Sprint("producer ", kind.Name, ": ", c.Name), func(s *Scene) { run(s, kind) }
+			cases = append(cases, c)
 		}
-		add("a healthy run has only its own series", true, healthyOutput)
-		add("blocked output", false, blockedOutput)
+		add(Case{Name: "a healthy run has only its own series", Real: true}, healthyOutput)
+		add(Case{Name: "blocked output", Waits: true}, blockedOutput)
 		for _, script := range outputScripts {
-			add("same behaviour with "+script.name, script.real, script.compare)
+			add(Case{Name: "same behaviour with " + script.name, Real: script.real, Waits: script.cfg.Impatient}, script.compare)
 		}
 		if kind.Transactions {
-			add("an abort loop", true, abortLoop)
+			add(Case{Name: "an abort loop", Real: true, Waits: true}, abortLoop)
 		}
 	}
 	return cases
@@ -52,7 +53,7 @@ func Outputs(tp fetch.TopicPartition, n int) []Output {
 
 // OpenProducer starts a producer that reports to the scene. It lasts for the test unless closeEarly is called.
 func (s *Scene) OpenProducer(kind ProducerKind, cfg ProducerConfig) (_ Producer, closeEarly func() string) {
-	cfg.Brokers, cfg.Options = s.Brokers, s.Options(cfg.Options...)
+	cfg.Brokers, cfg.Host, cfg.Options = s.Brokers, s.NewHost(), s.Options(cfg.Options...)
 	p := testkit.Must(kind.Open(cfg))(s.T)
 	closeEarly = sync.OnceValue(p.Close)
 	s.T.Cleanup(func() { closeEarly() })
@@ -124,7 +125,7 @@ func blockedOutput(s *Scene, kind ProducerKind) {
 		Check(t, points, append(outcomes(5, 0), Of(semconv.RecordsPending, 30))...)
 		age := Value(t, points.Find(semconv.RecordPendingTime))
 		assert.LessOrEqual(s.T, age, milliseconds(time.Since(began))+1)
-		assert.Greater(t, age, 500.0)
+		assert.Greater(t, age, milliseconds(Intervals(2)))
 	})
 	release()
 	s.Soon(slices.Concat(outcomes(35, 0), nothingPending())...)
@@ -147,8 +148,8 @@ func abortLoop(s *Scene, kind ProducerKind) {
 		require.NoError(s.T, transactor.End(s.Context(), commit))
 	}
 	aborts, began := 0.0, time.Now()
-	for stalled := 0.0; stalled < 1 || aborts < 3; aborts++ {
-		require.Less(s.T, time.Since(began), testkit.Patience, "the commit is never stalled")
+	for stalled := 0.0; stalled < Intervals(10).Seconds() || aborts < 3; aborts++ {
+		require.Less(s.T, time.Since(began), testkit.PatienceByClock(), "the commit is never stalled")
 		attempt(false)
 		stalled = slices.Max(append(s.Reader.Collect().Find(semconv.CommitStalledTime).Values(), 0))
 		c.Seek(input, 3)

@@ -13,7 +13,7 @@ import (
 )
 
 func rebalanceCases() []Case {
-	return []Case{{Name: "a rebalance does not end", Run: endlessRebalance}}
+	return []Case{{Name: "a rebalance does not end", Waits: true, Run: endlessRebalance}}
 }
 
 // refuseJoins keeps every member joining, until the result is removed.
@@ -28,11 +28,11 @@ func (s *Scene) StuckRebalance() Config {
 	return s.Config(s.Log(10))
 }
 
-// Rebalancing waits until a rebalance has been going on for half a second.
+// Rebalancing waits until a rebalance has been going on for five refresh intervals.
 func (s *Scene) Rebalancing() {
 	s.T.Helper()
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		assert.Greater(t, Value(t, points.Find(semconv.RebalanceActiveTime)), 500.0)
+		assert.Greater(t, Value(t, points.Find(semconv.RebalanceActiveTime)), milliseconds(Intervals(5)))
 	})
 }
 
@@ -44,5 +44,5 @@ func endlessRebalance(s *Scene) {
 
 	refusals.Remove()
 	s.Soon(Of(semconv.RebalanceActiveTime).ViaAny(), Of(semconv.RebalanceTotal, 1).Via(0), Lag(10))
-	assert.Greater(s.T, slices.Max(s.Reader.Collect().Find(semconv.RebalanceLatencyMax).Values()), 500.0)
+	assert.Greater(s.T, slices.Max(s.Reader.Collect().Find(semconv.RebalanceLatencyMax).Values()), milliseconds(Intervals(5)))
 }

@@ -14,7 +14,7 @@ import (
 
 func restoreCases() []Case {
 	return []Case{
-		{Name: "a changelog is restored to the end that it had", Real: true, Run: restore},
+		{Name: "a changelog is restored to the end that it had", Real: true, Waits: true, Run: restore},
 		{Name: "a changelog that ends with a marker is restored", Real: true, Needs: SkipsAborted, Run: func(s *Scene) {
 			tp := s.Log(0)
 			s.Transaction(tp, 5)(kgo.TryCommit)

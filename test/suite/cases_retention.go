@@ -11,16 +11,17 @@ import (
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // retentionCases are about the time left until retention deletes unread records.
 func retentionCases() []Case {
 	return []Case{
-		{Name: "records arrive stamped in the past", Real: true, Run: stampedInThePast},
-		{Name: "retention by size closes in", Real: true, Run: sizeClosesIn},
-		{Name: "retention by size and a consumer that keeps up", Real: true, Run: sizeAndKeepingUp},
+		{Name: "records arrive stamped in the past", Real: true, Waits: true, Run: stampedInThePast},
+		{Name: "retention by size closes in", Real: true, Waits: true, Run: sizeClosesIn},
+		{Name: "retention by size and a consumer that keeps up", Real: true, Waits: true, Run: sizeAndKeepingUp},
 		{Name: "retention by size and compressed records", Real: true, Run: sizeOfCompressed},
-		{Name: "records wait behind an open transaction", Real: true, Run: behindTransaction},
+		{Name: "records wait behind an open transaction", Real: true, Waits: true, Run: behindTransaction},
 		{Name: "the broker stamps the records", Real: true, OnlyReal: true, Run: brokerStamps},
 	}
 }
@@ -28,24 +29,25 @@ func retentionCases() []Case {
 var anHour = map[string]string{"retention.ms": "3600000"}
 
 func stampedInThePast(s *Scene) {
-	tp := s.CreateTopic(UniqueName(), anHour, 0)[0]
+	tp := s.CreateTopic(s.NewName(), anHour, 0)[0]
 	c := s.Open(s.Config(tp))
 	s.Attending = []Consumer{c}
 	s.Soon(Lag(0), Of(semconv.RecordsLeadTime, 3600))
 	s.Attending = nil
 
-	began, lagging := time.Now(), 0
+	began, lagging, margin := time.Now(), 0, Intervals(400)
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
-		s.ProduceAt(tp, 5, time.Now().Add(40*time.Second-time.Hour))
+		s.ProduceAt(tp, 5, time.Now().Add(margin-time.Hour))
 		s.Take(c, 1)
 		points := s.Reader.Collect()
 		if Value(t, points.Find(semconv.RecordsLag)) > 0 {
 			left := Value(t, points.Find(semconv.RecordsLeadTime))
-			assert.LessOrEqual(s.T, left, 40.0)
-			assert.GreaterOrEqual(s.T, left, 39.99-time.Since(began).Seconds())
+			assert.LessOrEqual(s.T, left, margin.Seconds())
+			assert.GreaterOrEqual(s.T, left, (margin-time.Since(began)).Seconds()-0.01)
 			lagging++
 		}
 		assert.Greater(t, lagging, 20)
+		assert.Greater(t, time.Since(began), Intervals(3))
 	})
 }
 
@@ -56,14 +58,14 @@ const (
 
 func (s *Scene) limitedBySize() fetch.TopicPartition {
 	limit := strconv.Itoa(sizeLimit)
-	return s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "604800000", "retention.bytes": limit, "segment.bytes": limit}, 0)[0]
+	return s.CreateTopic(s.NewName(), map[string]string{"retention.ms": "604800000", "retention.bytes": limit, "segment.bytes": limit}, 0)[0]
 }
 
-// flow returns what keeps 200 records a second flowing into tp, up to total, and gives the number so far.
+// flow returns what keeps 20 records flowing into tp in each refresh interval, up to total, and gives the number so far.
 func (s *Scene) flow(tp fetch.TopicPartition) func(total int) (written int) {
 	began, written := time.Now(), 0
 	return func(total int) int {
-		due := min(int(time.Since(began)/(5*time.Millisecond))+2-written, 40, total-written)
+		due := min(int(time.Since(began)/(Refresh()/20))+2-written, 40, total-written)
 		s.Send(s.Client, Incompressible(tp, max(due, 0), recordSize))
 		written += max(due, 0)
 		if s.Fake != nil {
@@ -112,12 +114,14 @@ func sizeAndKeepingUp(s *Scene) {
 		s.Take(c, written-taken)
 		taken = written
 		assert.Greater(t, written*recordSize, sizeLimit*22/10)
-		assert.Less(t, Value(t, s.Reader.Collect().Find(semconv.RecordsLead)), float64(written-100), "the log's start has moved")
+		points := s.Reader.Collect()
+		assert.Less(t, Value(t, points.Find(semconv.RecordsLead)), float64(written-100), "the log's start has moved")
+		assert.InDelta(t, Intervals(150).Seconds(), Value(t, points.Find(semconv.RecordsLeadTime)), Intervals(147).Seconds())
 	})
-	// At 400 kB a second, nine tenths of the limit last 2.3 s. A busy machine writes more slowly.
 	s.Soon(Lag(0).ViaAny(), Of(semconv.RetentionSizeRatio, 0).ViaAny())
-	left := Value(s.T, s.Reader.Collect().Find(semconv.RecordsLeadTime))
-	assert.True(s.T, 0.3 < left && left < 30, "%v s", left)
+	if testkit.OnFakeClock() { // Only there is the flow even. At 40 kB an interval, nine tenths of the limit last 23.
+		assert.InEpsilon(s.T, Intervals(23).Seconds(), Value(s.T, s.Reader.Collect().Find(semconv.RecordsLeadTime)), 0.15)
+	}
 }
 
 // sizeOfCompressed wants the bytes in the log, where the client lets a look-up see them.
@@ -139,7 +143,7 @@ func sizeOfCompressed(s *Scene) {
 }
 
 func behindTransaction(s *Scene) {
-	tp, written := s.CreateTopic(UniqueName(), anHour, 0)[0], time.Now().Add(45*time.Second-time.Hour)
+	tp, written := s.CreateTopic(s.NewName(), anHour, 0)[0], time.Now().Add(Intervals(450)-time.Hour)
 	records := Records(tp, 800)
 	for _, r := range records {
 		r.Timestamp = written
@@ -157,7 +161,7 @@ func behindTransaction(s *Scene) {
 		assert.LessOrEqual(s.T, left, atMost)
 		assert.GreaterOrEqual(s.T, left, 3599.999-time.Since(written).Seconds())
 		assert.Less(s.T, open, time.Since(opened).Seconds())
-		assert.Greater(t, open, 1.0)
+		assert.Greater(t, open, Intervals(10).Seconds())
 	})
 
 	s.Polling = nil
@@ -166,7 +170,7 @@ func behindTransaction(s *Scene) {
 }
 
 func brokerStamps(s *Scene) {
-	tp := s.CreateTopic(UniqueName(), map[string]string{"retention.ms": "3600000", "message.timestamp.type": "LogAppendTime"}, 0)[0]
+	tp := s.CreateTopic(s.NewName(), map[string]string{"retention.ms": "3600000", "message.timestamp.type": "LogAppendTime"}, 0)[0]
 	before := time.Now().Truncate(time.Millisecond)
 	s.ProduceAt(tp, 10, before.Add(-3*time.Hour))
 	after := time.Now()

@@ -21,8 +21,7 @@ func totalsCases() []Case {
 			s.Take(c, 570)
 			s.Soon(Of(semconv.RecordsConsumedTotal, 600), Of(semconv.BytesConsumedTotal, 6005))
 		}},
-		// It is alone because on confluent the look-up of the old commit has some 30 ms to come before the new one.
-		{Name: "a short job's totals are in the last export", Real: true, Alone: true, Run: func(s *Scene) {
+		{Name: "a short job's totals are in the last export", Real: true, Run: func(s *Scene) {
 			tp := s.Log(885)
 			s.Commit(s.Group, tp, 10)
 			s.DeleteRecords(tp, 810)
@@ -30,6 +29,9 @@ func totalsCases() []Case {
 			cfg.Options = []otelkafka.Option{s.Reader.Option()} // The job is over before its first refresh.
 			c := s.Open(cfg)
 			s.Take(c, 75)
+			if s.Adapter.HidesOrigins { // The look-up of the old commit must come before the new one.
+				s.Soon(Expired(800))
+			}
 			require.NoError(s.T, c.Commit(s.Context()))
 			c.Close()
 			s.Now(Expired(800), Of(semconv.RecordsConsumedTotal, 75), Of(semconv.RebalanceTotal, 1), Lag())
@@ -43,7 +45,7 @@ func totalsCases() []Case {
 			s.Soon(Of(semconv.RecordsConsumedTotal, 30), Of(semconv.RebalanceTotal, 2))
 		}},
 		{Name: "whole rebalances", Real: true, Run: func(s *Scene) {
-			tp := s.CreateTopic(UniqueName(), nil, 0, 0)[0]
+			tp := s.CreateTopic(s.NewName(), nil, 0, 0)[0]
 			ofA := semconv.ClientID("a")
 			s.member("a", Eager, tp)
 			s.Soon(Assigned(2), Of(semconv.RebalanceTotal, 1))

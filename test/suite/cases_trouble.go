@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
@@ -21,12 +22,12 @@ import (
 func troubleCases() []Case {
 	return []Case{
 		{Name: "the broker gives -1", Run: unknownStart},
-		{Name: "a broker hangs", Setup: Setup{Brokers: 3}, Run: brokerHangs},
-		{Name: "a broker that is down is not flooded", Setup: Setup{Brokers: 3}, Run: brokerDown},
+		{Name: "a broker hangs", Setup: Setup{Brokers: 3}, Waits: true, Run: brokerHangs},
+		{Name: "a broker that is down is not flooded", Setup: Setup{Brokers: 3}, Waits: true, Run: brokerDown},
 		{Name: "a broker comes back at another address", Setup: Setup{Brokers: 3}, Run: brokerMoves},
 		{Name: "no broker at start-up", Run: noBroker},
 		{Name: "the topic is made again", Needs: NewTopicID, Run: topicReplaced},
-		{Name: "a deleted topic stays deleted", Real: true, Setup: Setup{CreateTopics: true}, Run: topicDeleted},
+		{Name: "a deleted topic stays deleted", Real: true, Setup: Setup{CreateTopics: true}, Waits: true, Run: topicDeleted},
 	}
 }
 
@@ -59,7 +60,7 @@ func unknownStart(s *Scene) {
 
 func brokerHangs(s *Scene) {
 	s.Faulty()
-	partitions := s.CreateTopic(UniqueName(), nil, 0, 0, 0)
+	partitions := s.CreateTopic(s.NewName(), nil, 0, 0, 0)
 	for _, tp := range partitions {
 		require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, tp.Partition))
 	}
@@ -84,14 +85,10 @@ func brokerHangs(s *Scene) {
 		}
 		s.Soon(Lag(lags...))
 	}
-	s.Stale(time.Second)
-	var times []time.Duration
-	for range 5 {
-		began := time.Now()
-		s.Now(Lag(lags...))
-		times = append(times, time.Since(began))
-	}
-	assert.Less(s.T, slices.Min(times), 100*time.Millisecond, "a collection waits for no broker")
+	s.Stale(Intervals(10))
+	began := time.Now()
+	s.Now(Lag(lags...))
+	assert.Less(s.T, time.Since(began), testkit.ByClock(lookup.Deadline, time.Nanosecond), "a collection waits for no broker")
 
 	s.Gates[hung].Restore()
 	s.Send(producer, Records(partitions[hung], 7))
@@ -106,7 +103,7 @@ const Controller = 2
 // StuckAtController has a consumer with a lag of 5 there, and its coordinator elsewhere.
 func (s *Scene) StuckAtController() fetch.TopicPartition {
 	for s.Fake.CoordinatorFor(s.Group) == Controller {
-		s.Group = UniqueName()
+		s.Group = s.NewName()
 	}
 	s.Faulty()
 	tp := s.Log(10)
@@ -130,8 +127,9 @@ func brokerDown(s *Scene) {
 	gate := s.Gates[Controller]
 	began, before := time.Now(), gate.Dials()
 	gate.Drop()
-	s.Stale(time.Second)
-	assert.Less(s.T, float64(gate.Dials()-before), 200*max(time.Since(began).Seconds(), 1), "dials, the application's included")
+	s.Stale(Intervals(10))
+	dials := gate.Dials() - before
+	assert.Less(s.T, dials, 20*max(int(time.Since(began)/Refresh()), 10), "dials, the application's included")
 	gate.Restore()
 	s.Refreshed()
 }
@@ -207,7 +205,7 @@ func topicDeleted(s *Scene) {
 	s.Soon(Lag(999).At(deleted), Lag(0).At(other))
 	testkit.Must(s.Admin.DeleteTopic(s.Context(), deleted.Topic))(s.T)
 	s.Soon(Lag().At(deleted))
-	s.Stale(5 * Refresh) // The age says that a lag is missing.
+	s.Stale(Intervals(5)) // The age says that a lag is missing.
 	topics := testkit.Must(s.Admin.ListTopics(s.Context()))(s.T)
 	assert.False(s.T, topics.Has(deleted.Topic))
 	assert.True(s.T, topics.Has(other.Topic))

@@ -16,7 +16,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
-// These cases run on the real clock. Package fetch has them on a fake one, at full length.
 func warningCases() []Case {
 	return []Case{
 		{Name: "caught up on a quiet topic", Run: func(s *Scene) {
@@ -36,9 +35,9 @@ func warningCases() []Case {
 			s.Attending = []Consumer{s.Open(s.Config(tp))}
 			s.Soon(Lag(1), Of(semconv.RecordsLagTime, 0))
 		}},
-		{Name: "a record without a timestamp", Run: unstamped},
-		{Name: "a consumer that stops is stalled", Run: stalled},
-		{Name: "one partition stalls while another advances", Run: stalledAlone},
+		{Name: "a record without a timestamp", Waits: true, Run: unstamped},
+		{Name: "a consumer that stops is stalled", Waits: true, Run: stalled},
+		{Name: "one partition stalls while another advances", Waits: true, Run: stalledAlone},
 		{Name: "time until loss", Real: true, Run: func(s *Scene) {
 			tp, written := s.aged(anHour, 10, 45*time.Minute)
 			s.Consume(tp, 1)
@@ -51,7 +50,7 @@ func warningCases() []Case {
 		{Name: "no right to the topic's configuration", Run: configurationRefused},
 		{Name: "expired before the consumer came", Real: true, Run: expiredBeforehand},
 		{Name: "compaction is not expiry", Run: func(s *Scene) {
-			tp := s.CreateTopic(UniqueName(), map[string]string{"cleanup.policy": "compact"}, 1000)[0]
+			tp := s.CreateTopic(s.NewName(), map[string]string{"cleanup.policy": "compact"}, 1000)[0]
 			s.Produce(tp, 1) // The last batch is never compacted, and one record cannot be split into two.
 			s.Fake.Compact()
 			assert.EqualValues(s.T, 1000, s.Take(s.Open(s.Config(tp)), 11)[10].Offset)
@@ -83,7 +82,7 @@ func (s *Scene) ProduceAt(tp fetch.TopicPartition, n int, stamp time.Time) {
 
 // aged creates a topic with n records of some age, and returns their timestamp.
 func (s *Scene) aged(configs map[string]string, n int, age time.Duration) (fetch.TopicPartition, time.Time) {
-	tp, written := s.CreateTopic(UniqueName(), configs, 0)[0], time.Now().Add(-age)
+	tp, written := s.CreateTopic(s.NewName(), configs, 0)[0], time.Now().Add(-age)
 	s.ProduceAt(tp, n, written)
 	return tp, written
 }
@@ -135,12 +134,12 @@ func caughtUpForFree(s *Scene) {
 }
 
 func unstamped(s *Scene) {
-	old, watched := s.Log(0), s.Log(0)
+	old, watched, opened := s.Log(0), s.Log(0), time.Now()
 	s.ProduceAt(old, 1, time.UnixMilli(-1))
 	s.Attending = []Consumer{s.Open(s.Config(old, watched))}
 	s.Soon(Lag(1).At(old), Lag(0).At(watched))
 
-	before := time.Now()
+	earliest := testkit.ByClock(opened, time.Now().Add(-time.Second/2)) // A look-up may be under way.
 	s.ProduceAt(watched, 1, time.UnixMilli(-1))
 	s.Soon(Lag(1, 1))
 	// The wait counts from a look-up, and the client's own fetch may show the lag sooner.
@@ -153,17 +152,18 @@ func unstamped(s *Scene) {
 		atLeast := time.Since(seen).Seconds()
 		waited := Value(s.T, s.Reader.Collect().Find(semconv.RecordsLagTime))
 		assert.GreaterOrEqual(s.T, waited, atLeast-0.01)
-		assert.Less(s.T, waited, time.Since(before).Seconds()+0.5) // A look-up may have been under way.
-		assert.Greater(t, waited, 0.5)
+		assert.Less(s.T, waited, time.Since(earliest).Seconds())
+		assert.Greater(t, waited, Intervals(5).Seconds())
 	})
 	s.Now(Of(semconv.RecordsLagTime).At(old))
 }
 
 func stalled(s *Scene) {
-	partitions := s.CreateTopic(UniqueName(), nil, 10, 0, 0)
+	partitions := s.CreateTopic(s.NewName(), nil, 10, 0, 0)
 	frozen, idle, paused := partitions[0], partitions[1], partitions[2]
-	c := s.Consume(frozen, 5)
+	c := s.Consume(frozen, 4)
 	moved := time.Now()
+	s.Take(c, 1)
 	s.Soon(Lag(5, 0, 0))
 	if !slices.Contains(s.Adapter.Lacks, Pause) {
 		c.Pause(paused)
@@ -172,27 +172,29 @@ func stalled(s *Scene) {
 	}
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		rested := Value(t, points.Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition)))
-		assert.Greater(t, rested, 1.0)
-		assert.Less(s.T, rested, time.Since(moved).Seconds()+0.5)
+		assert.Greater(t, rested, Intervals(10).Seconds())
+		assert.LessOrEqual(s.T, rested, time.Since(moved).Seconds())
 		Check(s.T, points, Stalled(0).At(idle), Stalled(0).At(paused))
 	})
+	moved = time.Now()
 	for s.Take(c, 1)[0].TopicPartition != frozen {
 		continue // A pause can leave records in the client's buffer.
 	}
 	s.Soon(Lag(4).At(frozen))
-	assert.Less(s.T, Value(s.T, s.Reader.Collect().Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition))), 1.0)
+	rested := Value(s.T, s.Reader.Collect().Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition)))
+	assert.LessOrEqual(s.T, rested, time.Since(moved).Seconds())
 }
 
 func stalledAlone(s *Scene) {
 	s.Faulty()
-	partitions := s.CreateTopic(UniqueName(), nil, 0, 10)
+	partitions := s.CreateTopic(s.NewName(), nil, 0, 10)
 	advancing, frozen := partitions[0], partitions[1]
 	s.Fake.Fault(kfake.Fault{
 		Keys: []kmsg.Key{kmsg.Fetch}, Topic: frozen.Topic, Partitions: []int32{frozen.Partition}, Count: -1, Err: kerr.KafkaStorageError,
 	})
 	opened := time.Now()
 	c := s.Open(s.Config(frozen))
-	for taken, rested := 0.0, 0.0; rested < 1; {
+	for taken, rested := 0.0, 0.0; rested < Intervals(10).Seconds(); {
 		s.Produce(advancing, 1)
 		require.Equal(s.T, advancing, s.Take(c, 1)[0].TopicPartition)
 		taken++
@@ -201,7 +203,7 @@ func stalledAlone(s *Scene) {
 			rested = Value(t, points.Find(semconv.PartitionStalledTime, semconv.Partition(frozen.Partition)))
 		})
 		require.Less(s.T, rested, time.Since(opened).Seconds())
-		require.Less(s.T, time.Since(opened), testkit.Patience)
+		require.Less(s.T, time.Since(opened), testkit.PatienceByClock())
 	}
 }
 

@@ -26,12 +26,12 @@ import (
 
 func wrapperCases() []Case {
 	cases := []Case{
-		{Name: "a callback is timed", Real: true, Needs: Callbacks, Run: callbackIsTimed},
+		{Name: "a callback is timed", Real: true, Needs: Callbacks, Waits: true, Run: callbackIsTimed},
 		{Name: "a callback fails", Needs: Callbacks, Run: callbackFails},
-		{Name: "a callback hangs", Needs: Callbacks, Run: callbackHangs},
+		{Name: "a callback hangs", Needs: Callbacks, Waits: true, Run: callbackHangs},
 		{Name: "nothing is left behind", Alone: true, Run: nothingLeft},
 		{Name: "two readers", Run: twoReaders},
-		{Name: "odd ids", Run: oddIDs},
+		{Name: "odd ids", Sockets: true, Run: oddIDs},
 	}
 	for _, needs := range []Feature{"", Callbacks} {
 		for _, auto := range []bool{true, false} {
@@ -58,7 +58,7 @@ func play(s *Scene, plain, callbacks, autoCommit bool) outcome {
 	var o outcome
 	tp := s.Log(10)
 	cfg := s.Config(tp)
-	cfg.Group, cfg.Plain, cfg.AutoCommit = UniqueName(), plain, autoCommit
+	cfg.Group, cfg.Plain, cfg.AutoCommit = s.NewName(), plain, autoCommit
 	if callbacks {
 		cfg.OnCallback = func(kind string, partitions int) {
 			mu.Lock()
@@ -86,12 +86,6 @@ func play(s *Scene, plain, callbacks, autoCommit bool) outcome {
 	return o
 }
 
-// clockSlack is how much longer than the callback's own stopwatch a sample may
-// be. Package rebalance checks exact times on a fake clock.
-const clockSlack = 150.0
-
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
 func callbackIsTimed(s *Scene) {
 	var took atomic.Int64
 	cfg := s.Config(s.Log(1))
@@ -102,14 +96,15 @@ func callbackIsTimed(s *Scene) {
 			took.Store(int64(time.Since(began)))
 		}
 	}
+	opened := time.Now()
 	c := s.Open(cfg)
 	s.Take(c, 1)
 	points := s.Reader.Collect()
 	histogram := points.Find(semconv.TasksAssignedLatency)
 	sum := Value(s.T, histogram)
 	assert.EqualValues(s.T, 1, histogram[0].Count)
-	assert.GreaterOrEqual(s.T, sum, 200.0)
-	assert.InDelta(s.T, milliseconds(time.Duration(took.Load())), sum, clockSlack)
+	assert.GreaterOrEqual(s.T, sum, milliseconds(time.Duration(took.Load())))
+	assert.LessOrEqual(s.T, sum, testkit.ByClock(milliseconds(time.Since(opened)), 200))
 	Check(s.T, points, Of(semconv.TasksAssignedLatencyAvg, sum), Of(semconv.TasksAssignedLatencyMax, sum),
 		Of(semconv.TasksLostLatencyAvg), Of(semconv.TasksLostLatencyMax), Of(semconv.TasksCallbackActiveTime))
 
@@ -159,7 +154,7 @@ func callbackHangs(s *Scene) {
 		age := Value(t, s.Reader.Collect().Find(semconv.TasksCallbackActiveTime, semconv.CallbackKey.String("revoked")))
 		assert.GreaterOrEqual(s.T, age, atLeast)
 		assert.LessOrEqual(s.T, age, milliseconds(time.Since(asked)))
-		assert.Greater(t, age, 400.0)
+		assert.Greater(t, age, milliseconds(Intervals(4)))
 	})
 	s.Now(Of(semconv.TasksRevokedLatency))
 }
@@ -198,7 +193,7 @@ func (r countedRegistration) Unregister() error {
 func nothingLeft(s *Scene) {
 	provider := countingProvider{s.Reader.Provider(), new(atomic.Int64)}
 	cfg := s.Config(s.Log(10))
-	cfg.Options = s.Options(otelkafka.WithMeterProvider(provider), otelkafka.WithWindow(50*time.Millisecond))
+	cfg.Options = s.forgetful(otelkafka.WithMeterProvider(provider))
 	baseline := goleak.IgnoreCurrent()
 
 	c := s.Open(cfg)
@@ -215,7 +210,7 @@ func nothingLeft(s *Scene) {
 		workers.Go(func() {
 			for range 20 {
 				own := cfg
-				own.Group = UniqueName()
+				own.Group = s.NewName()
 				if c, err := s.Adapter.Open(own); assert.NoError(s.T, err) {
 					c.Close()
 				}
@@ -231,7 +226,9 @@ func nothingLeft(s *Scene) {
 	}
 	s.Fake.Close()
 	require.NoError(s.T, testkit.Leaks(baseline))
-	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) { // The totals go after 20 windows.
+	// The totals go after 20 windows. Collecting a thousand clients all that while would be slow.
+	time.Sleep(testkit.ByClock(0, 9*time.Minute+50*time.Second))
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		Check(t, points, Of(semconv.RecordsConsumedTotal), Of(semconv.RebalanceTotal))
 		assert.Zero(t, provider.live.Load())
 	})
@@ -266,7 +263,7 @@ func oddIDs(s *Scene) {
 	tp := s.Log(10)
 	for _, id := range []string{"ok", `a"b`, "g\xff", "g\xfe"} {
 		cfg := s.Config(tp)
-		cfg.Group = UniqueName()
+		cfg.Group = s.NewName()
 		cfg.Options = s.Options(otelkafka.WithMeterProvider(provider), otelkafka.WithClientID(id), otelkafka.WithGroupID("g"))
 		s.Take(s.Open(cfg), 4)
 	}

@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"net"
 	"strconv"
 	"strings"
@@ -17,17 +18,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/test/simnet"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // Cluster is a Kafka cluster, with the means to put it into a given state.
 type Cluster struct {
-	// steps counts what the test has done that changes a consumer's true values.
-	steps atomic.Int64
-
 	Brokers  []string
 	Security *Security
 	Client   *kgo.Client
@@ -37,7 +35,9 @@ type Cluster struct {
 	Fake  *kfake.Cluster
 	Gates []*Gate
 
-	t testing.TB
+	t       testing.TB
+	network *simnet.Network // nil on the real clock
+	names   atomic.Int64
 }
 
 // Setup says how an in-process cluster differs from one open broker.
@@ -48,17 +48,39 @@ type Setup struct {
 	Options      []kfake.Opt
 }
 
-// StartFake starts an in-process cluster on loopback.
+// StartFake starts an in-process cluster: on loopback, or on the fake clock on a network of its own.
 func StartFake(t testing.TB, setup Setup) *Cluster {
-	c := &Cluster{t: t}
+	c, listen, configs := &Cluster{t: t}, listenOnLoopback, map[string]string{
+		"group.consumer.heartbeat.interval.ms": "100", "group.consumer.session.timeout.ms": strconv.FormatInt(SessionTimeout.Milliseconds(), 10),
+	}
+	if testkit.OnFakeClock() {
+		c.network = simnet.New(testkit.Seed(t))
+		listen, configs = c.network.Listen, nil
+	}
+	return c.start(setup, listen, configs)
+}
+
+// Neighbour starts a second in-process cluster that the same hosts can reach.
+func (c *Cluster) Neighbour() *Cluster {
+	if c.network == nil {
+		return StartFake(c.t, Setup{})
+	}
+	return (&Cluster{t: c.t, network: c.network}).start(Setup{}, c.network.Listen, nil)
+}
+
+func listenOnLoopback(network, address string) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(context.Background(), network, address)
+}
+
+func (c *Cluster) start(setup Setup, listen func(network, address string) (net.Listener, error), configs map[string]string) *Cluster {
+	t := c.t
 	opts := append([]kfake.Opt{
 		kfake.NumBrokers(max(setup.Brokers, 1)),
 		kfake.GroupMinSessionTimeout(time.Second),
-		kfake.BrokerConfigs(map[string]string{
-			"group.consumer.heartbeat.interval.ms": "100", "group.consumer.session.timeout.ms": strconv.FormatInt(SessionTimeout.Milliseconds(), 10),
-		}),
+		kfake.BrokerConfigs(configs),
 		kfake.ListenFn(func(network, address string) (net.Listener, error) {
-			gate, err := newGate(network, address, c.Security)
+			listener, err := listen(network, address)
+			gate := newGate(listener, c.Security)
 			c.Gates = append(c.Gates, gate)
 			return gate, err
 		}),
@@ -117,26 +139,9 @@ func (c *Cluster) connect(brokers []string) {
 	c.Admin = kadm.NewClient(c.Client)
 }
 
-// ConnectionOptions are what a franz-go client needs to reach brokers.
-func ConnectionOptions(brokers []string, s *Security) []kgo.Opt {
-	opts := []kgo.Opt{kgo.SeedBrokers(brokers...), kgo.MetadataMinAge(50 * time.Millisecond), kgo.DisableClientMetrics()}
-	if s != nil {
-		opts = append(opts, kgo.DialTLSConfig(s.Certificate.Client), kgo.SASL(scram.Auth{User: s.User, Pass: s.Password}.AsSha256Mechanism()))
-	}
-	return opts
-}
-
-// NewClient returns a plain client that lasts for the test.
-func (c *Cluster) NewClient(opts ...kgo.Opt) *kgo.Client {
-	opts = append(ConnectionOptions(c.Brokers, c.Security), append(opts, kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
-	client := testkit.Must(kgo.NewClient(opts...))(c.t)
-	c.t.Cleanup(client.Close)
-	return client
-}
-
 // Context returns a context that ends when a test has run out of patience.
 func (c *Cluster) Context() context.Context {
-	ctx, cancel := context.WithTimeout(c.t.Context(), testkit.Patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), testkit.PatienceByClock())
 	c.t.Cleanup(cancel)
 	return ctx
 }
@@ -144,9 +149,17 @@ func (c *Cluster) Context() context.Context {
 // UniqueName returns a name for a topic or group that no other test uses.
 func UniqueName() string { return "t" + strings.ToLower(rand.Text()[:10]) }
 
+// NewName is UniqueName, but on the fake clock the same in each run with one seed. A group's name decides its coordinator.
+func (c *Cluster) NewName() string {
+	if c.network == nil {
+		return UniqueName()
+	}
+	return fmt.Sprintf("t%08x%02d", uint32(testkit.Seed(c.t)), c.names.Add(1))
+}
+
 // Log creates a topic with one partition that holds that many records.
 func (c *Cluster) Log(records int) fetch.TopicPartition {
-	return c.CreateTopic(UniqueName(), nil, records)[0]
+	return c.CreateTopic(c.NewName(), nil, records)[0]
 }
 
 // CreateTopic creates a topic whose partition i holds records[i] records.
@@ -184,7 +197,6 @@ func (c *Cluster) Produce(tp fetch.TopicPartition, n int) { c.Send(c.Client, Rec
 
 // Send produces records through client.
 func (c *Cluster) Send(client *kgo.Client, records []*kgo.Record) {
-	c.steps.Add(1)
 	require.NoError(c.t, client.ProduceSync(c.Context(), records...).FirstErr())
 }
 
@@ -196,11 +208,10 @@ func (c *Cluster) Transaction(tp fetch.TopicPartition, n int) (end func(kgo.Tran
 // TransactionOf is Transaction for given records of one partition.
 func (c *Cluster) TransactionOf(records []*kgo.Record) (end func(kgo.TransactionEndTry)) {
 	tp := fetch.TopicPartition{Topic: records[0].Topic, Partition: records[0].Partition}
-	producer := c.NewClient(kgo.TransactionalID(UniqueName()))
+	producer := c.NewClient(kgo.TransactionalID(c.NewName()), kgo.TransactionTimeout(15*time.Minute))
 	require.NoError(c.t, producer.BeginTransaction())
 	c.Send(producer, records)
 	return func(how kgo.TransactionEndTry) {
-		c.steps.Add(1)
 		before := c.End(tp)
 		require.NoError(c.t, producer.EndTransaction(c.Context(), how))
 		testkit.Eventually(c.t, func(t *assert.CollectT) { assert.Equal(t, before+1, c.End(tp), "the marker") })
@@ -219,7 +230,6 @@ func offsetsAt(tp fetch.TopicPartition, offset int64) kadm.Offsets {
 
 // DeleteRecords moves a partition's log start offset.
 func (c *Cluster) DeleteRecords(tp fetch.TopicPartition, start int64) {
-	c.steps.Add(1)
 	require.NoError(c.t, testkit.Must(c.Admin.DeleteRecords(c.Context(), offsetsAt(tp, start)))(c.t).Error())
 }
 
@@ -254,12 +264,4 @@ func (c *Cluster) Evict(group string, protocol Protocol) {
 		req.Members = append(req.Members, kmsg.LeaveGroupRequestMember{MemberID: m.MemberID})
 	}
 	require.NoError(c.t, kerr.ErrorForCode(testkit.Must(req.RequestWith(c.Context(), c.Client))(c.t).ErrorCode))
-}
-
-// Connections returns how many connections the brokers have, and how many they have had.
-func (c *Cluster) Connections() (open, dials int) {
-	for _, gate := range c.Gates {
-		open, dials = open+gate.Open(), dials+gate.Dials()
-	}
-	return open, dials
 }

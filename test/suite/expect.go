@@ -11,7 +11,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
-	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // Want is the values of the series of a metric that have some tags.
@@ -103,7 +102,7 @@ func (w Want) detours(collections []otelkafkatest.Points) (wrong []string) {
 			from = 0
 		}
 		if last.Unit == "s" {
-			slack = testkit.Patience.Seconds() // An old time still runs with the clock.
+			slack = Intervals(2).Seconds() // An old time runs with the clock until the next look-up.
 		}
 		for i, points := range collections {
 			shown := w.find(points).With(last.Tags.ToSlice()...)

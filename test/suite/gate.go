@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"context"
 	"crypto/tls"
 	"encoding/binary"
 	"net"
@@ -23,16 +22,16 @@ type Gate struct {
 	down    bool
 	open    map[*gatedConn]bool
 	dials   int
+	used    int
 	delay   time.Duration
 	peeked  int
 	traffic Traffic
 }
 
-func newGate(network, address string, security *Security) (*Gate, error) {
-	listener, err := new(net.ListenConfig).Listen(context.Background(), network, address)
+func newGate(listener net.Listener, security *Security) *Gate {
 	g := &Gate{Listener: listener, security: security, open: map[*gatedConn]bool{}}
 	g.changed.L = &g.mu
-	return g, err
+	return g
 }
 
 // Hang makes the broker take connections but read no request.
@@ -49,6 +48,13 @@ func (g *Gate) Dials() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.dials
+}
+
+// Used returns how many of those have carried a request. It needs a cluster without TLS.
+func (g *Gate) Used() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.used
 }
 
 // Open returns how many connections the broker has.
@@ -128,6 +134,7 @@ type gatedConn struct {
 	// The gate's lock guards these.
 	request []byte // as much of the next one as has come
 	peeking bool   // the last request was a peek
+	used    bool
 }
 
 // longestPeekWait tells a peek from the application's Fetch, which waits for data.
@@ -139,6 +146,10 @@ func (c *gatedConn) noteRequests(p []byte) {
 		size := 4 + int(binary.BigEndian.Uint32(c.request))
 		if len(c.request) < size {
 			return
+		}
+		if !c.used {
+			c.used = true
+			c.gate.used++
 		}
 		c.gate.traffic.Requests++
 		c.gate.traffic.Bytes += size

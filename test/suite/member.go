@@ -21,7 +21,6 @@ type Member struct {
 
 // NewMember returns a member that has an id but has not joined.
 func (c *Cluster) NewMember(group, protocolType string) *Member {
-	c.steps.Add(2) // A joining member takes its group through several states.
 	req := kmsg.NewPtrJoinGroupRequest()
 	req.Group, req.ProtocolType, req.SessionTimeoutMillis, req.RebalanceTimeoutMillis = group, protocolType, 300_000, 300_000
 	req.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: "any", Metadata: new(kmsg.ConsumerMemberMetadata).AppendTo(nil)}}

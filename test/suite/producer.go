@@ -7,6 +7,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/test/simnet"
 )
 
 // ProducerKind is one of a client's ways to produce.
@@ -33,6 +34,7 @@ const MaxRecordBytes = 100_000
 // all replicas, and refuses records above [MaxRecordBytes].
 type ProducerConfig struct {
 	Brokers []string
+	Host    *simnet.Host // nil for the real network
 
 	// SmallBuffers makes its queues and channels hold about ten records.
 	SmallBuffers bool

@@ -2,18 +2,13 @@ package suite
 
 import (
 	"slices"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
-
-// Refresh is the refresh interval of the suite's consumers.
-const Refresh = 100 * time.Millisecond
 
 // Scene is what one case works with.
 type Scene struct {
@@ -22,15 +17,11 @@ type Scene struct {
 	T       *testing.T
 	Adapter Adapter
 	Group   string
-
-	opened sync.Once
 }
 
 // NewScene returns a Scene with a reader and a group of its own.
 func NewScene(t *testing.T, a Adapter, cluster *Cluster) *Scene {
-	s := &Scene{Cluster: cluster, Watch: NewWatch(t), T: t, Adapter: a, Group: UniqueName()}
-	s.countSteps = cluster.steps.Load
-	return s
+	return &Scene{Cluster: cluster, Watch: NewWatch(t), T: t, Adapter: a, Group: cluster.NewName()}
 }
 
 // Scenes returns what gives a test, which it makes parallel, a Scene on an
@@ -49,7 +40,7 @@ func (s *Scene) Faulty() *testkit.Errors { return testkit.AllowErrors(s.Group) }
 // Config returns the usual configuration for reading the topics of partitions.
 func (s *Scene) Config(partitions ...fetch.TopicPartition) Config {
 	cfg := Config{
-		Brokers: s.Brokers, Security: s.Security, Group: s.Group, Protocol: Eager,
+		Brokers: s.Brokers, Host: s.NewHost(), Security: s.Security, Group: s.Group, Protocol: Eager,
 		Options: s.Options(),
 	}
 	for _, tp := range partitions {
@@ -62,8 +53,6 @@ func (s *Scene) Config(partitions ...fetch.TopicPartition) Config {
 
 // Open starts a consumer that lasts for the test.
 func (s *Scene) Open(cfg Config) Consumer {
-	s.opened.Do(func() { s.checkedSteps.Store(s.steps.Load()) }) // No series can show what came before.
-	s.steps.Add(1)
 	c := testkit.Must(s.Adapter.Open(cfg))(s.T)
 	s.T.Cleanup(c.Close)
 	return c
@@ -79,7 +68,6 @@ func (s *Scene) Consume(tp fetch.TopicPartition, n int) Consumer {
 // Take hands the application exactly n records.
 func (s *Scene) Take(c Consumer, n int) []Record {
 	s.T.Helper()
-	s.steps.Add(1)
 	ctx := s.Context()
 	var records []Record
 	for len(records) < n {

@@ -5,21 +5,13 @@ package suite
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sync"
-	"testing"
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/test/simnet"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
-
-// SessionTimeout is how long a member that has vanished may hold up its group.
-const SessionTimeout = 5 * time.Second
-
-// LongSession outlasts a throttle, which can hold heartbeats back too.
-const LongSession = 2 * time.Minute
 
 // Protocol is a way to rebalance.
 type Protocol string
@@ -49,6 +41,7 @@ const (
 // Config describes a group consumer.
 type Config struct {
 	Brokers       []string
+	Host          *simnet.Host // nil for the real network
 	Security      *Security
 	ClientID      string // the default if empty
 	Group         string
@@ -82,8 +75,8 @@ type Config struct {
 	// OnlyCommitAt says that handing a record over must not mark it for the next commit.
 	OnlyCommitAt bool
 
-	// Unhurried keeps the client's own intervals and timeouts, which the suite
-	// otherwise shortens, and gives the session [LongSession].
+	// Unhurried keeps the client's own intervals and timeouts, which the suite otherwise
+	// shortens, and gives the session [LongSession]. The fake clock needs neither.
 	Unhurried bool
 
 	// Plain asks for the client without the adapter.
@@ -94,7 +87,7 @@ type Config struct {
 // CommitInterval is the time between automatic commits.
 func (c Config) CommitInterval() time.Duration {
 	if c.CommitOften {
-		return Refresh
+		return Refresh()
 	}
 	return time.Hour
 }
@@ -148,6 +141,10 @@ type Adapter struct {
 	ClientID  string // the client's default
 	Protocols []Protocol
 
+	// FakeClock says that the client can run in a bubble of testing/synctest. Sarama holds a mutex
+	// during a long poll, which stops that clock, and librdkafka has its own threads and clock.
+	FakeClock bool
+
 	// Lacks lists what the client itself cannot do.
 	Lacks []Feature
 
@@ -157,6 +154,9 @@ type Adapter struct {
 
 	// HidesBatches says that the client shows records only after decompression.
 	HidesBatches bool
+
+	// HidesOrigins says that the client does not show the commit that it starts from.
+	HidesOrigins bool
 
 	// AsksController says that the client sends look-ups of topics to the controller,
 	// which need not be the broker that it has picked for its metadata.
@@ -171,66 +171,4 @@ type Adapter struct {
 	// the calling goroutine, and returns the error that the client then gives.
 	// If callbacks cannot fail, it returns that of body.
 	RunCallback func(cfg Config, body func() error) error
-}
-
-// Case is one situation with known right values.
-type Case struct {
-	Name  string
-	Needs Feature
-	Run   func(s *Scene)
-
-	// Real says that the case also runs on a real broker.
-	Real bool
-
-	// OnlyReal says that kfake lacks what the case is about.
-	OnlyReal bool
-
-	// Alone says that the case must not run beside others.
-	Alone bool
-
-	// Setup changes the cluster that the case gets.
-	Setup Setup
-}
-
-func cases(a Adapter) []Case {
-	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
-		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases(),
-		rebalanceCases(), harmCases(), commitCases(), processCases(), restoreCases(), produceCases(a), traceCases(a))
-	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
-}
-
-// Run runs every case on an in-process cluster of its own.
-func Run(t *testing.T, a Adapter) {
-	possible := slices.DeleteFunc(cases(a), func(c Case) bool { return c.OnlyReal })
-	run(t, a, possible, func(t *testing.T, c Case) *Cluster { return StartFake(t, c.Setup) })
-}
-
-// RunReal runs the cases that need no fault injection on a real cluster.
-func RunReal(t *testing.T, a Adapter, brokers []string) {
-	possible := slices.DeleteFunc(cases(a), func(c Case) bool { return !c.Real })
-	run(t, a, possible, func(t *testing.T, _ Case) *Cluster { return Connect(t, brokers) })
-}
-
-func run(t *testing.T, a Adapter, cases []Case, cluster func(*testing.T, Case) *Cluster) {
-	runCase := func(c Case) {
-		t.Run(c.Name, func(t *testing.T) { c.Run(NewScene(t, a, cluster(t, c))) })
-	}
-	// The cases mostly wait, so more run at once than t.Parallel would allow.
-	slots := make(chan struct{}, 8)
-	var together sync.WaitGroup
-	for _, c := range cases {
-		if !c.Alone {
-			slots <- struct{}{}
-			together.Go(func() {
-				defer func() { <-slots }()
-				runCase(c)
-			})
-		}
-	}
-	together.Wait()
-	for _, c := range cases {
-		if c.Alone {
-			runCase(c)
-		}
-	}
 }

@@ -3,7 +3,6 @@ package suite
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,20 +25,19 @@ type Watch struct {
 	// Polling are the consumers that ask for records during a wait, and must get none.
 	Polling []Consumer
 
-	tb           testing.TB
-	countSteps   func() int64
-	checkedSteps atomic.Int64         // their number when Soon last returned
-	checked      otelkafkatest.Points // the collection that it returned on
+	tb testing.TB
 }
 
 // NewWatch returns a Watch with a reader of its own.
-func NewWatch(t testing.TB) *Watch {
-	return &Watch{Reader: otelkafkatest.NewReader(), tb: t, countSteps: func() int64 { return 0 }}
-}
+func NewWatch(t testing.TB) *Watch { return &Watch{Reader: otelkafkatest.NewReader(), tb: t} }
 
-// Options make a wrapper report to the reader, and refresh often.
+// Options make a wrapper report to the reader, and on the real clock refresh often.
 func (w *Watch) Options(more ...otelkafka.Option) []otelkafka.Option {
-	return slices.Clip(append([]otelkafka.Option{w.Reader.Option(), otelkafka.WithRefreshInterval(Refresh)}, more...))
+	opts := []otelkafka.Option{w.Reader.Option()}
+	if !testkit.OnFakeClock() {
+		opts = append(opts, otelkafka.WithRefreshInterval(Refresh()))
+	}
+	return slices.Clip(append(opts, more...))
 }
 
 // Now asserts wants on the next collection.
@@ -48,31 +46,19 @@ func (w *Watch) Now(wants ...Want) {
 	Check(w.tb, w.Reader.Collect(), wants...)
 }
 
-// Soon waits for a collection in which all wants hold, and checks that no wrong
-// value was shown on the way there. After several steps, a value that was true
-// between two of them may show until the next look-up, so the check begins there.
+// Soon waits for a collection in which all wants hold. On the fake clock it also checks that no wrong
+// value was shown on the way there. On the real one, what shows on the way depends on how busy the machine is.
 func (w *Watch) Soon(wants ...Want) {
 	w.tb.Helper()
-	began, steps := time.Now(), w.countSteps()-w.checkedSteps.Load()
-	// A series that is absent for a moment may come back with the value that it had.
-	collections := []otelkafkatest.Points{slices.Concat(w.Reader.Collect(), w.checked)}
-	if w.checked != nil && slices.ContainsFunc(wants, func(want Want) bool { return len(want.find(w.checked)) < len(want.values) }) {
-		steps++ // The last Soon did not see this series, so it may be a step further behind.
-	}
-	mayBeOld := steps > 1
-	var waited time.Duration // at least, before the collection
+	collections := []otelkafkatest.Points{w.Reader.Collect()}
 	w.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		if mayBeOld {
-			ages := points.Find(semconv.OffsetsAge).Values()
-			collections, mayBeOld = nil, len(ages) == 0 || slices.Max(ages) >= waited.Seconds()
-		}
-		collections, waited = append(collections, points), time.Since(began)
+		collections = append(collections, points)
 		Check(t, points, wants...)
 	})
-	w.checkedSteps.Store(w.countSteps())
-	w.checked = collections[len(collections)-1]
-	for _, want := range wants {
-		assert.Empty(w.tb, want.detours(collections), "wrong values")
+	if testkit.OnFakeClock() {
+		for _, want := range wants {
+			assert.Empty(w.tb, want.detours(collections), "wrong values")
+		}
 	}
 }
 
@@ -92,7 +78,7 @@ func (w *Watch) Until(check func(t *assert.CollectT, points otelkafkatest.Points
 
 // PollBriefly hands over a record, if the client has one or gets one at once.
 func (w *Watch) PollBriefly(c Consumer) []Record {
-	ctx, cancel := context.WithTimeout(w.tb.Context(), 20*time.Millisecond)
+	ctx, cancel := context.WithTimeout(w.tb.Context(), brief())
 	defer cancel()
 	return c.Poll(ctx, 1)
 }

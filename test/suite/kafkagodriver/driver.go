@@ -15,12 +15,13 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/otelkafkago"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // Adapter describes kafka-go and otelkafkago.
 func Adapter() suite.Adapter {
 	return suite.Adapter{
-		Name: "kafka-go", ClientID: kafka.DefaultClientID, Protocols: []suite.Protocol{suite.Eager},
+		Name: "kafka-go", ClientID: kafka.DefaultClientID, Protocols: []suite.Protocol{suite.Eager}, FakeClock: true,
 		Lacks: []suite.Feature{suite.Pause, suite.Seek, suite.Callbacks, suite.ResetToEnd, suite.SkipsAborted}, DeliversMarkers: true,
 		Open:      open,
 		Producers: []suite.ProducerKind{{Name: "sync", Waits: true, Open: openWriter(false)}, {Name: "async", Open: openWriter(true)}},
@@ -33,8 +34,12 @@ const MaxWait = 1200 * time.Millisecond
 
 // Config translates cfg.
 func Config(cfg suite.Config) kafka.ReaderConfig {
-	c := kafka.ReaderConfig{Brokers: cfg.Brokers, GroupID: cfg.Group, GroupTopics: cfg.Topics, SessionTimeout: suite.LongSession}
-	if !cfg.Unhurried {
+	c := kafka.ReaderConfig{Brokers: cfg.Brokers, GroupID: cfg.Group, GroupTopics: cfg.Topics}
+	switch {
+	case testkit.OnFakeClock():
+	case cfg.Unhurried:
+		c.SessionTimeout = suite.LongSession
+	default:
 		c.MaxWait, c.HeartbeatInterval, c.JoinGroupBackoff = MaxWait, 100*time.Millisecond, 50*time.Millisecond
 		c.SessionTimeout, c.RebalanceTimeout = cfg.SessionTimeout(), suite.SessionTimeout/2
 		c.ReadBackoffMin, c.ReadBackoffMax, c.ReadLagInterval = 10*time.Millisecond, 100*time.Millisecond, -1
@@ -58,6 +63,10 @@ func Config(cfg suite.Config) kafka.ReaderConfig {
 	if cfg.ClientID != "" {
 		c.Dialer = cmp.Or(c.Dialer, new(kafka.Dialer))
 		c.Dialer.ClientID = cfg.ClientID
+	}
+	if cfg.Host != nil {
+		c.Dialer = cmp.Or(c.Dialer, new(kafka.Dialer))
+		c.Dialer.Timeout, c.Dialer.DialFunc = kafka.DefaultDialer.Timeout, dialInTurns(cfg.Host)
 	}
 	return c
 }

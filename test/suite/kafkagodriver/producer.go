@@ -28,8 +28,13 @@ func openWriter(async bool) func(cfg suite.ProducerConfig) (suite.Producer, erro
 		w := &writer{transport: new(kafka.Transport), cfg: cfg}
 		plain := &kafka.Writer{
 			Addr: kafka.TCP(cfg.Brokers...), Transport: w.transport, Async: async, RequiredAcks: kafka.RequireAll,
-			BatchBytes: suite.MaxRecordBytes, BatchTimeout: time.Millisecond, WriteBackoffMin: time.Millisecond, WriteBackoffMax: 10 * time.Millisecond,
-			Balancer: kafka.BalancerFunc(func(m kafka.Message, _ ...int) int { return int(m.WriterData.(suite.Output).Partition) }),
+			BatchBytes: suite.MaxRecordBytes,
+			Balancer:   kafka.BalancerFunc(func(m kafka.Message, _ ...int) int { return int(m.WriterData.(suite.Output).Partition) }),
+		}
+		if cfg.Host != nil {
+			w.transport.Dial = cfg.Host.Dial
+		} else {
+			plain.BatchTimeout, plain.WriteBackoffMin, plain.WriteBackoffMax = time.Millisecond, time.Millisecond, 10*time.Millisecond
 		}
 		if cfg.OnResult != nil {
 			plain.Completion = w.report

@@ -12,12 +12,13 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // Adapter describes franz-go and otelkgo.
 func Adapter() suite.Adapter {
 	return suite.Adapter{
-		Name: "franz-go", ClientID: "kgo",
+		Name: "franz-go", ClientID: "kgo", FakeClock: true,
 		Protocols:   []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
 		Open:        open,
 		RunCallback: runCallback,
@@ -29,9 +30,12 @@ type callback = func(context.Context, *kgo.Client, map[string][]int32)
 
 // Options translates cfg.
 func Options(cfg suite.Config) []kgo.Opt {
-	opts := append(suite.ConnectionOptions(cfg.Brokers, cfg.Security),
-		kgo.ConsumerGroup(cfg.Group), kgo.ConsumeTopics(cfg.Topics...), kgo.SessionTimeout(suite.LongSession))
-	if !cfg.Unhurried {
+	opts := append(suite.ConnectionOptionsFrom(cfg.Host, cfg.Brokers, cfg.Security), kgo.ConsumerGroup(cfg.Group), kgo.ConsumeTopics(cfg.Topics...))
+	switch {
+	case testkit.OnFakeClock():
+	case cfg.Unhurried:
+		opts = append(opts, kgo.SessionTimeout(suite.LongSession))
+	default:
 		opts = append(opts, kgo.SessionTimeout(cfg.SessionTimeout()), kgo.RebalanceTimeout(suite.SessionTimeout),
 			kgo.HeartbeatInterval(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
 	}

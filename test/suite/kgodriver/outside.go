@@ -23,10 +23,10 @@ import (
 // OutsideCases are those of [otelkgo.WatchLag] that any cluster can stage.
 func OutsideCases() []suite.Case {
 	return []suite.Case{
-		{Name: "the only member dies", Run: memberDies},
+		{Name: "the only member dies", Waits: true, Run: memberDies},
 		{Name: "partitions without a commit", Run: withoutCommits},
-		{Name: "a marker at the end", Run: lastMarker},
-		{Name: "an aborted and an open transaction", Run: transactions},
+		{Name: "a marker at the end", Waits: true, Run: lastMarker},
+		{Name: "an aborted and an open transaction", Waits: true, Run: transactions},
 		{Name: "retention passes the group, and a commit passes the end", Run: outOfRange},
 		{Name: "groups of each protocol", Run: eachProtocol},
 		{Name: "an old commit, and a burst", Run: func(s *suite.Scene) { oldCommit(s, true) }},
@@ -102,12 +102,12 @@ func memberDies(s *suite.Scene) {
 	s.Produce(tp, 30)
 	s.Soon(GroupLag(30), suite.Of(semconv.GroupLead, 50).With(group, semconv.Topic(tp.Topic)), Members(0),
 		suite.Of(semconv.GroupInState, 1).With(semconv.State(semconv.StateEmpty)))
-	Exceeds(s, semconv.GroupStalledTime, 0.5)
-	Exceeds(s, semconv.GroupLagTime, 0.5)
+	Exceeds(s, semconv.GroupStalledTime, suite.Intervals(5).Seconds())
+	Exceeds(s, semconv.GroupLagTime, suite.Intervals(5).Seconds())
 }
 
 func withoutCommits(s *suite.Scene) {
-	partitions, neverRead := s.CreateTopic(suite.UniqueName(), nil, 10, 20, 30), s.Log(5)
+	partitions, neverRead := s.CreateTopic(s.NewName(), nil, 10, 20, 30), s.Log(5)
 	s.Commit(s.Group, partitions[1], 5)
 	WatchLag(s)
 	s.Soon(GroupLag(15), GroupLag(15).At(partitions[1]), Unknown(2))
@@ -130,7 +130,7 @@ func lastMarker(s *suite.Scene) {
 
 	s.Produce(tp, 1)
 	s.Soon(GroupLag(1))
-	Exceeds(s, semconv.GroupStalledTime, 0.2)
+	Exceeds(s, semconv.GroupStalledTime, suite.Intervals(2).Seconds())
 }
 
 func transactions(s *suite.Scene) {
@@ -144,11 +144,11 @@ func transactions(s *suite.Scene) {
 	s.Soon(GroupLag(20), suite.Of(semconv.GroupStalledTime))
 	end(kgo.TryCommit)
 	s.Soon(GroupLag(21))
-	Exceeds(s, semconv.GroupStalledTime, 0.2)
+	Exceeds(s, semconv.GroupStalledTime, suite.Intervals(2).Seconds())
 }
 
 func outOfRange(s *suite.Scene) {
-	tp := s.CreateTopic(suite.UniqueName(), map[string]string{"retention.ms": "3600000"}, 1000)[0]
+	tp := s.CreateTopic(s.NewName(), map[string]string{"retention.ms": "3600000"}, 1000)[0]
 	s.Commit(s.Group, tp, 100)
 	s.DeleteRecords(tp, 900)
 	WatchLag(s)
@@ -161,7 +161,7 @@ func outOfRange(s *suite.Scene) {
 }
 
 func eachProtocol(s *suite.Scene) {
-	tp, shared := s.Log(50), s.CreateTopic(suite.UniqueName(), nil, 0, 0)
+	tp, shared := s.Log(50), s.CreateTopic(s.NewName(), nil, 0, 0)
 	Consume(s, tp, 10, kgo.ConsumerGroup(s.Group+"-classic"))
 	Consume(s, tp, 20, kgo.ConsumerGroup(s.Group+"-consumer"), kgo.ServerSideBalancer())
 	s.StableGroup(s.Group+"-connect", "connect")
@@ -208,7 +208,7 @@ func ShareOne(s *suite.Scene, group string, tp fetch.TopicPartition, unread int)
 }
 
 func oldCommit(s *suite.Scene, mayRead bool) {
-	tp := s.CreateTopic(suite.UniqueName(), map[string]string{"retention.ms": "86400000"}, 0)[0]
+	tp := s.CreateTopic(s.NewName(), map[string]string{"retention.ms": "86400000"}, 0)[0]
 	began := time.Now()
 	for age := 12 * time.Hour; age >= 3*time.Hour; age -= 30 * time.Minute {
 		s.ProduceAt(tp, 20, began.Add(-age))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 type producingClient interface {
@@ -27,8 +28,11 @@ type producer struct {
 type tagKey struct{}
 
 func openProducer(cfg suite.ProducerConfig) (_ suite.Producer, err error) {
-	opts := append(suite.ConnectionOptions(cfg.Brokers, nil), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchMaxBytes(suite.MaxRecordBytes), kgo.RetryBackoffFn(func(int) time.Duration { return 10 * time.Millisecond }))
+	opts := append(suite.ConnectionOptionsFrom(cfg.Host, cfg.Brokers, nil),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(suite.MaxRecordBytes))
+	if !testkit.OnFakeClock() {
+		opts = append(opts, kgo.RetryBackoffFn(func(int) time.Duration { return 10 * time.Millisecond }))
+	}
 	if cfg.SmallBuffers {
 		opts = append(opts, kgo.MaxBufferedRecords(10))
 	}
