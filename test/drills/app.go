@@ -68,7 +68,7 @@ func (p *Process) Start(input []fetch.TopicPartition, app App) *Running {
 		app.PollSize = 500
 	}
 	r := &Running{App: app, Process: p, Consumer: testkit.Must(app.Open(cfg))(p.stage.T), done: map[fetch.TopicPartition]int64{}}
-	p.onKill(r.Consumer.Close)
+	p.onExit(r.Consumer.Close)
 	if app.Workers == 0 {
 		p.running.Go(r.loop)
 	} else {
@@ -160,7 +160,7 @@ func (r *Running) spend(cost time.Duration) {
 		r.busyUntil = time.Now()
 	}
 	r.busyUntil = r.busyUntil.Add(Scaled(cost))
-	pause(r.ctx, time.Until(r.busyUntil)*Speed)
+	pause(r.ctx, time.Until(r.busyUntil)*speed())
 }
 
 // finish notes that records are done, and commits if it is time to.
@@ -183,10 +183,13 @@ func (r *Running) commit() {
 	r.committedAt = time.Now()
 }
 
-// hangs is a handler that stops returning when the incident begins.
+// hangs is a handler that does not return between the incident's beginning and its cure.
 func (s *Stage) hangs(ctx context.Context, _ suite.Record) error {
 	if s.broken.Load() {
-		<-ctx.Done()
+		select {
+		case <-ctx.Done():
+		case <-s.cured:
+		}
 	}
 	return nil
 }

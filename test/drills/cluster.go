@@ -19,19 +19,19 @@ func clusterDrills() []Drill {
 			s.Incident(s.Start(s.Busy(), App{}).Kill)
 		}},
 		{Name: "it crashes in a loop before its first export", Page: consumerDown, NeedsWatcher: true, Play: func(s *Stage) {
-			crashLoop(s, 10*time.Second, func() *Process { return s.newProcess("billing", "a") })
+			crashLoop(s, 10*time.Second, func() *Process { return s.unseen("a") })
 		}},
 		{Name: "it crashes in a loop after its first export", Clients: []string{franzGo}, Page: consumerDown, NeedsWatcher: true, Play: func(s *Stage) {
 			crashLoop(s, 80*time.Second, func() *Process { return s.Replica("a") })
 		}},
 		{Name: "a service without the library is stuck", Clients: []string{franzGo}, Page: "KafkaGroupStalled", NeedsWatcher: true, Play: func(s *Stage) {
-			s.newProcess("billing", "a").Start(s.Busy(), App{Handle: s.hangs})
+			s.unseen("a").Start(s.Busy(), App{Handle: s.hangs})
 			s.Incident(nil)
 		}},
 		{Name: "a member that never exports holds its partitions", Clients: []string{franzGo}, Page: "KafkaGroupStalled", NeedsWatcher: true, Play: func(s *Stage) {
 			input := s.Busy()
 			s.Start(input, App{})
-			s.newProcess("billing", "b").Start(input, App{Handle: s.hangs})
+			s.unseen("b").Start(input, App{Handle: s.hangs})
 			s.Incident(nil)
 		}},
 		{Name: "it is stuck on one of two clusters", Page: handlerStuck, Restart: true, Play: func(s *Stage) {
@@ -65,7 +65,7 @@ func clusterDrills() []Drill {
 				input := s.Busy()
 				s.Start(input, App{Configure: func(cfg *suite.Config) { cfg.ReadCommitted = true }})
 				s.Incident(func() {
-					producer := s.NewClient(kgo.TransactionalID(suite.UniqueName()), kgo.TransactionTimeout(10*time.Minute))
+					producer := s.NewClient(kgo.TransactionalID(s.NewName()), kgo.TransactionTimeout(10*time.Minute))
 					_ = producer.BeginTransaction() // Send fails if this has.
 					s.Send(producer, suite.Records(input[0], 1))
 				})
@@ -89,12 +89,12 @@ func clusterDrills() []Drill {
 	}
 }
 
-// crashLoop has each process hang on its first record, and die after a while.
+// crashLoop has each process hang on its first record, and exit after a while.
 func crashLoop(s *Stage, life time.Duration, start func() *Process) {
 	input := s.Busy()
 	app := s.Start(input, App{})
 	s.Break()
-	for app.Kill(); time.Since(s.outcome.Broke) < Scaled(aftermath); app.Kill() {
+	for app.Stop(); s.now() < s.outcome.Broke+aftermath; app.Stop() {
 		s.Wait(40 * time.Second)
 		app = start().Start(input, App{Handle: s.hangs})
 		s.Wait(life)
@@ -104,9 +104,9 @@ func crashLoop(s *Stage, life time.Duration, start func() *Process) {
 // mirror has p read a topic of the same name, in a group of the same name, on a second cluster that stays healthy.
 func (s *Stage) mirror(p *Process, input []fetch.TopicPartition) {
 	const name = "us"
-	other := suite.StartFake(s.T, suite.Setup{})
+	other := s.Neighbour()
 	s.FeedWith(other, nil, other.CreateTopic(input[0].Topic, nil, make([]int, len(input))...)...)
-	s.WatchFromOutside(other, name)
+	s.deployWatcher(other, name)
 	p.Start(input, App{Configure: func(cfg *suite.Config) { cfg.Brokers, cfg.Options = other.Brokers, p.options(name) }})
 }
 

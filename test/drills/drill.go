@@ -1,8 +1,8 @@
 // Package drills stages incidents, and scenes in which nothing is wrong, with
 // real clients. What those export is then judged by deploy/alerts.yaml.
 //
-// A drill runs [Speed] times as fast as life. Every time in this package is one
-// of life, unless it has been through [Scaled].
+// On the fake clock a drill runs at life's speed, with default settings. On the real clock it runs
+// [Speed] times as fast. Every time in this package is one of life, unless it has been through [Scaled].
 package drills
 
 import (
@@ -10,17 +10,23 @@ import (
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
-// Speed makes the minute between two exports last 2 s.
+// Speed makes the minute between two exports last 2 s on the real clock.
 const Speed = 30
 
+func speed() time.Duration { return testkit.ByClock[time.Duration](Speed, 1) }
+
 // Scaled returns how long d takes in a drill.
-func Scaled(d time.Duration) time.Duration { return d / Speed }
+func Scaled(d time.Duration) time.Duration { return d / speed() }
 
 const (
 	// PageWithin is how soon after an incident begins its page must come.
 	PageWithin = 10 * time.Minute
+
+	// ResolveWithin is how soon after the cure a page must end.
+	ResolveWithin = 5 * time.Minute
 
 	// ExportInterval is the default of the OTel SDK.
 	ExportInterval = time.Minute
@@ -37,13 +43,13 @@ type Drill struct {
 	Name string
 	Play func(s *Stage)
 
-	// Page is the one critical alert that must fire, and empty if none may.
+	// Page is the one critical alert that must fire, and empty if none may. It must last until the cure.
 	Page string
 
 	// Warnings must fire too. Where Page is empty, no others may but those of MayWarn.
 	Warnings, MayWarn []string
 
-	// Restart says that the health check must end up failing. Otherwise it must never.
+	// Restart says that the health check must fail: at the end, unless there was a cure. Otherwise it must never.
 	Restart bool
 
 	// AlsoBare has the drill run a second time, with a handler that is not called
@@ -61,6 +67,10 @@ type Drill struct {
 	// NeedsKafka says that kfake lacks what it is about.
 	NeedsKafka bool
 
+	// InPods says that it is judged with the labels of Kubernetes. Such a drill needs the
+	// fake clock, since only its network lets a process die without a goodbye.
+	InPods bool
+
 	// Live says that it also runs through a real Collector and Prometheus.
 	Live bool
 
@@ -69,8 +79,8 @@ type Drill struct {
 
 // All returns the drills that a client can play.
 func All(a suite.Adapter) (possible []Drill) {
-	for _, d := range slices.Concat(processingDrills(), outputDrills(), clusterDrills(), retentionDrills(), healthyDrills()) {
-		if slices.Contains(a.Lacks, d.Needs) || len(d.Clients) > 0 && !slices.Contains(d.Clients, a.Name) {
+	for _, d := range slices.Concat(processingDrills(), outputDrills(), clusterDrills(), retentionDrills(), healthyDrills(), podDrills()) {
+		if slices.Contains(a.Lacks, d.Needs) || d.InPods && !a.FakeClock || len(d.Clients) > 0 && !slices.Contains(d.Clients, a.Name) {
 			continue
 		}
 		possible = append(possible, d)
@@ -84,6 +94,19 @@ func All(a suite.Adapter) (possible []Drill) {
 		}
 	}
 	return possible
+}
+
+// Paths returns those by which a drill is judged for a client, with the usual one first.
+// Judging is slow, so only franz-go, which plays the most drills, goes by all.
+func (d Drill) Paths(a suite.Adapter) []Path {
+	switch {
+	case d.InPods:
+		return []Path{{Services: Kubernetes}}
+	case a.Name == franzGo:
+		return []Path{{Services: Collector}, {Services: Scraped}, {Services: Receiver}, {Services: Collector, NoWatcher: true}}
+	default:
+		return []Path{{Services: Collector}, {Services: Scraped}}
+	}
 }
 
 // The adapters' names.

@@ -75,26 +75,26 @@ func healthyDrills() []Drill {
 			input := s.Busy()
 			for _, app := range []*Running{s.Replica("a").Start(input, App{}), s.Replica("b").Start(input, App{})} {
 				s.Wait(warmUp)
-				app.Kill()
+				app.Stop()
 				s.Wait(30 * time.Second)
-				s.Replica(app.replica).Start(input, App{})
+				s.Replica(app.Instance).Start(input, App{})
 			}
 			s.Wait(8 * time.Minute)
 		}},
 		{Name: "one seek back", Needs: suite.Seek, Play: seekBack},
 		{Name: "a group was abandoned before the watcher started", Clients: []string{franzGo}, Play: func(s *Stage) {
-			input := s.CreateTopic(suite.UniqueName(), retention(20*time.Minute), 1000, 1000)
+			input := s.CreateTopic(s.NewName(), retention(20*time.Minute), 1000, 1000)
 			s.Commit(s.Group, input[0], 100)
 			s.Commit(s.Group, input[1], 1000)
 			s.DeleteRecords(input[0], 500)
-			s.WatchFromOutside(s.Cluster, Cluster)
+			s.WatchFromOutside()
 			s.Feed(input...)
 			s.Wait(aftermath)
 		}},
 		{Name: "a service is scaled to zero on a quiet topic", Play: func(s *Stage) {
 			input := s.Topic(1, nil)
 			s.Transaction(input[0], 5)(kgo.TryCommit)
-			s.Incident(s.Start(input, App{}).Kill)
+			s.Incident(s.Start(input, App{}).Stop)
 		}, MayWarn: []string{"KafkaMetricsGone"}},
 		{Name: "offsets are kept elsewhere", AlsoBare: true, Warnings: []string{notCommitting}, Play: func(s *Stage) {
 			s.Start(s.Busy(), App{NeverCommits: true})
@@ -111,18 +111,18 @@ func healthyDrills() []Drill {
 
 // backlog creates a topic whose records all wait for the group, and starts the watcher.
 func (s *Stage) backlog(partitions, records int) []fetch.TopicPartition {
-	input := s.CreateTopic(suite.UniqueName(), nil, slices.Repeat([]int{records}, partitions)...)
+	input := s.CreateTopic(s.NewName(), nil, slices.Repeat([]int{records}, partitions)...)
 	for _, tp := range input {
 		s.Commit(s.Group, tp, 0)
 	}
-	s.WatchFromOutside(s.Cluster, Cluster)
+	s.WatchFromOutside()
 	return input
 }
 
 // restore reads a changelog of old rows inside the first assigned callback, while input waits. It stops at an incident.
 func restore(s *Stage, lasts time.Duration) {
 	const rows = 200
-	changelog := s.CreateTopic(suite.UniqueName(), map[string]string{"cleanup.policy": "compact"}, 0)[0]
+	changelog := s.CreateTopic(s.NewName(), map[string]string{"cleanup.policy": "compact"}, 0)[0]
 	s.ProduceAt(changelog, rows, time.Now().Add(-24*time.Hour))
 	input, p := s.backlog(3, 10), s.Replica("a")
 	s.Feed(input...)
@@ -130,12 +130,12 @@ func restore(s *Stage, lasts time.Duration) {
 	cfg := p.Config(changelog.Topic)
 	cfg.Options = append(cfg.Options, otelkafka.WithChangelog(true))
 	restorer := testkit.Must(s.withoutGroup(cfg))(s.T)
-	p.onKill(restorer.Close)
+	p.onExit(restorer.Close)
 	readAll := sync.OnceFunc(func() {
 		for read, began := 0, time.Now(); read < rows && p.ctx.Err() == nil; {
 			_ = s.hangs(p.ctx, suite.Record{})
 			read += len(restorer.Poll(p.ctx, 1))
-			pause(p.ctx, lasts*time.Duration(read)/rows-time.Since(began)*Speed)
+			pause(p.ctx, lasts*time.Duration(read)/rows-time.Since(began)*speed())
 		}
 	})
 	p.Start(input, App{Configure: func(cfg *suite.Config) { cfg.OnCallback = func(string, int) { readAll() } }})

@@ -44,9 +44,9 @@ func (p *Process) openOutput(transactional bool) *output {
 	kind := kinds[slices.IndexFunc(kinds, func(k suite.ProducerKind) bool { return !k.Waits })]
 	o := &output{topic: s.Log(0), results: make(chan suite.Result, 100_000)}
 	o.Producer = testkit.Must(kind.Open(suite.ProducerConfig{
-		Brokers: s.Brokers, Options: p.options(Cluster), Transactional: transactional, OnResult: func(r suite.Result) { o.results <- r },
+		Brokers: s.Brokers, Host: p.host, Options: p.options(Cluster), Transactional: transactional, OnResult: func(r suite.Result) { o.results <- r },
 	}))(s.T)
-	p.onKill(func() { o.Close() })
+	p.onExit(func() { o.Close() })
 	return o
 }
 

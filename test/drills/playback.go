@@ -16,14 +16,22 @@ type Path struct {
 	NoWatcher bool
 }
 
+func (p Path) String() string {
+	if p.NoWatcher {
+		return string(p.Services) + " without a watcher"
+	}
+	return string(p.Services)
+}
+
 // Route is the way of one process's metrics.
 type Route string
 
-// All but Scraped export once a minute.
+// The last two export once a minute.
 const (
-	Scraped   Route = "scraped"
-	Collector Route = "collector" // that of deploy/collector.yaml
-	Receiver  Route = "receiver"  // Prometheus's own, for OTLP
+	Scraped    Route = "scraped"
+	Kubernetes Route = "kubernetes" // scraped, with the labels of each pod
+	Collector  Route = "collector"  // that of deploy/collector.yaml
+	Receiver   Route = "receiver"   // Prometheus's own, for OTLP
 )
 
 // In promtool's values, a step is absent or has the mark by which a scrape ends a series.
@@ -46,18 +54,21 @@ func (r *Recording) Play(path Path) (played []Series) {
 	}
 	stored := map[string][]string{}
 	for i, process := range r.runs {
-		watcher := process.job == WatcherJob
+		watcher := process.Job == WatcherJob
 		if watcher && path.NoWatcher {
 			continue
 		}
-		route, instance, exports := Scraped, process.replica, process.scrapes
-		if !watcher && path.Services != Scraped {
-			route, instance, exports = path.Services, fmt.Sprint("id-", i), process.everyMinute()
+		route, target, exports := Scraped, fmt.Sprintf("instance=%q", process.Instance), process.scrapes
+		switch {
+		case path.Services == Kubernetes:
+			target += fmt.Sprintf(",namespace=%q,pod=%q", process.Namespace(), process.Pod)
+		case !watcher && path.Services != Scraped:
+			route, target, exports = path.Services, fmt.Sprintf(`instance="id-%d"`, i), process.everyMinute()
 		}
 		for j, export := range exports {
 			end := min(process.lastsUntil(route, exports[j:]), steps)
 			for s, value := range export.values {
-				name := fmt.Sprintf("%s{%sjob=%q,instance=%q}", s.name, s.labels, process.job, instance)
+				name := fmt.Sprintf("%s{%sjob=%q,%s}", s.name, s.labels, process.Job, target)
 				if stored[name] == nil {
 					stored[name] = slices.Repeat([]string{absent}, steps+1)
 				}

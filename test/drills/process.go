@@ -2,15 +2,10 @@ package drills
 
 import (
 	"context"
-	"encoding/json"
-	"net/http"
-	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"go.opentelemetry.io/otel/attribute"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
@@ -18,40 +13,64 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/status"
+	"github.com/kafkaotel/kafka-otel/test/simnet"
 	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // Backend takes what the processes of a drill export.
 type Backend interface {
-	// Attach begins the exports of a process. A replica's name outlasts a restart, as a scraped address does.
-	Attach(job, replica string, metrics sdkmetric.Producer) (detach func())
+	// Began is the moment from which the backend counts its evaluations.
+	Began() time.Time
+
+	// Attach begins the exports of a process.
+	Attach(target Target, metrics sdkmetric.Producer) (detach func())
+}
+
+// The services' names.
+const (
+	ServiceJob = "billing"
+	WatcherJob = "kafka-otel"
+)
+
+// Target is where a process runs. It outlasts a restart, as a scraped address does.
+type Target struct{ Job, Instance, Pod string }
+
+// Namespace keeps the watcher apart from the services, as a platform's team would.
+func (t Target) Namespace() string {
+	if t.Job == WatcherJob {
+		return "monitoring"
+	}
+	return "shop"
 }
 
 // Process stands for one process: a provider, a status page, and the clients that report to them.
 type Process struct {
-	stage        *Stage
-	job, replica string
-	reader       *sdkmetric.ManualReader
-	provider     *sdkmetric.MeterProvider
-	status       *status.Status
+	Target
+	stage    *Stage
+	host     *simnet.Host // nil on the real clock
+	reader   *sdkmetric.ManualReader
+	provider *sdkmetric.MeterProvider
+	status   *status.Status
 
-	// ctx ends when the process is killed. The goroutines of running must then return.
+	// ctx ends with the process. The goroutines of running must then return.
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
 	exports bool
-	silence func() // ends its exports and probes
+	silence func() // ends its exports and the visits to its status page
 	closers []func()
+	end     sync.Once
 
-	// The goroutine that probes writes these, until silence.
+	// The goroutine that visits the status page writes these, until silence.
 	restarts, criticals []string
 }
 
-func (s *Stage) newProcess(job, replica string) *Process {
+func (s *Stage) newProcess(target Target) *Process {
 	p := &Process{
-		stage: s, job: job, replica: replica, reader: sdkmetric.NewManualReader(), silence: func() {},
-		status: status.New(status.WithStuckAfter(Scaled(overview.DefaultLimit))),
+		Target: target, stage: s, host: s.NewHost(), reader: sdkmetric.NewManualReader(), silence: func() {},
+		status: status.New(testkit.ByClock([]status.Option{status.WithStuckAfter(Scaled(overview.DefaultLimit))}, nil)...),
 	}
 	p.provider = sdkmetric.NewMeterProvider(sdkmetric.WithReader(p.reader), sdkmetric.WithReader(p.status.Reader()))
 	p.ctx, p.cancel = context.WithCancel(s.ctx)
@@ -61,33 +80,39 @@ func (s *Stage) newProcess(job, replica string) *Process {
 
 // Replica starts a process of the service, with no client yet.
 func (s *Stage) Replica(name string) *Process {
-	p := s.newProcess("billing", name)
+	p := s.unseen(name)
 	p.export()
 	return p
 }
 
+// unseen is Replica for a process that exports nothing.
+func (s *Stage) unseen(name string) *Process {
+	return s.newProcess(Target{Job: ServiceJob, Instance: name, Pod: name})
+}
+
 // options are the defaults, at the drill's speed.
 func (p *Process) options(cluster string) []otelkafka.Option {
-	return []otelkafka.Option{
-		otelkafka.WithMeterProvider(p.provider), otelkafka.WithAttributes(attribute.String("cluster", cluster)),
-		otelkafka.WithRefreshInterval(Scaled(5 * time.Second)), otelkafka.WithWindow(Scaled(30 * time.Second)),
+	opts := []otelkafka.Option{otelkafka.WithMeterProvider(p.provider), otelkafka.WithAttributes(attribute.String("cluster", cluster))}
+	if testkit.OnFakeClock() {
+		return opts
 	}
+	return append(opts, otelkafka.WithRefreshInterval(Scaled(5*time.Second)), otelkafka.WithWindow(Scaled(30*time.Second)))
 }
 
 func (p *Process) export() {
-	detach := p.stage.backend.Attach(p.job, p.replica, p)
-	probing, stop := context.WithCancel(p.ctx)
-	var prober sync.WaitGroup
-	prober.Go(func() {
-		for ; probing.Err() == nil; pause(probing, 30*time.Second) {
-			p.probe()
+	detach := p.stage.backend.Attach(p.Target, p)
+	visiting, stop := context.WithCancel(p.ctx)
+	var visitor sync.WaitGroup
+	visitor.Go(func() {
+		for ; visiting.Err() == nil; pause(visiting, 15*time.Second) {
+			p.visit()
 		}
 	})
 	p.exports = true
 	p.silence = sync.OnceFunc(func() {
 		detach()
 		stop()
-		prober.Wait()
+		visitor.Wait()
 	})
 }
 
@@ -99,7 +124,7 @@ func (p *Process) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, error
 		for _, m := range scope.Metrics {
 			if gauge, ok := m.Data.(metricdata.Gauge[float64]); ok && (m.Unit == "s" || m.Unit == "ms") {
 				for i := range gauge.DataPoints {
-					gauge.DataPoints[i].Value *= Speed
+					gauge.DataPoints[i].Value *= float64(speed())
 				}
 			}
 		}
@@ -107,70 +132,37 @@ func (p *Process) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, error
 	return collected.ScopeMetrics, err
 }
 
-func (p *Process) onKill(f func()) { p.closers = append(p.closers, f) }
+func (p *Process) onExit(f func()) { p.closers = append(p.closers, f) }
 
-// Kill ends the process with no last export.
-func (p *Process) Kill() {
+// Stop has the process close its clients, and so leave its group. It makes no last export.
+func (p *Process) Stop() {
 	p.silence()
 	p.cancel()
+	p.end.Do(p.unwind)
+}
+
+// Kill ends the process as SIGKILL does: its group learns of that only when the session runs out.
+// On the real network that cannot be staged, and Kill is Stop.
+func (p *Process) Kill() {
+	if p.host == nil {
+		p.Stop()
+		return
+	}
+	p.Crash()
+	p.silence()
+	p.end.Do(func() { p.stage.running.Go(p.unwind) }) // Nothing of that reaches the cluster, and it can take minutes.
+}
+
+// Crash is for a goroutine of the process, as a panic that nothing recovers. The pod notices, and starts another.
+func (p *Process) Crash() {
+	p.host.Kill()
+	p.cancel()
+}
+
+func (p *Process) unwind() {
 	p.running.Wait()
 	for _, closeOne := range slices.Backward(p.closers) {
 		closeOne()
-	}
-	p.closers = nil
-}
-
-func (p *Process) get(path string) *httptest.ResponseRecorder {
-	response := httptest.NewRecorder()
-	p.status.ServeHTTP(response, httptest.NewRequestWithContext(p.stage.ctx, http.MethodGet, path, nil))
-	return response
-}
-
-func (p *Process) problems() []overview.Problem {
-	var page struct{ Problems []overview.Problem }
-	assert.NoError(p.stage.T, json.Unmarshal(p.get("/status.json").Body.Bytes(), &page))
-	return page.Problems
-}
-
-func (p *Process) probe() {
-	for _, problem := range p.problems() {
-		if problem.Restart {
-			p.restarts = append(p.restarts, problem.Text)
-		}
-		if problem.Critical {
-			p.criticals = append(p.criticals, problem.Text)
-		}
-	}
-}
-
-// checkStatus holds the status pages to what the alerts must do.
-func (s *Stage) checkStatus() {
-	var failing, restarts, criticals []string
-	for _, p := range s.processes {
-		if !p.exports {
-			continue
-		}
-		p.silence()
-		if health := p.get("/healthz"); p.ctx.Err() == nil && health.Code != http.StatusOK {
-			failing = append(failing, health.Body.String())
-		}
-		p.probe()
-		restarts = append(restarts, p.restarts...)
-		// A watcher cannot see that a group's consumers are busy. Its page says only what it does see.
-		if p.job != WatcherJob || s.drill.NeedsWatcher {
-			criticals = append(criticals, p.criticals...)
-		}
-	}
-	if s.drill.Restart {
-		assert.Len(s.T, failing, 1, "one health check fails")
-	} else {
-		assert.Empty(s.T, restarts, "no health check ever fails")
-	}
-	if s.drill.Page == "" {
-		assert.Empty(s.T, criticals, "the page shows nothing as critical")
-	} else {
-		assert.NotEmpty(s.T, criticals, "the page shows the incident")
-		s.T.Log("the page says:", strings.Join(criticals[max(len(criticals)-2, 0):], "; "))
 	}
 }
 
@@ -178,7 +170,7 @@ func (s *Stage) checkStatus() {
 func (p *Process) Config(topics ...string) suite.Config {
 	s := p.stage
 	return suite.Config{
-		Brokers: s.Brokers, Group: s.Group, Topics: topics, Protocol: suite.Eager, Options: p.options(Cluster),
+		Brokers: s.Brokers, Host: p.host, Group: s.Group, Topics: topics, Protocol: suite.Eager, Options: p.options(Cluster),
 		OnlyCommitAt: true, MaxPollInterval: Scaled(5 * time.Minute),
 	}
 }

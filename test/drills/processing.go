@@ -147,18 +147,20 @@ func retried(s *Stage) {
 	s.Incident(nil)
 }
 
-func (s *Stage) refuseCommits() {
-	s.Repair(s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Count: -1, Err: kerr.OffsetMetadataTooLarge}).Remove)
+func (s *Stage) refuseCommits() (allow func()) {
+	allow = s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Count: -1, Err: kerr.OffsetMetadataTooLarge}).Remove
+	s.Repair(allow)
+	return allow
 }
 
 func refusedLater(s *Stage) {
 	s.Start(s.Busy(), App{})
-	s.Incident(s.refuseCommits)
+	s.Incident(func() { s.refuseCommits() })
 }
 
 // withoutGroup opens a franz-go consumer that reads every partition.
 func (s *Stage) withoutGroup(cfg suite.Config) (suite.Consumer, error) {
-	client, err := otelkgo.NewClient(append(suite.ConnectionOptions(cfg.Brokers, nil),
+	client, err := otelkgo.NewClient(append(suite.ConnectionOptionsFrom(cfg.Host, cfg.Brokers, nil),
 		kgo.ClientID(s.Group), kgo.ConsumeTopics(cfg.Topics...), kgo.FetchMaxWait(Scaled(5*time.Second))), cfg.Options...)
 	return kgodriver.Drive(client), err
 }

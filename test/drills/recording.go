@@ -24,9 +24,9 @@ type Recording struct {
 
 // run is the scrapes of one process. Its goroutine adds to it until it is detached.
 type run struct {
-	job, replica string
-	scrapes      []scrape
-	ended        int
+	Target
+	scrapes []scrape
+	ended   int
 }
 
 type scrape struct {
@@ -39,19 +39,17 @@ type series struct{ name, labels string }
 // NewRecording begins one.
 func NewRecording(t *testing.T) *Recording { return &Recording{t: t, began: time.Now()} }
 
-// Since returns the time of life from the recording's start until a real moment, in whole scrape intervals.
-func (r *Recording) Since(at time.Time) time.Duration {
-	return (at.Sub(r.began) * Speed).Truncate(ScrapeInterval)
-}
+// Began implements [Backend].
+func (r *Recording) Began() time.Time { return r.began }
 
-func (r *Recording) step() int { return int(r.Since(time.Now()) / ScrapeInterval) }
+func (r *Recording) step() int { return int(time.Since(r.began) / Scaled(ScrapeInterval)) }
 
 // Attach implements [Backend].
-func (r *Recording) Attach(job, replica string, metrics sdkmetric.Producer) (detach func()) {
+func (r *Recording) Attach(target Target, metrics sdkmetric.Producer) (detach func()) {
 	registry := prometheus.NewRegistry()
 	exporter := testkit.Must(otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithProducer(metrics)))(r.t)
 	sdkmetric.NewMeterProvider(sdkmetric.WithReader(exporter))
-	process, stop := &run{job: job, replica: replica}, make(chan struct{})
+	process, stop := &run{Target: target}, make(chan struct{})
 	r.runs = append(r.runs, process)
 	var scraping sync.WaitGroup
 	scraping.Go(func() {

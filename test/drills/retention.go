@@ -33,7 +33,7 @@ func retentionDrills() []Drill {
 			tp := s.Log(1000)
 			s.Commit(s.Group, tp, 100)
 			s.DeleteRecords(tp, 900)
-			s.WatchFromOutside(s.Cluster, Cluster)
+			s.WatchFromOutside()
 			s.Start([]fetch.TopicPartition{tp}, App{})
 			s.Wait(PageWithin)
 		}},
@@ -48,7 +48,7 @@ func retention(d time.Duration) map[string]string {
 func (s *Stage) slowlyUntilLoss(tp fetch.TopicPartition) {
 	s.Start([]fetch.TopicPartition{tp}, App{Cost: 2 * feedInterval, PollSize: 1})
 	for s.Wait(warmUp); ; s.Wait(feedInterval) {
-		require.Less(s.T, time.Since(s.outcome.Broke), Scaled(30*time.Minute), "nothing is lost")
+		require.Less(s.T, s.now(), s.outcome.Broke+30*time.Minute, "nothing is lost")
 		s.Fake.ApplyRetention()
 		start, _ := testkit.Must(s.Admin.ListStartOffsets(s.Context(), tp.Topic))(s.T).Lookup(tp.Topic, tp.Partition)
 		if start.Offset > s.Committed(s.Group, tp) {
@@ -59,13 +59,13 @@ func (s *Stage) slowlyUntilLoss(tp fetch.TopicPartition) {
 
 // restartAfterTheLastMarkerWasDeleted leaves each commit one offset below the log's start.
 func restartAfterTheLastMarkerWasDeleted(s *Stage) {
-	input := s.CreateTopic(suite.UniqueName(), nil, 0, 0, 0)
+	input := s.CreateTopic(s.NewName(), nil, 0, 0, 0)
 	for _, tp := range input {
 		s.Transaction(tp, 5)(kgo.TryCommit)
 		s.Commit(s.Group, tp, 5)
 		s.DeleteRecords(tp, 6)
 	}
-	s.WatchFromOutside(s.Cluster, Cluster)
+	s.WatchFromOutside()
 	s.Start(input, App{Configure: func(cfg *suite.Config) { cfg.ReadCommitted = true }})
 	s.Wait(aftermath)
 }

@@ -35,23 +35,22 @@ type Stage struct {
 	ctx     context.Context
 	running sync.WaitGroup
 
+	// Watcher is the pod that watches the drill's group from outside.
+	Watcher *Pod
+
 	broken    atomic.Bool
+	cured     chan struct{}
 	outcome   Outcome
 	repairs   []func()
 	processes []*Process
-}
-
-// Outcome is when things happened, by the real clock.
-type Outcome struct {
-	// Broke is when the incident began. An alert must come between then and Deadline.
-	Broke, Deadline, End time.Time
+	pods      []*Pod
 }
 
 // Run plays a drill on a cluster, and checks the health checks and status pages of its processes.
 func Run(t *testing.T, d Drill, a suite.Adapter, cluster *suite.Cluster, backend Backend) Outcome {
 	ctx, cancel := context.WithCancel(t.Context())
-	s := &Stage{Scene: suite.NewScene(t, a, cluster), drill: d, backend: backend, ctx: ctx}
-	s.outcome.Broke = time.Now()
+	s := &Stage{Scene: suite.NewScene(t, a, cluster), drill: d, backend: backend, ctx: ctx, cured: make(chan struct{})}
+	s.outcome.Broke = s.now()
 	s.Faulty()
 	defer func() {
 		for _, p := range s.processes {
@@ -62,20 +61,33 @@ func Run(t *testing.T, d Drill, a suite.Adapter, cluster *suite.Cluster, backend
 		}
 		cancel()
 		for _, p := range slices.Backward(s.processes) {
-			p.Kill()
+			p.Stop()
 		}
 		s.running.Wait()
 	}()
 	d.Play(s)
-	if s.outcome.End = time.Now(); s.outcome.Deadline.IsZero() {
+	if s.outcome.End = s.now(); s.outcome.Deadline == 0 {
 		s.outcome.Deadline = s.outcome.End
 	}
 	s.checkStatus()
 	return s.outcome
 }
 
-// Wait lets time pass. The alerts go by the clock, so there is no condition to wait for in its place.
-func (s *Stage) Wait(d time.Duration) { pause(s.ctx, d) }
+// now returns the time of the backend's last evaluation.
+func (s *Stage) now() time.Duration {
+	return (time.Since(s.backend.Began()) * speed()).Truncate(ScrapeInterval)
+}
+
+// Wait lets time pass, and the kubelet look after the pods.
+// The alerts go by the clock, so there is no condition to wait for in its place.
+func (s *Stage) Wait(d time.Duration) {
+	for until := time.Now().Add(Scaled(d)); time.Now().Before(until); {
+		time.Sleep(min(time.Until(until), Scaled(kubeletPeriod)))
+		for _, pod := range s.pods {
+			pod.tend()
+		}
+	}
+}
 
 func pause(ctx context.Context, d time.Duration) {
 	select {
@@ -87,8 +99,8 @@ func pause(ctx context.Context, d time.Duration) {
 // Break begins the incident after the warm-up. Handlers see it through s.broken.
 func (s *Stage) Break() {
 	s.Wait(warmUp)
-	s.outcome.Broke = time.Now()
-	s.outcome.Deadline = s.outcome.Broke.Add(Scaled(PageWithin))
+	s.outcome.Broke = s.now()
+	s.outcome.Deadline = s.outcome.Broke + PageWithin
 	s.broken.Store(true)
 }
 
@@ -99,6 +111,17 @@ func (s *Stage) Incident(damage func()) {
 		damage()
 	}
 	s.Wait(aftermath)
+}
+
+// Cure ends the incident, with remedy if that is not nil, and waits past the time in which the page must end.
+func (s *Stage) Cure(remedy func()) {
+	s.outcome.Cured = s.now()
+	s.broken.Store(false)
+	close(s.cured)
+	if remedy != nil {
+		remedy()
+	}
+	s.Wait(ResolveWithin + 2*time.Minute)
 }
 
 // Repair has f undo a fault once the drill is over, so that the clients can close.
@@ -139,8 +162,8 @@ func (s *Stage) FeedWith(cluster *suite.Cluster, change func(r *kgo.Record), par
 
 // Topic creates an empty topic, and starts the watcher.
 func (s *Stage) Topic(partitions int, configs map[string]string) []fetch.TopicPartition {
-	input := s.CreateTopic(suite.UniqueName(), configs, make([]int, partitions)...)
-	s.WatchFromOutside(s.Cluster, Cluster)
+	input := s.CreateTopic(s.NewName(), configs, make([]int, partitions)...)
+	s.WatchFromOutside()
 	return input
 }
 
@@ -151,13 +174,14 @@ func (s *Stage) Busy() []fetch.TopicPartition {
 	return input
 }
 
-// WatcherJob is the service's name of a watcher.
-const WatcherJob = "kafka-otel"
+// WatchFromOutside starts a watcher of the drill's group on the stage's cluster.
+func (s *Stage) WatchFromOutside() { s.Watcher = s.deployWatcher(s.Cluster, Cluster) }
 
-// WatchFromOutside starts a watcher of the drill's group.
-func (s *Stage) WatchFromOutside(cluster *suite.Cluster, name string) {
-	p := s.newProcess(WatcherJob, name)
-	p.export()
-	watcher := testkit.Must(otelkgo.WatchLag(cluster.NewClient(kgo.ClientID(s.Group)), append(p.options(name), grouplag.IncludeGroups(s.Group))...))(s.T)
-	p.onKill(func() { _ = watcher.Close() }) // It is always nil.
+func (s *Stage) deployWatcher(cluster *suite.Cluster, name string) *Pod {
+	return s.Deploy(PodSpec{Job: WatcherJob, Run: func(p *Process) {
+		client := testkit.Must(kgo.NewClient(append(suite.ConnectionOptionsFrom(p.host, cluster.Brokers, nil), kgo.ClientID(s.Group))...))(s.T)
+		p.onExit(client.Close)
+		watcher := testkit.Must(otelkgo.WatchLag(client, append(p.options(name), grouplag.IncludeGroups(s.Group))...))(s.T)
+		p.onExit(func() { _ = watcher.Close() }) // It is always nil.
+	}})
 }

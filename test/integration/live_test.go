@@ -4,6 +4,7 @@ package integration
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -39,14 +40,18 @@ type exporting struct {
 
 	// namespace keeps drills apart. Prometheus has it in each job, before a slash.
 	namespace string
+
+	began time.Time
 }
 
-func (e exporting) Attach(job, replica string, metrics sdkmetric.Producer) (detach func()) {
+func (e exporting) Began() time.Time { return e.began }
+
+func (e exporting) Attach(target drills.Target, metrics sdkmetric.Producer) (detach func()) {
 	exporter := testkit.Must(otlpmetricgrpc.New(e.t.Context(), otlpmetricgrpc.WithEndpoint(e.address), otlpmetricgrpc.WithInsecure()))(e.t)
 	source := &mortal{Producer: metrics}
 	provider := sdkmetric.NewMeterProvider(
 		sdkmetric.WithResource(resource.NewSchemaless(
-			attribute.String("service.namespace", e.namespace), attribute.String("service.name", job), attribute.String("service.instance.id", replica),
+			attribute.String("service.namespace", e.namespace), attribute.String("service.name", target.Job), attribute.String("service.instance.id", target.Instance),
 		)),
 		sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter, sdkmetric.WithInterval(exportInterval), sdkmetric.WithProducer(source))),
 	)
@@ -54,6 +59,31 @@ func (e exporting) Attach(job, replica string, metrics sdkmetric.Producer) (deta
 		source.killed.Store(true)
 		assert.NoError(e.t, provider.Shutdown(context.Background()))
 	}
+}
+
+// history asks Prometheus for the drill's alerts at each of its steps up to end.
+func (e exporting) history(servers stack, end time.Duration) (h drills.History) {
+	step := drills.Scaled(drills.ScrapeInterval)
+	began := e.began.Truncate(time.Millisecond) // as Prometheus does
+	data, err := get[struct {
+		Result []struct {
+			Metric map[string]string
+			Values [][2]json.Number // a time and a value
+		}
+	}](servers, "query_range", url.Values{
+		"query": {fmt.Sprintf(`ALERTS{alertstate="firing", job=~"%s/.*"}`, e.namespace)},
+		"start": {began.Format(time.RFC3339Nano)}, "end": {began.Add(drills.Scaled(end)).Format(time.RFC3339Nano)}, "step": {step.String()},
+	})
+	require.NoError(e.t, err)
+	for _, series := range data.Result {
+		alert := drills.Alert{Labels: series.Metric}
+		for _, sample := range series.Values {
+			at := time.UnixMilli(int64(1000 * testkit.Must(sample[0].Float64())(e.t)))
+			alert.Steps = append(alert.Steps, int(at.Sub(began).Round(step)/step))
+		}
+		h = append(h, alert)
+	}
+	return h
 }
 
 // mortal gives nothing to the last export, which a killed process does not make.
@@ -80,18 +110,10 @@ func TestLiveDrills(t *testing.T) {
 		}
 		playing.Go(func() {
 			t.Run(drill.Name, func(t *testing.T) {
-				backend := exporting{t, servers.otlp, strconv.Itoa(i)}
+				backend := exporting{t, servers.otlp, strconv.Itoa(i), time.Now()}
 				outcome := drills.Run(t, drill, adapter, clusterFor(t, drill), backend)
-				for _, e := range expectations(drill, outcome) {
-					e.matchers += fmt.Sprintf(`, job=~"%s/.*"`, backend.namespace)
-					var fired []string
-					for _, series := range servers.queryAt(t, e.query(), e.by) {
-						fired = append(fired, series.Labels["alertname"])
-						assert.Equal(t, drills.Cluster, series.Labels["cluster"])
-						assert.EqualValues(t, "1", series.Value[1], "pages of one name")
-					}
-					assert.ElementsMatch(t, e.alerts, fired, e.query())
-				}
+				history := backend.history(servers, outcome.End)
+				assert.Empty(t, drill.Judge(outcome, history), "%+v\n%v", outcome, history)
 			})
 		})
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 // fortyRefreshes has room for a first try, and for the second a second later.
-const fortyRefreshes = 40 * suite.Refresh
+var fortyRefreshes = suite.Intervals(40)
 
 // guardedKafka has an authorizer, and a listener with TLS and SASL. The plain listener is the administrator's.
 type guardedKafka struct {

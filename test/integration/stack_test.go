@@ -117,19 +117,14 @@ func get[T any](s stack, path string, params url.Values) (data T, _ error) {
 
 // found is one series of a query's result.
 type found struct {
-	Labels map[string]string `json:"metric"`
-	Value  [2]json.Number    // after its time
-}
-
-func (s stack) queryAt(t require.TestingT, expression string, at time.Time) []found {
-	data, err := get[struct{ Result []found }](s, "query", url.Values{"query": {expression}, "time": {at.Format(time.RFC3339Nano)}})
-	require.NoError(t, err, expression)
-	return data.Result
+	Value [2]json.Number // after its time
 }
 
 // query returns the values of an instant query.
 func (s stack) query(t require.TestingT, expression string) (values []string) {
-	for _, series := range s.queryAt(t, expression, time.Now()) {
+	data, err := get[struct{ Result []found }](s, "query", url.Values{"query": {expression}})
+	require.NoError(t, err, expression)
+	for _, series := range data.Result {
 		values = append(values, series.Value[1].String())
 	}
 	return values
