@@ -82,7 +82,9 @@ func TestATransactionEndsOnlyAfterItsResultsAreTaken(t *testing.T) {
 				assert.Never(t, func() bool { return len(ended) > 0 }, 500*time.Millisecond, 10*time.Millisecond)
 				select {
 				case <-p.Successes():
-				case <-p.Errors():
+					assert.Len(t, c.value, 1)
+				case err := <-p.Errors():
+					assert.Len(t, c.value, 1000, "only the large message may fail: %v", err)
 				}
 				require.NoError(t, <-ended)
 				require.NoError(t, p.Close())

@@ -20,7 +20,9 @@ func (p *Process) get(path string) *httptest.ResponseRecorder {
 // visit notes the problems that the status page shows.
 func (p *Process) visit() {
 	var page struct{ Problems []overview.Problem }
-	assert.NoError(p.stage.T, json.Unmarshal(p.get("/status.json").Body.Bytes(), &page))
+	if err := json.Unmarshal(p.get("/status.json").Body.Bytes(), &page); err != nil {
+		p.stage.T.Errorf("status.json: %v", err) // Only the test's own goroutine may end the test.
+	}
 	for _, problem := range page.Problems {
 		if problem.Restart {
 			p.restarts = append(p.restarts, problem.Text)
