@@ -133,9 +133,12 @@ func Connect(t testing.TB, brokers []string) *Cluster {
 	return c
 }
 
+// stageClientID tells the client that sets a scene from those under test.
+const stageClientID = "stage"
+
 func (c *Cluster) connect(brokers []string) {
 	c.Brokers = brokers
-	c.Client = c.NewClient()
+	c.Client = c.NewClient(kgo.ClientID(stageClientID))
 	c.Admin = kadm.NewClient(c.Client)
 }
 

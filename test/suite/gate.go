@@ -57,11 +57,17 @@ func (g *Gate) Used() int {
 	return g.used
 }
 
-// Open returns how many connections the broker has.
-func (g *Gate) Open() int {
+// Open returns how many connections the broker has. On a cluster without TLS, those of [Cluster.Client] are left out,
+// because a leak could hide behind the ones that it closes when idle.
+func (g *Gate) Open() (count int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return len(g.open)
+	for conn := range g.open {
+		if conn.clientID != stageClientID {
+			count++
+		}
+	}
+	return count
 }
 
 // PeekedBytes returns the size of all responses to peeks. It needs a cluster without TLS.
@@ -132,9 +138,10 @@ type gatedConn struct {
 	readyAt time.Time
 
 	// The gate's lock guards these.
-	request []byte // as much of the next one as has come
-	peeking bool   // the last request was a peek
-	used    bool
+	request  []byte // as much of the next one as has come
+	clientID string // in the last request
+	peeking  bool   // the last request was a peek
+	used     bool
 }
 
 // longestPeekWait tells a peek from the application's Fetch, which waits for data.
@@ -153,22 +160,25 @@ func (c *gatedConn) noteRequests(p []byte) {
 		}
 		c.gate.traffic.Requests++
 		c.gate.traffic.Bytes += size
-		c.peeking, c.request = isPeek(c.request[4:size]), c.request[size:]
+		c.clientID, c.peeking = readRequest(c.request[4:size])
+		c.request = c.request[size:]
 	}
 }
 
-func isPeek(request []byte) bool {
+func readRequest(request []byte) (clientID string, isPeek bool) {
 	header := kbin.Reader{Src: request}
 	key, fetch := header.Int16(), kmsg.FetchRequest{Version: header.Int16()}
-	header.Int32()          // the correlation id
-	header.NullableString() // the client id
+	header.Int32() // the correlation id
+	if id := header.NullableString(); id != nil {
+		clientID = *id
+	}
 	if key != fetch.Key() {
-		return false
+		return clientID, false
 	}
 	if fetch.IsFlexible() {
 		kmsg.SkipTags(&header)
 	}
-	return fetch.ReadFrom(header.Src) == nil && fetch.MaxWaitMillis <= longestPeekWait
+	return clientID, fetch.ReadFrom(header.Src) == nil && fetch.MaxWaitMillis <= longestPeekWait
 }
 
 func (c *gatedConn) Write(p []byte) (int, error) {
