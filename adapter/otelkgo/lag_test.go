@@ -40,13 +40,14 @@ func TestLagFromOutside(t *testing.T) {
 func TestWatchLagWithDefaults(t *testing.T) {
 	s := outsideScene(t, suite.Setup{Secure: true})
 	s.Commit("app", s.Log(10), 4)
-	watcher := testkit.Must(otelkgo.WatchLag(s.Client, s.Reader.Option()))(t)
+	client := s.NewClient()
+	watcher := testkit.Must(otelkgo.WatchLag(client, s.Reader.Option()))(t)
 	require.NoError(t, watcher.Wait(s.Context()))
 	s.Now(kgodriver.GroupLag(6).With(semconv.ClientID("kgo"), semconv.GroupID("app")))
 
 	require.NoError(t, watcher.Close())
 	assert.Empty(t, s.Reader.Collect())
-	require.NoError(t, s.Client.Ping(s.Context()), "the client stays open")
+	require.NoError(t, client.Ping(s.Context()), "the client stays open")
 	_, err := otelkgo.WatchLag(nil)
 	assert.EqualError(t, err, "otelkgo: the client is nil")
 }
