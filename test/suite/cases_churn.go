@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
@@ -85,16 +86,15 @@ func churn(s *Scene, protocol Protocol, random *rand.Rand) {
 			}
 		}
 	}
-	// kfake never expires a member that vanished during its first join. Only a later rebalance removes it.
-	// It also restarts its rebalance timer at each join, so on an overloaded machine this wait can run out in PreparingRebalance.
-	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
-		if group := s.Fake.GroupInfo(s.Group); group != nil {
-			assert.Contains(t, []string{"Stable", "Empty"}, group.State)
-		}
-	})
-	join()
 	s.connect(s.Brokers) // The first client has dead connections, and knows a topic that is gone.
-	s.awaitStable(protocol, all)
+	// One more rebalance, after those under way, removes the members that vanished in them.
+	s.awaitGroup(protocol, func(group *kfake.GroupInfo) bool {
+		return group == nil || group.State == "Stable" || group.State == "Empty"
+	}, func(*assert.CollectT) {})
+	join()
+	s.awaitGroup(protocol, func(group *kfake.GroupInfo) bool {
+		return group != nil && group.State == "Stable" && len(group.Members) == len(s.Attending)
+	}, func(t *assert.CollectT) { s.checkLengths(t, all) })
 	s.commitToTheEnd(kept)
 	for i, tp := range all {
 		s.Produce(tp, i)
@@ -162,40 +162,40 @@ func (s *Scene) truth(tp fetch.TopicPartition) (committed, end int64) {
 	return s.Fake.GroupInfo(s.Group).Commits[tp.Topic][tp.Partition].Offset, s.Fake.PartitionInfo(tp.Topic, tp.Partition).HighWatermark
 }
 
-// awaitStable waits for the last rebalance. kfake never expires a member that
-// vanished between its join and its sync, so all are then made to join anew.
-func (s *Scene) awaitStable(protocol Protocol, partitions []fetch.TopicPartition) {
-	for evictions := 0; s.awaitStableOrVanished(partitions); evictions++ {
-		require.Less(s.T, evictions, 3, "the group keeps a member that has left")
+// awaitGroup waits until the group has settled and check passes.
+//
+// Unlike Kafka, kfake can keep a group from settling for good. It never expires a member that vanished before its
+// first sync. It also restarts the rebalance timer at each join, so that members time out in turn and come back
+// under new ids. A group that stays unsettled for two sessions is therefore emptied, and its members join anew.
+func (s *Scene) awaitGroup(protocol Protocol, settled func(*kfake.GroupInfo) bool, check func(t *assert.CollectT)) {
+	for evictions := 0; ; evictions++ {
+		stuck, settledAt := false, time.Now()
+		s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+			if group := s.Fake.GroupInfo(s.Group); settled(group) {
+				settledAt = time.Now()
+				check(t)
+			} else if stuck = time.Since(settledAt) > 2*longestSession(); !stuck {
+				assert.Fail(t, "the group has not settled", "%+v", group)
+			}
+		})
+		if !stuck {
+			return
+		}
+		require.Less(s.T, evictions, 3, "the group does not settle")
 		s.Evict(s.Group, protocol)
 	}
 }
 
-// awaitStableOrVanished gives up on a group that has had a member too many for longer than a session.
-// The broker cannot tell the positions yet, but wherever they are, lag and lead add up to the log.
-func (s *Scene) awaitStableOrVanished(partitions []fetch.TopicPartition) (vanished bool) {
-	rightAt := time.Now() // when the group last had no member too many
-	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
-		group := s.Fake.GroupInfo(s.Group)
-		require.NotNil(t, group)
-		if len(group.Members) <= len(s.Attending) {
-			rightAt = time.Now()
-		}
-		require.Equal(t, "Stable", group.State)
-		if vanished = time.Since(rightAt) > longestSession()+Intervals(10); vanished {
-			return
-		}
-		require.Len(t, group.Members, len(s.Attending))
-		points := s.Reader.Collect()
-		s.checkOwnership(t, points, len(partitions))
-		for _, tp := range partitions {
-			at := points.With(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
-			length := Value(t, at.Find(semconv.RecordsLag)) + Value(t, at.Find(semconv.RecordsLead))
-			_, end := s.truth(tp)
-			assert.EqualValues(t, end, length, tp)
-		}
-	})
-	return vanished
+// checkLengths is for when the broker cannot tell the positions yet. Wherever they are, lag and lead add up to the log.
+func (s *Scene) checkLengths(t *assert.CollectT, partitions []fetch.TopicPartition) {
+	points := s.Reader.Collect()
+	s.checkOwnership(t, points, len(partitions))
+	for _, tp := range partitions {
+		at := points.With(semconv.Topic(tp.Topic), semconv.Partition(tp.Partition))
+		length := Value(t, at.Find(semconv.RecordsLag)) + Value(t, at.Find(semconv.RecordsLead))
+		_, end := s.truth(tp)
+		assert.EqualValues(t, end, length, tp)
+	}
 }
 
 // commitToTheEnd leaves every position at its committed offset, which the broker can tell.
