@@ -30,6 +30,7 @@ func lagCases() []Case {
 		{Name: "retention passes the consumer", Real: true, Run: func(s *Scene) {
 			tp := s.Log(100)
 			s.Consume(tp, 30)
+			s.Soon(Lead(30))
 			s.DeleteRecords(tp, 50)
 			s.Soon(Lag(70), Lead(-20), Of(semconv.RecordsLeadMin, -20, -20))
 		}},

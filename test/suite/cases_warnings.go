@@ -61,6 +61,7 @@ func warningCases() []Case {
 		{Name: "prefetched records do not expire", Run: func(s *Scene) {
 			tp := s.Log(50)
 			c := s.Consume(tp, 10)
+			s.Soon(Lead(10))
 			s.DeleteRecords(tp, 30)
 			s.Soon(Lead(-20))
 			s.Take(c, 40)
