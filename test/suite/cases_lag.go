@@ -24,6 +24,7 @@ func lagCases() []Case {
 		{Name: "a paused partition", Real: true, Needs: Pause, Run: func(s *Scene) {
 			tp := s.Log(100)
 			s.Consume(tp, 100).Pause(tp)
+			s.Soon(Lag(0))
 			s.Produce(tp, 500)
 			s.Soon(Lag(500), Lead(100))
 		}},
@@ -81,6 +82,7 @@ func lagCases() []Case {
 func pollsStop(s *Scene) {
 	tp := s.Log(20)
 	s.Consume(tp, 10)
+	s.Soon(Lag(10))
 	s.Produce(tp, 5000)
 	s.Soon(Lag(5010), Lead(10), Of(semconv.RecordsLagMax, 5010, 5010))
 }
