@@ -55,11 +55,22 @@ func (s *State) lagTime(now time.Duration, wall Timestamp) Optional[time.Duratio
 	if !watched {
 		return optional(age, earlier > 0)
 	}
+	if earlier > 0 && s.waitedBehindBackdated(arrived, now, wall) {
+		return optional(max(age-arrived.quiet, now-arrived.by), true)
+	}
 	// The earlier record stands for the next only if it fits the look-ups. After a quiet spell it does not.
 	if age < now-arrived.by || age > now-arrived.after {
 		age = now - arrived.by
 	}
 	return optional(age, true)
+}
+
+// waitedBehindBackdated reports whether a record was in the log when a peek showed an earlier one whose timestamp
+// is from well before it arrived. If this one went by its arrival, a slow client's lag time would fall and rise with each peek.
+func (s *State) waitedBehindBackdated(arrived arrival, now time.Duration, wall Timestamp) bool {
+	first := &s.log.first
+	return first.arrivedAfter.OK && first.timestamp > 0 && arrived.after <= first.readAt &&
+		wall.since(first.timestamp) > now-first.arrivedAfter.Value+s.settings.Refresh
 }
 
 // unreadAge is the age by which retention judges the oldest unread record. That

@@ -59,6 +59,34 @@ func TestAgeOfUnreadRecords(t *testing.T) {
 			s.timeLeft(time.Hour - c.stamped)
 		}
 	})
+	situation(t, "a peek has shown an old timestamp, so the records that wait behind it go by theirs", func(s *scene) {
+		log := watching(s)
+		s.stamp = s.ago(time.Minute)
+		s.peek(s.aRecord(time.Minute))
+		s.pollIn(0, 1, log)
+		s.waited(time.Minute)
+
+		s.pollIn(1, 10, log)
+		s.refreshes(2, log)
+		s.refresh(span(0, 11))
+		s.waited(0) // This one came after the peek.
+	})
+	situation(t, "a peek has shown a timestamp that is only a little early", func(s *scene) {
+		log := watching(s)
+		s.stamp = s.ago(3 * refresh)
+		s.peek(s.aRecord(3 * refresh))
+		s.pollIn(0, 1, log)
+		s.waited(refresh)
+	})
+	situation(t, "a peek has shown an old record from before the look-ups", func(s *scene) {
+		s.assign(0, span(0, 1))
+		s.refreshes(2, span(0, 1))
+		s.refreshes(2, span(0, 2))
+		s.stamp = s.ago(time.Hour)
+		s.peek(s.aRecord(time.Hour))
+		s.pollIn(0, 1, span(0, 2))
+		s.waited(refresh)
+	})
 	situation(t, "the log was quiet between the last record and the next", func(s *scene) {
 		log := watching(s)
 		s.stamp = s.ago(7 * second)

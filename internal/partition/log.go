@@ -40,6 +40,9 @@ type firstRecord struct {
 	from      Offset // where the peek began, which is later if the cursor was below the log's start
 	timestamp Timestamp
 	readAt    time.Duration
+
+	// arrivedAfter is absent for a record that was there before the first look-up.
+	arrivedAfter Optional[time.Duration]
 }
 
 // top is the offset after the last record, whether or not its transaction has ended.
@@ -135,10 +138,15 @@ func (l *log) configure(config TopicConfig) {
 
 // noteFirst takes the first record that a peek found.
 func (l *log) noteFirst(request *PeekRequest, peek *Peek, now time.Duration) {
-	l.first = firstRecord{request.next, request.From, peek.Timestamp, now}
+	l.setFirst(request.next, request.From, peek.Timestamp, now)
 	if peek.Found {
 		l.config.Timestamps = peek.Timestamps
 	}
+}
+
+func (l *log) setFirst(position, from Offset, timestamp Timestamp, now time.Duration) {
+	arrived, watched := l.history.arrival(position, now)
+	l.first = firstRecord{position, from, timestamp, now, optional(arrived.after, watched)}
 }
 
 // found reports whether id is that of another topic than before.

@@ -165,7 +165,7 @@ func (s *State) recall(now time.Duration) {
 	}
 	s.peeked = peeked{found: true, bytesPerOffset: records.bytesPerOffset}
 	if timestamp, kept := records.timestampAt(next); kept {
-		s.log.first = firstRecord{next, next, timestamp, now}
+		s.log.setFirst(next, next, timestamp, now)
 	}
 }
 
