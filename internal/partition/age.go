@@ -69,8 +69,8 @@ func (s *State) lagTime(now time.Duration, wall Timestamp) Optional[time.Duratio
 // is from well before it arrived. If this one went by its arrival, a slow client's lag time would fall and rise with each peek.
 func (s *State) waitedBehindBackdated(arrived arrival, now time.Duration, wall Timestamp) bool {
 	first := &s.log.first
-	return first.arrivedAfter.OK && first.timestamp > 0 && arrived.after <= first.readAt &&
-		wall.since(first.timestamp) > now-first.arrivedAfter.Value+s.settings.Refresh
+	return first.timestamp > 0 && arrived.after <= first.readAt &&
+		wall.since(first.timestamp) > now-first.arrivedAfter+s.settings.Refresh
 }
 
 // unreadAge is the age by which retention judges the oldest unread record. That

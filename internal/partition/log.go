@@ -7,7 +7,6 @@ type log struct {
 	start, end    Offset
 	highWatermark Offset // only under read_committed, where end is the last stable offset
 
-	answered   bool          // end comes from a look-up, which polls and claims can only raise
 	answeredAt time.Duration // when the last answered look-up began, or else the assignment
 	endAt      time.Duration // when end was last known to be right
 	endSince   time.Duration // when end was first known
@@ -24,6 +23,8 @@ type log struct {
 	// truncation or with their topic. A peek from an earlier epoch is void.
 	epoch uint32
 
+	answered bool // end comes from a look-up, which polls and claims can only raise
+
 	history history
 	config  TopicConfig
 
@@ -36,14 +37,15 @@ type log struct {
 
 // firstRecord is the oldest unread record, as the latest peek has found it.
 type firstRecord struct {
-	position  Offset // the cursor's then, and unknown before any peek
-	from      Offset // where the peek began, which is later if the cursor was below the log's start
-	timestamp Timestamp
-	readAt    time.Duration
-
-	// arrivedAfter is absent for a record that was there before the first look-up.
-	arrivedAfter Optional[time.Duration]
+	position     Offset // the cursor's then, and unknown before any peek
+	from         Offset // where the peek began, which is later if the cursor was below the log's start
+	timestamp    Timestamp
+	readAt       time.Duration
+	arrivedAfter time.Duration
 }
+
+// longAgo is before the arrival of a record that was there at the first look-up.
+const longAgo = -never / 2
 
 // top is the offset after the last record, whether or not its transaction has ended.
 func (l *log) top() Offset { return higher(l.end, l.highWatermark) }
@@ -146,7 +148,10 @@ func (l *log) noteFirst(request *PeekRequest, peek *Peek, now time.Duration) {
 
 func (l *log) setFirst(position, from Offset, timestamp Timestamp, now time.Duration) {
 	arrived, watched := l.history.arrival(position, now)
-	l.first = firstRecord{position, from, timestamp, now, optional(arrived.after, watched)}
+	if !watched {
+		arrived.after = longAgo
+	}
+	l.first = firstRecord{position, from, timestamp, now, arrived.after}
 }
 
 // found reports whether id is that of another topic than before.
