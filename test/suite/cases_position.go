@@ -18,6 +18,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // positionCases are those in which the client moves, or fails to, without a record to show for it.
@@ -185,10 +186,16 @@ func retryLoop(s *Scene) {
 	began := time.Now()
 	s.Take(c, 1)
 	failed := time.Now()
-	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+	retry := func() {
 		c.Seek(tp, 12)
 		require.EqualValues(s.T, 12, s.Take(c, 1)[0].Offset)
-		atLeast := time.Since(failed) - time.Second // Sarama shows a try only when its session ends.
+	}
+	retry()
+	// Sarama shows a try only when its session ends, which is some time before the next try.
+	seenBy := testkit.ByClock(time.Now(), failed)
+	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
+		retry()
+		atLeast := time.Since(seenBy)
 		stalled := Value(t, s.Reader.Collect().Find(semconv.PartitionStalledTime))
 		assert.LessOrEqual(s.T, stalled, time.Since(began).Seconds())
 		assert.GreaterOrEqual(t, stalled, max(atLeast, Intervals(20)).Seconds(), "since the first try")
