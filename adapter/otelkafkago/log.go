@@ -1,10 +1,11 @@
 package otelkafkago
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,9 +54,9 @@ type logWatcher struct {
 	broken     bool
 
 	// The Reader starts to fetch just before it logs its subscription. early
-	// has the positions from in between. Before that it is nil, since what is
+	// has the partitions that were read in between. Before that it is nil, since what is
 	// handed over is left from the last generation and will be read again.
-	early consumer.Offsets
+	early map[fetch.TopicPartition]bool
 
 	// starts has the first offset that each partition was sought to since the
 	// last sync or seek. It is what the Reader has found the log's end to be.
@@ -100,9 +101,7 @@ func (w *logWatcher) read(format string, args []any) bool {
 		w.instruments.Rebalance.RebalanceBegan() // The first join can fail before lineJoining.
 		w.instruments.Rebalance.RebalanceFailed()
 	case lineSynced:
-		w.mu.Lock()
-		w.early = nil
-		w.mu.Unlock()
+		w.forgetEarly()
 		w.forgetStarts()
 		w.commits.newGeneration()
 	case lineError:
@@ -120,7 +119,7 @@ func (w *logWatcher) read(format string, args []any) bool {
 	case lineFetching:
 		w.mu.Lock()
 		if w.early == nil {
-			w.early = consumer.Offsets{}
+			w.early = map[fetch.TopicPartition]bool{}
 		}
 		w.mu.Unlock()
 	case lineSubscribed:
@@ -143,14 +142,14 @@ func (w *logWatcher) read(format string, args []any) bool {
 func (w *logWatcher) change(generations int, origins consumer.Offsets, understood bool) {
 	w.mu.Lock()
 	ended := w.origins.Partitions()
-	for tp := range origins {
-		origins[tp] = cmp.Or(w.early[tp], origins[tp])
-	}
-	w.origins, w.early, w.subscribed = nil, nil, w.subscribed || generations > 0
+	w.origins, w.subscribed = nil, w.subscribed || generations > 0
 	w.open += generations
 	if w.open == 1 {
 		w.origins = origins
+	} else {
+		ended = slices.AppendSeq(ended, maps.Keys(w.early))
 	}
+	w.early = nil
 	w.broken = w.broken || !understood || w.open > 1 || w.open < -1
 	w.assigned.Store(w.open == 1 && !w.broken)
 	broken := w.broken
@@ -188,24 +187,32 @@ func (w *logWatcher) startOf(tp fetch.TopicPartition) fetch.Offset {
 	return w.starts[tp]
 }
 
+// forgetEarly drops what was read since a fetcher of the last generation logged too late.
+func (w *logWatcher) forgetEarly() {
+	w.mu.Lock()
+	leftOver := slices.Collect(maps.Keys(w.early))
+	w.early = nil
+	w.mu.Unlock()
+	w.instruments.Fetch.Revoked(leftOver...)
+}
+
 func (w *logWatcher) forgetStarts() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	clear(w.starts)
 }
 
-// delivered reports whether a position belongs to the logged assignment, and
-// keeps it if it has overtaken that line.
+// delivered reports whether a position belongs to the logged assignment, or to one whose line it has overtaken.
 func (w *logWatcher) delivered(tp fetch.TopicPartition, position int64) bool {
 	w.commits.delivered(tp, position)
 	if w.assigned.Load() {
 		return true
 	}
 	w.mu.Lock()
-	if w.early != nil {
-		w.early[tp] = fetch.At(position)
-	}
 	assigned, unexplained := w.assigned.Load(), !w.subscribed
+	if !assigned && w.early != nil {
+		assigned, w.early[tp] = true, true
+	}
 	w.mu.Unlock()
 	if unexplained {
 		w.expectSubscription.Do(func() { time.AfterFunc(time.Second, w.checkSubscribed) })
@@ -237,6 +244,10 @@ func (w *logWatcher) claims(claims []fetch.Claim) (_ []fetch.Claim, complete boo
 		claim := fetch.Claim{TopicPartition: tp, Origin: origin, Reset: fetch.Earliest()}
 		w.commits.describe(&claim)
 		claims, unseenReads = append(claims, claim), unseenReads || claim.InDoubt
+	}
+	// These claims show nothing yet. They keep the first poll, which is a loss if it is far from the origin.
+	for tp := range w.early {
+		claims = append(claims, fetch.Claim{TopicPartition: tp, Reset: fetch.Earliest(), InDoubt: true})
 	}
 	if unseenReads {
 		go w.instruments.Report.Error("follow positions", errUnseenReads) // The handler is application code.

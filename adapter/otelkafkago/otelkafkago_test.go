@@ -121,14 +121,36 @@ func TestMessagesHandedOverBeforeTheSubscriptionLine(t *testing.T) {
 			}
 			s.Take(kafkagodriver.Drive(r, false), 4)
 			s.Now(suite.Lag())
-			type topicPartition struct {
-				topic     string
-				partition int32
-			}
-			log.Printf("subscribed to topics and partitions: %+v", map[topicPartition]int64{{tp.Topic, 0}: kafka.FirstOffset})
+			logSubscription(log, tp.Topic, kafka.FirstOffset)
 			s.Soon(suite.Lag(c.lag))
 		})
 	}
+}
+
+func TestALossBeforeTheSubscriptionLineIsCounted(t *testing.T) {
+	s := newScene(t)
+	tp := s.Log(10)
+	s.DeleteRecords(tp, 7)
+	r := newReader(s, kafkagodriver.Config(s.Config(tp)))
+	s.Soon(suite.Lag(3))
+
+	log := r.Reader.Config().Logger
+	log.Printf("stopped heartbeat for group %s\n", s.Group)
+	log.Printf("sync group finished for group, %v", s.Group)
+	log.Printf(fetchingLine, 0, tp.Topic, 2)
+	s.Take(kafkagodriver.Drive(r, false), 1)
+	s.Now(suite.Lag())
+	logSubscription(log, tp.Topic, 2)
+	s.Soon(suite.Lag(2), suite.Expired(5), suite.Skipped(0))
+}
+
+// logSubscription writes the line of a generation that begins partition 0 at an offset.
+func logSubscription(log kafka.Logger, topic string, offset int64) {
+	type topicPartition struct {
+		topic     string
+		partition int32
+	}
+	log.Printf("subscribed to topics and partitions: %+v", map[topicPartition]int64{{topic, 0}: offset})
 }
 
 func TestRebalancesCountInAnyOrderOfTheLines(t *testing.T) {
