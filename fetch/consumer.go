@@ -12,6 +12,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 )
 
 // stride is how many partitions a long pass handles before it lets polls in.
@@ -32,6 +33,7 @@ type consumer struct {
 	woken        chan struct{}     // asks the refresher for a round
 
 	rounds atomic.Uint64 // that the refresher has ended
+	poller stack.Caller  // of the polls
 
 	// syncing is a lock that keeps an older reading of the claims from undoing a newer one. The
 	// refresher and its look-ups take it before mu, and the application never does. It is held during

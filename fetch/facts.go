@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
@@ -156,6 +157,7 @@ func (d *description) addClient() {
 	f.HandedAt = verdict.Latest(f.HandedAt, d.at(some(a.deliveredAt, a.records > 0)))
 	f.CommittedAt, f.Unfound = d.at(d.past.committedAt), d.contact.unfound()
 	f.SilentSince = verdict.Earliest(d.at(some(d.silence.since, d.silence.waiting)), d.at(d.contact.unansweredSince))
+	f.Unanswered = !d.contact.answered && d.contact.unansweredSince.OK
 	if !d.asksTopics { // Then the answers about offsets are all that the cluster gives.
 		f.SilentSince = f.FreshestAt
 	}
@@ -188,6 +190,16 @@ func (d *description) addToWork(w *verdict.Work) {
 		}
 	}
 	w.Passed = memory.Commit().After(partition.At(w.Lowest))
+}
+
+// explain adds why look-ups fail, or how to find a loop that has stopped polling.
+func (c *consumer) explain(p *verdict.Problem, leads *journal.Leads) {
+	switch {
+	case p.Kind == verdict.Cluster || p.Kind == verdict.OffsetsStale:
+		leads.Failure = c.set.Report.Latest()
+	case p.Kind == verdict.Poll || p.Kind == verdict.Restore && p.Blocked:
+		leads.Clue = c.poller.Returned("that last polled")
+	}
 }
 
 // leavesTraces reports whether a consumer that is about to close knows something that the verdict must go on telling.

@@ -18,6 +18,7 @@ type Poll struct {
 func (t *Tracker) BeginPoll() Poll {
 	c := t.consumer
 	now := c.set.Now()
+	c.poller.Note(now)
 	c.mu.Lock()
 	id := c.activity.beginPoll(now, c.set.Config.Window)
 	c.mu.Unlock()

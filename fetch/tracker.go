@@ -62,7 +62,7 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	refresher := newRefresher(ctx, t.consumer, source)
 	t.runner = refresher.runner
 	t.leave, err = consumers.Join(set, set.Config.ClientTags(), t.consumer, t.consumer.inherit)
-	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: t.consumer.describe}), set.Register(t.collectActivity)); err != nil {
+	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: t.consumer.describe, Explain: t.consumer.explain}), set.Register(t.collectActivity)); err != nil {
 		return nil, errors.Join(fmt.Errorf("fetch: %w", err), t.Close())
 	}
 	refresher.start(ctx)

@@ -18,6 +18,9 @@ type subscription struct {
 	// commits are in the order of their partitions, and so is their state in memory. A round
 	// visits every one, and in any other order most of its time is spent waiting for memory.
 	commits []commit
+
+	// uncommitted has the owners of the partitions that had no commit at the last description.
+	uncommitted map[int32]*member
 }
 
 type commit struct {
@@ -89,6 +92,8 @@ func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now t
 		i, found := s.find(t.Partition)
 		if !found {
 			s.commits = slices.Insert(s.commits, i, c.newCommit(g, s.topic, t.Partition, now))
+			s.commits[i].owner = s.uncommitted[t.Partition]
+			delete(s.uncommitted, t.Partition)
 		}
 		entry := &s.commits[i]
 		if found && t.Offset > entry.offset || !found && g.answers > 1 {

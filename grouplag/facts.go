@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -31,6 +32,7 @@ func (w *Watcher) describe(client *verdict.Client, now time.Time) {
 		stalest := slices.Max(slices.Collect(maps.Values(c.ages(w.set.Elapsed(now)))))
 		client.Used, client.Cluster = true, c.id
 		client.Consumer.Present, client.Consumer.SilentSince, client.Consumer.AnsweredAt = true, w.set.At(c.answeredAt), now.Add(-stalest)
+		client.Consumer.Unanswered = len(c.brokers) == 0
 	})
 	client.Groups = slices.Grow(client.Groups, len(groups))
 	d := description{set: w.set, time: now, now: w.set.Elapsed(now), wall: partition.TimestampOf(now)}
@@ -42,6 +44,11 @@ func (w *Watcher) describe(client *verdict.Client, now time.Time) {
 			}
 		})
 	}
+}
+
+// explain adds why look-ups fail, which is all that a watcher itself can have wrong.
+func (w *Watcher) explain(_ *verdict.Problem, leads *journal.Leads) {
+	leads.Failure = w.set.Report.Latest()
 }
 
 // description is the moment of a decision.
@@ -62,6 +69,7 @@ type reading struct {
 
 func (d *description) describe(g *group, facts *verdict.Group) {
 	*facts = verdict.Group{ID: g.id, Limits: g.limits, Named: g.named, Partitions: facts.Partitions[:0]}
+	facts.OtherTool = g.protocol == semconv.ProtocolShare || g.protocol == semconv.ProtocolStreams
 	facts.Empty = g.state == semconv.StateEmpty || g.members.OK && g.members.Value == 0
 	if g.movedAt.OK {
 		facts.MovedAt = d.set.At(g.movedAt.Value)

@@ -179,7 +179,12 @@ func (g *group) applyAssignments(assignments []Assignment) {
 		for _, number := range a.Partitions {
 			if i, found := s.find(number); found {
 				s.commits[i].owner = owner
+				continue
 			}
+			if s.uncommitted == nil {
+				s.uncommitted = map[int32]*member{}
+			}
+			s.uncommitted[number] = owner
 		}
 	}
 }

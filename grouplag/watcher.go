@@ -74,7 +74,7 @@ func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 			source.Close()
 		}
 	})
-	if err := errors.Join(set.Testify(instrument.Witness{Describe: w.describe}), set.Register(w.collect)); err != nil {
+	if err := errors.Join(set.Testify(instrument.Witness{Describe: w.describe, Explain: w.explain, Group: w.partitionsOf}), set.Register(w.collect)); err != nil {
 		cancel()
 		return nil, errors.Join(fmt.Errorf("grouplag: %w", err), set.Close())
 	}

@@ -7,6 +7,7 @@ package otelkafka
 
 import (
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -102,6 +103,12 @@ func WithStuckAfter(limit time.Duration) Option {
 // has passed. The default, 0, is no such limit. On a watcher it applies to every group.
 func WithMaxDelay(delay time.Duration) Option {
 	return config.OptionFunc(func(c *config.Config) { c.Limits.MaxDelay = &delay })
+}
+
+// WithLogger sets where problems are written: when one begins, turns critical or ends, with its record, its
+// error and the stack that is blocked. A healthy service writes nothing. The default, also for nil, is [slog.Default].
+func WithLogger(logger *slog.Logger) Option {
+	return config.OptionFunc(func(c *config.Config) { c.Logger = logger })
 }
 
 // WithPartitionTag sets whether series are per partition, which is the default.

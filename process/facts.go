@@ -34,7 +34,7 @@ func (t *Tracker) describe(c *verdict.Client, now time.Time) {
 	if o.records > 0 {
 		h.EndedAt = verdict.Latest(h.EndedAt, t.set.At(t.endedAt))
 	}
-	if o.anyFailed {
+	if o.err != nil {
 		h.FailedAt = verdict.Latest(h.FailedAt, t.set.At(o.failedAt))
 		h.GivenUp.Place, h.GivenUp.FailedAt = o.givenUp.Place, verdict.Latest(h.GivenUp.FailedAt, t.set.At(min(o.sweeps[1].at, o.failedAt)))
 	}

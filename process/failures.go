@@ -23,6 +23,7 @@ type failures struct {
 	// retry is the record that has been failing for longest, if it has failed more than once.
 	retry            int64
 	since, last, gap time.Duration
+	err              error // of its last try
 }
 
 // block has a bit for each of 64 offsets. A failure moves one field down at each
@@ -38,8 +39,10 @@ type outcomes struct {
 	givenUp verdict.Count
 	blocks  int
 
-	failedAt  time.Duration
-	anyFailed bool
+	// These are of the latest failure. err is nil before the first.
+	err      error
+	failedOn verdict.Place
+	failedAt time.Duration
 
 	// The last two sweeps, newest first. The count of records lags as that of failures does.
 	sweeps [2]struct {
@@ -51,9 +54,10 @@ type outcomes struct {
 }
 
 // note is called for a record that has failed, and for any record of a partition that has failures.
-func (o *outcomes) note(p *progress, at verdict.Place, failed bool, now time.Duration) {
+func (o *outcomes) note(p *progress, at verdict.Place, err error, now time.Duration) {
+	failed := err != nil
 	if failed {
-		o.failedAt, o.anyFailed = now, true
+		o.err, o.failedOn, o.failedAt = err, at, now
 	}
 	if p.failures == nil {
 		p.failures = &failures{blocks: map[int64]block{}, retry: -1}
@@ -75,7 +79,9 @@ func (o *outcomes) note(p *progress, at verdict.Place, failed bool, now time.Dur
 	if again {
 		o.records--
 		o.givenUp.Failures -= int64(bits.OnesCount64(b.counted & bit))
-		f.tried(at.Offset, failed, p.at, now)
+		if f.tried(at.Offset, failed, p.at, now); f.retry == at.Offset {
+			f.err = err
+		}
 	}
 	b = block{fresh: b.fresh &^ bit, aging: b.aging &^ bit, counted: b.counted &^ bit}
 	if failed {

@@ -266,4 +266,6 @@ func TestARecordAllocatesNothing(t *testing.T) {
 	defer tracker.Close()
 	ctx, r := t.Context(), process.Record{Topic: "t", Timestamp: time.Now()}
 	assert.Zero(t, testing.AllocsPerRun(1000, func() { _ = tracker.Do(ctx, r, func(context.Context) error { return nil }) }))
+	assert.Zero(t, testing.AllocsPerRun(1000, func() { _ = tracker.Do(ctx, r, func(context.Context) error { return assert.AnError }) }))
+	assert.Zero(t, testing.AllocsPerRun(1000, func() { _, work := tracker.Begin(ctx, r); work.End(nil) }))
 }

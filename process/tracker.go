@@ -19,6 +19,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -42,13 +43,15 @@ type Tracker struct {
 	messaging    *messaging.Client
 	leave        func(remains *Tracker) // takes the Tracker out of its provider's callback
 
-	batches atomic.Uint32
+	batches  atomic.Uint32
+	beginner stack.Caller // of Begin, which has no frame of ours around the work
 
 	// mu guards the rest, which Begin and End change and collections copy. It is
 	// never held during a call to the SDK or an error handler.
 	mu      sync.Mutex
 	used    bool
 	active  active.List[activeRecord]
+	marks   stack.Pool
 	busy    window.Ratio
 	samples window.Stat[float64]
 	topics  instrument.Topics[topic]
@@ -66,6 +69,7 @@ type activeRecord struct {
 	began     time.Duration
 	offset    int64         // negative if it is not known
 	timestamp time.Duration // since 1970, and 0 or less for none
+	mark      stack.Mark    // of the handler's call, and 0 after Begin
 }
 
 func (r *activeRecord) place() verdict.Place {
@@ -89,7 +93,7 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	var messagingErr error
 	t.messaging, messagingErr = messaging.New(set.Config)
 	t.leave, err = trackers.Join(set, tags, t, t.inherit)
-	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: t.describe, Finished: t.noteFinished}), set.Check()); err != nil {
+	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: t.describe, Explain: t.explain, Finished: t.noteFinished}), set.Check()); err != nil {
 		return nil, errors.Join(fmt.Errorf("process: %w", err), t.Close())
 	}
 	return t, nil
@@ -111,6 +115,7 @@ func (t *Tracker) inherit(closed *Tracker) {
 func (t *Tracker) Close() error {
 	var remains *Tracker
 	t.mu.Lock()
+	t.marks.Close()
 	for range t.topics.All() {
 		remains = t
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 )
 
 // lastSecond keeps a timestamp in nanoseconds from overflowing.
@@ -62,6 +63,8 @@ type Work struct {
 // Begin marks the start of the work on a record, and returns the context for that
 // work, which has its span if there are spans. Call End on the result, from any
 // goroutine. Without spans neither allocates.
+//
+// Prefer [Tracker.Do] where the work is one call, since the stack of a record that is stuck is then found for certain.
 func (t *Tracker) Begin(ctx context.Context, r Record) (_ context.Context, w Work) {
 	if t.set.Closed() {
 		return ctx, w
@@ -69,11 +72,13 @@ func (t *Tracker) Begin(ctx context.Context, r Record) (_ context.Context, w Wor
 	if t.messaging != nil {
 		ctx, w.operation = t.messaging.Process(ctx, r.message())
 	}
-	t.begin(ctx, &r, &w)
+	t.begin(ctx, &r, &w, false)
+	t.beginner.Note(w.record.began)
 	return ctx, w
 }
 
-func (t *Tracker) begin(ctx context.Context, r *Record, w *Work) {
+// begin gives the record a mark of its own if marked is set, which its End gives back.
+func (t *Tracker) begin(ctx context.Context, r *Record, w *Work, marked bool) {
 	w.tracker, w.ctx = t, ctx
 	w.record.topic, w.record.partition, w.record.offset, w.record.began = r.Topic, r.Partition, r.offset(), t.set.Now()
 	if seconds := r.Timestamp.Unix(); seconds >= 0 { // Kafka's "none" is -1 ms.
@@ -85,12 +90,18 @@ func (t *Tracker) begin(ctx context.Context, r *Record, w *Work) {
 		t.busy.Set(true, w.record.began, t.set.Config.Window)
 	}
 	t.topics.Use(r.Topic) // Its totals begin at 0, so that a rate sees the first record.
+	if marked {
+		w.record.mark = t.marks.Take()
+	}
 	w.ticket = t.active.Add(w.record)
 	t.mu.Unlock()
 }
 
 // End records the work, which failed unless err is nil. Only the first End counts.
-func (w Work) End(err error) {
+func (w Work) End(err error) { w.end(err) }
+
+// end spares Do a copy of the Work, which shows in each record's cost.
+func (w *Work) end(err error) {
 	t := w.tracker
 	if t == nil {
 		return
@@ -102,6 +113,9 @@ func (w Work) End(err error) {
 	if !t.active.Remove(w.ticket) {
 		t.mu.Unlock()
 		return
+	}
+	if w.record.mark != 0 && w.record.batch == 0 {
+		t.marks.Put(w.record.mark)
 	}
 	if t.active.Len() == 0 {
 		t.busy.Set(false, now, width)
@@ -115,7 +129,7 @@ func (w Work) End(err error) {
 		topic.totals.failed++
 	}
 	if t.endedAt = now; err != nil || p.failures != nil {
-		t.outcomes.note(p, w.record.place(), err != nil, now)
+		t.outcomes.note(p, w.record.place(), err, now)
 	}
 	p.finish(w.record.offset, w.record.batch, err != nil, now)
 	if w.record.timestamp > 0 {
@@ -153,12 +167,24 @@ func (t *Tracker) wallTime(now time.Duration) time.Duration {
 	return t.wallOrigin + now
 }
 
-// Do calls handle between Begin and End. Its error or panic passes through, and counts as a failure.
+// Do calls handle between Begin and End. Its error or panic passes through, and counts as
+// a failure. A panic first has the record's place written to the log.
 func (t *Tracker) Do(ctx context.Context, r Record, handle func(ctx context.Context) error) error {
-	ctx, work := t.Begin(ctx, r)
-	err := report.ErrPanic
-	defer func() { work.End(err) }()
-	err = handle(ctx)
+	if t.set.Closed() {
+		return handle(ctx)
+	}
+	var work Work
+	if t.messaging != nil {
+		ctx, work.operation = t.messaging.Process(ctx, r.message())
+	}
+	t.begin(ctx, &r, &work, true)
+	err, returned := report.ErrPanic, false
+	defer func() {
+		if work.end(err); !returned {
+			t.set.WritePanic(ctx, work.record.place(), 1)
+		}
+	}()
+	work.record.mark.Call(func() { err, returned = handle(ctx), true })
 	return err
 }
 
@@ -171,17 +197,21 @@ func (t *Tracker) DoBatch(ctx context.Context, records []Record, handle func(ctx
 	}
 	ctx, operation := t.messaging.ProcessBatch(ctx, len(records), func(i int) messaging.Message { return records[i].message() })
 	batch, number := make([]Work, len(records)), max(t.batches.Add(1), 1)
+	mark := stack.NewMark()
+	defer mark.Release()
 	for i := range records {
-		batch[i].record.batch = number
-		t.begin(ctx, &records[i], &batch[i])
+		batch[i].record.batch, batch[i].record.mark = number, mark
+		t.begin(ctx, &records[i], &batch[i], false)
 	}
-	err := report.ErrPanic
+	err, returned := report.ErrPanic, false
 	defer func() {
 		for i := range batch {
-			batch[i].End(err)
+			batch[i].end(err)
 		}
-		operation.End(err)
+		if operation.End(err); !returned && len(batch) > 0 {
+			t.set.WritePanic(ctx, batch[0].record.place(), len(batch))
+		}
 	}()
-	err = handle(ctx)
+	mark.Call(func() { err, returned = handle(ctx), true })
 	return err
 }

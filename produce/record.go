@@ -2,11 +2,13 @@ package produce
 
 import (
 	"context"
+	"time"
 
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/kafkaotel/kafka-otel/internal/active"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
 // Record describes a record that is produced.
@@ -93,7 +95,7 @@ func (t *Tracker) count(name string, bytes int, err error) {
 	topic := t.topics.Use(name)
 	topic.sent++
 	if err != nil {
-		topic.failed++
+		topic.failed, topic.failure = topic.failed+1, report.Failure{Err: err, At: time.Now()}
 	} else {
 		topic.bytes += int64(max(bytes, 0))
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -60,6 +61,8 @@ type topic struct {
 	tags                []metric.ObserveOption
 
 	inherited struct{ sent, failed int64 } // These were judged in their own time.
+
+	failure report.Failure // of the latest send that failed
 }
 
 type transactions struct {
@@ -88,7 +91,7 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	var messagingErr error
 	t.messaging, messagingErr = messaging.New(set.Config)
 	t.leave, err = trackers.Join(set, tags, t, t.inherit)
-	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: t.describe}), set.Check()); err != nil {
+	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: t.describe, Explain: t.explain}), set.Check()); err != nil {
 		return nil, errors.Join(fmt.Errorf("produce: %w", err), t.Close())
 	}
 	if set.Config.TakeSampled != nil {

@@ -18,7 +18,9 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -40,6 +42,7 @@ type Loop struct {
 	queueTime, processingTime metric.Float64Histogram
 	statusCaller              report.Caller[Status]
 	leave                     func(remains *Loop) // takes the loop out of its provider's callback
+	beginner                  stack.Caller
 
 	mu         sync.Mutex
 	ratio      window.Ratio
@@ -66,7 +69,7 @@ func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
 		statusCaller:   report.Caller[Status]{Report: set.Report, Task: "read the node's status"},
 	}
 	l.leave, err = loops.Join(set, set.Config.ThreadTags(), l, func(closed *Loop) { l.started, l.newLeaders = closed.totals() })
-	if err := errors.Join(err, set.Testify(instrument.Witness{Describe: l.describe}), set.Check()); err != nil {
+	if err := errors.Join(err, set.Testify(instrument.Witness{Describe: l.describe, Explain: l.explain}), set.Check()); err != nil {
 		return nil, errors.Join(fmt.Errorf("raftctl: %w", err), l.Close())
 	}
 	return l, nil
@@ -90,6 +93,7 @@ func (l *Loop) Begin(ctx context.Context, enqueued time.Time) Event {
 		return Event{}
 	}
 	began := l.set.Now()
+	l.beginner.Note(began)
 
 	l.mu.Lock()
 	l.started++
@@ -154,6 +158,13 @@ func (l *Loop) describe(c *verdict.Client, now time.Time) {
 		facts.EventSince = l.set.At(l.beganAt)
 	}
 	c.Used, c.Loops = true, append(c.Loops, facts)
+}
+
+// explain adds how to find a loop that is stuck in one event.
+func (l *Loop) explain(p *verdict.Problem, leads *journal.Leads) {
+	if p.Kind == verdict.Saturated && p.Blocked && p.Thread == cmp.Or(l.set.Config.ThreadID, l.set.Config.Client()) {
+		leads.Clue = l.beginner.Past("that began the event")
+	}
 }
 
 func (l *Loop) totals() (started, newLeaders int64) {

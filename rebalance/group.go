@@ -31,6 +31,7 @@ type groupState struct {
 	commitTimed bool
 	refusals    verdict.Tries // since the last commit that succeeded
 	refusedAt   [2]time.Time  // the last two, newest first
+	refusal     error         // the last
 }
 
 // groupTags are a client's, as in Kafka, but threads of one client must not collide.
@@ -123,7 +124,7 @@ func (r *Tracker) CommitEnded(err error) {
 		g.refusals = verdict.Tries{}
 		return
 	}
-	g.failedCommits++
+	g.failedCommits, g.refusal = g.failedCommits+1, err
 	g.refusedAt = [2]time.Time{time.Now(), g.refusedAt[0]}
 	g.refusals.Note(g.refusedAt[0], r.set.StuckAfter())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -49,6 +50,8 @@ type Tracker struct {
 	messaging        *messaging.Client
 	leave            func(remains *Tracker) // takes the totals out of their provider's callback
 
+	beginner stack.Caller // of Begin, which has no frame of ours around the callback
+
 	mu          sync.Mutex
 	timers      [len(callbacks)]timer
 	calls       uint64
@@ -78,6 +81,7 @@ type timer struct {
 type runningCall struct {
 	id    uint64
 	began time.Duration
+	mark  stack.Mark // 0 after Begin
 }
 
 // NewTracker returns a Tracker that reports the times of callbacks, rebalances and commits until it
@@ -105,7 +109,7 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	var messagingErr error
 	r.messaging, messagingErr = messaging.New(set.Config)
 	r.leave, err = trackers.Join(set, groupTags(set), r, func(closed *Tracker) { r.group.totals = closed.totals() })
-	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: r.describe}), set.Register(r.collect)); err != nil {
+	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: r.describe, Explain: r.explain}), set.Register(r.collect)); err != nil {
 		return nil, errors.Join(fmt.Errorf("rebalance: %w", err), r.Close())
 	}
 	return r, nil
@@ -123,6 +127,11 @@ type Call struct {
 // Begin marks the start of a callback, and of its span if there are spans. Defer the End of its result, so that a
 // panic is timed too.
 func (r *Tracker) Begin(ctx context.Context, callback Callback) Call {
+	r.beginner.Note(r.set.Now())
+	return r.begin(ctx, callback, 0)
+}
+
+func (r *Tracker) begin(ctx context.Context, callback Callback, mark stack.Mark) Call {
 	if r.set.Closed() || int(callback) >= len(callbacks) {
 		return Call{}
 	}
@@ -133,19 +142,21 @@ func (r *Tracker) Begin(ctx context.Context, callback Callback) Call {
 		r.assignments++
 	}
 	t := &r.timers[callback]
-	t.running = append(t.running, runningCall{r.calls, r.set.Now()})
+	t.running = append(t.running, runningCall{r.calls, r.set.Now(), mark})
 	return Call{r, t, ctx, r.calls, span}
 }
 
 // Do calls f between Begin and End, with a context that has the callback's span.
 // Its error or panic passes through, and marks that span as failed.
 func (r *Tracker) Do(ctx context.Context, callback Callback, f func(ctx context.Context) error) error {
-	call, err := r.Begin(ctx, callback), report.ErrPanic
+	mark := stack.NewMark()
+	defer mark.Release()
+	call, err := r.begin(ctx, callback, mark), report.ErrPanic
 	defer func() { call.end(err) }()
 	if call.tracker != nil {
 		ctx = call.ctx
 	}
-	err = f(ctx)
+	mark.Call(func() { err = f(ctx) })
 	return err
 }
 

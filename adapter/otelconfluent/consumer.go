@@ -51,7 +51,7 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 		return nil, err
 	}
 	s := readSettings(*cfg)
-	options.FailuresUnseen, options.ErrorCode = true, errorCode
+	options.FailuresUnseen, options.ErrorCode, options.Brokers = true, errorCode, s.brokers
 	c := &Consumer{Consumer: inner, cluster: newCluster(*cfg, s, options.RefreshInterval), subscription: new(subscription)}
 	c.commitsOffsets.Store(s.autoCommit)
 	c.assignment = newAssignment(inner, s, c.cluster, c.usesGroup)

@@ -82,7 +82,10 @@ func (p *Producer) NewAdminClient() (*kafka.AdminClient, error) {
 }
 
 // Events is [kafka.Producer.Events].
-func (p *Producer) Events() chan kafka.Event { return p.relay.events }
+func (p *Producer) Events() chan kafka.Event {
+	p.relay.reader.Note(0)
+	return p.relay.events
+}
 
 // Produce is [kafka.Producer.Produce]. ErrQueueFull is not counted as a failure,
 // since it asks the application to try again.

@@ -12,7 +12,9 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/adapter/internal/signs"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/report"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
 
@@ -38,6 +40,7 @@ type relay struct {
 	enveloped, plain atomic.Int64
 
 	offer    signs.Handover // of an event that it has taken from the client, and not passed on
+	reader   stack.Caller   // of Events
 	barriers atomic.Int32   // in from
 
 	// closing is held to send a barrier, since the client closes from once closed is set.
@@ -61,6 +64,11 @@ func startRelay(in producer.Instruments, from chan kafka.Event, size int) *relay
 		r.closed = true
 	})
 	in.Signs.Add(func(c *verdict.Client, now time.Time) { signs.NoteUnread(c, r.offer.Since(now)) })
+	in.Signs.Explain(func(p *verdict.Problem, leads *journal.Leads) {
+		if p.HoldsProducer && len(r.events) == cap(r.events) { // Otherwise it is a channel of the application's own, whose reader we never see.
+			leads.Clue = r.reader.Reading("that called Events")
+		}
+	})
 	go r.run()
 	return r
 }

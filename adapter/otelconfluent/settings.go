@@ -31,6 +31,7 @@ const queuePause = 30 * time.Millisecond
 // settings are the parts of a ConfigMap that the metrics depend on.
 type settings struct {
 	clientID, groupID string
+	brokers           []string
 	readCommitted     bool
 	eventsChannel     bool
 	eager             bool
@@ -52,6 +53,7 @@ func readSettings(cfg kafka.ConfigMap) settings {
 	}
 	s := settings{
 		clientID: cmp.Or(text("client.id"), "rdkafka"), groupID: text("group.id"),
+		brokers:       strings.FieldsFunc(cmp.Or(text("bootstrap.servers"), text("metadata.broker.list")), func(r rune) bool { return r == ',' || r == ' ' }),
 		readCommitted: !strings.EqualFold(text("isolation.level"), "read_uncommitted"),
 		eventsChannel: text("go.events.channel.enable") == "true",
 		eager:         !strings.EqualFold(text("group.protocol"), "consumer") && !strings.Contains(text("partition.assignment.strategy"), "cooperative"),

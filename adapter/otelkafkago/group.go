@@ -5,10 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
+	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/rebalance"
 )
@@ -18,22 +27,39 @@ import (
 // callback to time, and cannot tell a loss from a revoke.
 type ConsumerGroup struct {
 	*kafka.ConsumerGroup
-	tracker *rebalance.Tracker
+	tracker  *rebalance.Tracker
+	started  *stack.Calls[struct{}] // the functions of its generations
+	withdraw func()
 }
 
 // NewConsumerGroup is [kafka.NewConsumerGroup], and reports how long its generations take to end.
 // It opens no connection of its own.
 func NewConsumerGroup(cfg kafka.ConsumerGroupConfig, opts ...otelkafka.Option) (*ConsumerGroup, error) {
 	ids := []otelkafka.Option{otelkafka.WithClientID(clientID(cmp.Or(cfg.Dialer, kafka.DefaultDialer))), otelkafka.WithGroupID(cfg.ID)}
-	tracker, err := rebalance.NewTracker(append(ids, opts...)...)
+	options, err := config.New(append(ids, opts...))
 	if err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
-	group, err := kafka.NewConsumerGroup(cfg)
-	if err != nil {
-		return nil, errors.Join(err, tracker.Close())
+	options, release := instrument.Reserve(options, identity.Rebalance) // The tracker and the witness need the same id.
+	defer release()
+	g := &ConsumerGroup{started: new(stack.Calls[struct{}])}
+	if g.tracker, err = rebalance.NewTracker(options); err != nil {
+		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
-	return &ConsumerGroup{group, tracker}, nil
+	if g.withdraw, err = instrument.Testify(options, instrument.Witness{Describe: func(*verdict.Client, time.Time) {}, Explain: g.explain}); err == nil {
+		g.ConsumerGroup, err = kafka.NewConsumerGroup(cfg)
+	}
+	if err != nil {
+		g.withdraw()
+		return nil, errors.Join(err, g.tracker.Close())
+	}
+	return g, nil
+}
+
+func (g *ConsumerGroup) explain(p *verdict.Problem, leads *journal.Leads) {
+	if p.Kind == verdict.Callback {
+		leads.Clue = stack.Marked("that the revoke waits for", slices.Collect(maps.Keys(g.started.Running()))...)
+	}
 }
 
 // Next is [kafka.ConsumerGroup.Next].
@@ -42,7 +68,7 @@ func (g *ConsumerGroup) Next(ctx context.Context) (*Generation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Generation{Generation: generation, revoke: sync.OnceValue(func() rebalance.Call {
+	return &Generation{Generation: generation, started: g.started, revoke: sync.OnceValue(func() rebalance.Call {
 		return g.tracker.Begin(ctx, rebalance.Revoked)
 	})}, nil
 }
@@ -50,13 +76,15 @@ func (g *ConsumerGroup) Next(ctx context.Context) (*Generation, error) {
 // Close closes the group, and then its metrics.
 func (g *ConsumerGroup) Close() error {
 	defer g.tracker.Close()
+	defer g.withdraw()
 	return g.ConsumerGroup.Close()
 }
 
 // Generation is a generation of a [ConsumerGroup].
 type Generation struct {
 	*kafka.Generation
-	revoke func() rebalance.Call // begins at its first call
+	revoke  func() rebalance.Call // begins at its first call
+	started *stack.Calls[struct{}]
 
 	mu      sync.Mutex
 	running int
@@ -80,6 +108,6 @@ func (g *Generation) Start(fn func(ctx context.Context)) {
 				call.End()
 			}
 		}()
-		fn(ctx)
+		g.started.Do(struct{}{}, func() { fn(ctx) })
 	})
 }

@@ -35,6 +35,16 @@ const (
 
 var errCommitLogged = errors.New("the Reader has logged that a commit failed")
 
+// loggedError returns the error of a lineError.
+func loggedError(args []any) error {
+	for _, arg := range args {
+		if err, ok := arg.(error); ok {
+			return err
+		}
+	}
+	return errCommitLogged
+}
+
 var errWording = errors.New("this version of kafka-go logs its assignment in a way that is not recognised, so lag and lead are absent")
 
 // logWatcher reads a Reader's log on its way to the application's logger.
@@ -106,7 +116,7 @@ func (w *logWatcher) read(format string, args []any) bool {
 		w.commits.newGeneration()
 	case lineError:
 		if w.commitsLater && w.assigned.Load() {
-			w.instruments.Rebalance.CommitEnded(errCommitLogged)
+			w.instruments.Rebalance.CommitEnded(loggedError(args))
 		}
 	case lineSeeking:
 		w.noteStart(args)

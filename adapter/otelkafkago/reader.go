@@ -53,7 +53,7 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 	if err := cfg.Validate(); err != nil {
 		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
 	}
-	options.ErrorCode = errorCode
+	options.ErrorCode, options.Brokers = errorCode, slices.Clone(cfg.Brokers)
 	r := &Reader{cfg: cfg, cluster: newCluster(cfg), log: newLogWatcher()}
 	r.soughtTo.Store(kafka.FirstOffset)
 	topics := slices.Clone(cfg.GroupTopics)

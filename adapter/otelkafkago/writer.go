@@ -52,7 +52,7 @@ func WrapWriter(w *kafka.Writer, opts ...otelkafka.Option) (*Writer, error) {
 	w.Completion = func(messages []kafka.Message, err error) {
 		wrapped.finished(messages, err)
 		if completion != nil {
-			_ = in.Signs.Results.Do(func() error { completion(messages, err); return nil }) // It is always nil.
+			in.Signs.Results.Callback(func() { completion(messages, err) })
 		}
 	}
 	return wrapped, nil

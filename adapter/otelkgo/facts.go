@@ -6,6 +6,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/signs"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
 
@@ -24,6 +26,13 @@ func (o *observer) describer(cl *kgo.Client) func(c *verdict.Client, now time.Ti
 			accepted, ended := output.Counts()
 			c.Adapter.HeldSince = promise.Look(uint64(ended), buffered > accepted-ended, now)
 		}
+	}
+}
+
+// explain finds a promise by the client's function that calls it, since no code of ours is around it.
+func explain(p *verdict.Problem, leads *journal.Leads) {
+	if p.HoldsProducer {
+		leads.Clue = stack.Inside("in the promise", "/kgo.(*Client).finishRecordPromise")
 	}
 }
 

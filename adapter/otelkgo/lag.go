@@ -14,6 +14,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/grouplag"
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -28,11 +29,11 @@ func WatchLag(cl *kgo.Client, opts ...otelkafka.Option) (*grouplag.Watcher, erro
 	}
 	c := newCluster(cl)
 	c.readCommitted = false // A commit does not say how its group reads, and Kafka's own tool goes by the high watermark.
-	s := lagSource{c}
+	s, seeds := lagSource{c}, config.OptionFunc(func(cfg *config.Config) { cfg.Brokers = option[[]string](cl, kgo.SeedBrokers) })
 	watcher, err := grouplag.NewWatcher(grouplag.Source{
 		Metadata: s.metadata, List: s.list, Commits: s.commits, Describe: s.describe, Bounds: s.bounds,
 		Peek: s.peek, Search: s.search, Configs: s.configs, Timeout: c.brokers.Timeout(), Close: c.brokers.Close,
-	}, append([]otelkafka.Option{otelkafka.WithClientID(option[string](cl, kgo.ClientID))}, opts...)...)
+	}, append([]otelkafka.Option{otelkafka.WithClientID(option[string](cl, kgo.ClientID)), seeds}, opts...)...)
 	if err != nil {
 		c.brokers.Close()
 	}

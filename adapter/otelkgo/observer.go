@@ -77,7 +77,7 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 		source.Subscription = o.subscription(cl)
 	}
 	o.unacknowledged.Store(cl.OptValue(kgo.RequiredAcks) == kgo.NoAck())
-	cfg.ErrorCode = errorCode
+	cfg.ErrorCode, cfg.Brokers = errorCode, option[[]string](cl, kgo.SeedBrokers)
 	var err error
 	if o.all, err = consumer.OpenWithProducer(cfg, clientID, groupID, source); err != nil {
 		observers.Delete(cl)
@@ -87,6 +87,7 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 		o.output.Store(&o.all.Produce)
 	}
 	o.all.Signs.Add(o.describer(cl))
+	o.all.Signs.Explain(explain)
 	if !shares {
 		o.instruments = o.all
 		o.instruments.Fetch.Refresh()

@@ -13,6 +13,8 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/adapter/internal/signs"
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
@@ -59,6 +61,7 @@ type asyncProducer struct {
 	successes                   chan *sarama.ProducerMessage
 	errors                      chan *sarama.ProducerError
 	successOffer, errorOffer    signs.Handover
+	successReader, errorReader  stack.Caller
 
 	// A receive from one of these waits until that relay holds no result. They are nil without transactions.
 	successesIdle, errorsIdle chan struct{}
@@ -89,6 +92,7 @@ func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*
 	in.Signs.Add(func(c *verdict.Client, now time.Time) {
 		signs.NoteUnread(c, verdict.Earliest(p.successOffer.Since(now), p.errorOffer.Since(now)))
 	})
+	in.Signs.Explain(p.explain)
 	go p.relayResults()
 	return p, nil
 }
@@ -149,8 +153,26 @@ func results[T *sarama.ProducerMessage | *sarama.ProducerError](from <-chan T, i
 	}
 }
 
-func (p *asyncProducer) Successes() <-chan *sarama.ProducerMessage { return p.successes }
-func (p *asyncProducer) Errors() <-chan *sarama.ProducerError      { return p.errors }
+func (p *asyncProducer) Successes() <-chan *sarama.ProducerMessage {
+	p.successReader.Note(0)
+	return p.successes
+}
+
+func (p *asyncProducer) Errors() <-chan *sarama.ProducerError {
+	p.errorReader.Note(0)
+	return p.errors
+}
+
+// explain adds how to find the code that has stopped taking results.
+func (p *asyncProducer) explain(problem *verdict.Problem, leads *journal.Leads) {
+	switch {
+	case !problem.HoldsProducer:
+	case p.successOffer.Holding():
+		leads.Clue = p.successReader.Reading("that called Successes")
+	default:
+		leads.Clue = p.errorReader.Reading("that called Errors")
+	}
+}
 
 func (p *asyncProducer) BeginTxn() error {
 	return p.instruments.BeginTransaction(p.AsyncProducer.BeginTxn)

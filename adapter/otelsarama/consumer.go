@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -65,7 +66,7 @@ func (c *directConsumer) ConsumePartition(topic string, partition int32, offset 
 	}
 	stop := make(chan struct{})
 	return &partitionConsumer{
-		PartitionConsumer: inner, messages: m.follow(s, inner, offset, stop),
+		PartitionConsumer: inner, reader: &s.reader, messages: m.follow(s, inner, offset, stop),
 		forget: func() { m.countLast(s); m.streams.drop(s) }, stopRelay: sync.OnceFunc(func() { close(stop) }),
 	}, nil
 }
@@ -77,11 +78,15 @@ func (c *directConsumer) Close() error {
 
 type partitionConsumer struct {
 	sarama.PartitionConsumer
+	reader            *stack.Caller
 	messages          <-chan *sarama.ConsumerMessage
 	forget, stopRelay func()
 }
 
-func (p *partitionConsumer) Messages() <-chan *sarama.ConsumerMessage { return p.messages }
+func (p *partitionConsumer) Messages() <-chan *sarama.ConsumerMessage {
+	p.reader.Note(0)
+	return p.messages
+}
 
 // AsyncClose leaves a relay running, since the application is to drain it.
 func (p *partitionConsumer) AsyncClose() {

@@ -7,11 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
 
 // loop follows the application's calls of Consume, each of which ends at a rebalance.
 type loop struct {
+	caller stack.Caller
+
 	mu      sync.Mutex
 	running int
 	topics  []string

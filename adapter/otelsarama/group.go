@@ -93,6 +93,7 @@ type group struct {
 
 func (g *group) Consume(ctx context.Context, topics []string, h sarama.ConsumerGroupHandler) error {
 	m := g.monitor
+	m.loop.caller.Note(0)
 	defer m.loop.enter(ctx, topics)()
 	m.wantCommits(true)
 	// After the first, cooperative rebalances happen unseen inside Consume.

@@ -37,15 +37,16 @@ func (h *handler) Setup(inner sarama.ConsumerGroupSession) error {
 	return m.instruments.Rebalance.Do(inner.Context(), rebalance.Assigned, func(context.Context) error { return h.inner.Setup(m.show(inner, s)) })
 }
 
-func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) error {
+func (h *handler) Cleanup(inner sarama.ConsumerGroupSession) (err error) {
 	m := h.monitor
 	s := m.session(inner)
 	s.end()
 	defer m.endSession(s)
-	return h.inner.Cleanup(m.show(inner, s))
+	m.calls.Do(fetch.TopicPartition{}, func() { err = h.inner.Cleanup(m.show(inner, s)) })
+	return err
 }
 
-func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
+func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) (err error) {
 	m := h.monitor
 	session := m.session(inner)
 	s := m.streams.open(fetch.TopicPartition{Topic: claim.Topic(), Partition: claim.Partition()})
@@ -61,7 +62,8 @@ func (h *handler) ConsumeClaim(inner sarama.ConsumerGroupSession, claim sarama.C
 	if messages := m.follow(s, claim, claim.InitialOffset(), returned); messages != claim.Messages() {
 		claim = withMessages(claim, messages)
 	}
-	return h.inner.ConsumeClaim(m.show(inner, session), claim)
+	m.calls.Do(s.TopicPartition, func() { err = h.inner.ConsumeClaim(m.show(inner, session), claim) })
+	return err
 }
 
 func (m *Monitor) cooperative() bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -26,6 +27,7 @@ type Monitor struct {
 	instruments *consumer.Instruments
 	cluster     *cluster
 	grouped     bool
+	calls       stack.Calls[fetch.TopicPartition] // of ConsumeClaim, and with no topic of Cleanup
 
 	mu       sync.Mutex
 	sessions []*session
@@ -80,7 +82,7 @@ func (m *Monitor) intercept(grouped bool) *sarama.Config {
 }
 
 func (m *Monitor) start(addrs []string, groupID string) (err error) {
-	m.cluster = newCluster(addrs, m.cfg)
+	m.cluster, m.options.Brokers = newCluster(addrs, m.cfg), slices.Clone(addrs)
 	source := fetch.Source{Claims: m.claims}
 	if len(addrs) > 0 {
 		source.Topics, source.Offsets, source.Peek = m.cluster.topics, m.cluster.offsets, m.cluster.peek
@@ -100,6 +102,7 @@ func (m *Monitor) start(addrs []string, groupID string) (err error) {
 		return fmt.Errorf("otelsarama: %w", err)
 	}
 	m.instruments.Signs.Add(m.describe)
+	m.instruments.Signs.Explain(m.explain)
 	return nil
 }
 

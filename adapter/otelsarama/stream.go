@@ -8,6 +8,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/internal/stack"
 )
 
 // feed is what a claim and a partition consumer have in common.
@@ -20,6 +21,7 @@ type feed interface {
 // handed to the application are those offered, less those still in the channel.
 type stream struct {
 	fetch.TopicPartition
+	reader stack.Caller // of a partition consumer's Messages
 
 	mu      sync.Mutex
 	feed    feed                           // nil until the application has the channel

@@ -41,7 +41,7 @@ func TestWatchWithDefaults(t *testing.T) {
 		`group_members{client_id="kafka-otel",group_id="app",protocol="classic"} 0`,
 		`NumGroupsEmpty{broker_id="0",client_id="kafka-otel"} 1`)
 	for path, part := range map[string]string{
-		"/metrics": "group_lag", "/": "<th>app</th><td>Empty</td><td>0</td><td>30</td>", "/status.json": `"group":"app"`, "/healthz": "ok",
+		"/metrics": "group_lag", "/": `>app</a></th><td class="none">-</td><td>Empty</td><td>0</td><td>30</td>`, "/status.json": `"group":"app"`, "/healthz": "ok",
 	} {
 		page := testkit.Get(t, strings.TrimSuffix(w.URL, "/metrics")+path)
 		assert.Contains(t, page, part)

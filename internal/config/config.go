@@ -4,6 +4,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -33,6 +34,11 @@ type Config struct {
 	PartitionTag    bool
 	Changelog       bool
 	Limits          Limits
+	Logger          *slog.Logger // nil for the default
+
+	// Brokers and PropertiesFile are how the client reaches its cluster, where that is known. They are only ever shown, in a command.
+	Brokers        []string
+	PropertiesFile string
 
 	TracerProvider   trace.TracerProvider          // nil for no spans
 	Propagator       propagation.TextMapPropagator // nil for the global one

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
 
@@ -21,8 +22,16 @@ type Witness struct {
 	// A client's process trackers are asked first and its adapter last, so that each can add to what those before it say.
 	Describe func(c *verdict.Client, now time.Time)
 
-	// Finished, which may be nil, adds how far its partitions' records are finished.
+	// The rest may be nil, and are called under the same terms.
+
+	// Explain adds what it has on one of its client's problems: the latest error, or how to find the goroutine that is blocked.
+	Explain func(p *verdict.Problem, leads *journal.Leads)
+
+	// Finished adds how far its partitions' records are finished.
 	Finished func(into Finished)
+
+	// Group returns the partitions of a group that it watches.
+	Group func(id string) []GroupPartition
 }
 
 // Partition names a partition.

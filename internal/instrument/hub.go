@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
 
@@ -93,7 +94,7 @@ func hubsOf(provider metric.MeterProvider) (found []*Hub) {
 
 func newHub(key hubKey) *Hub {
 	h := &Hub{key: key, ids: identity.Table{}, clients: map[verdict.Name]*client{}}
-	h.judges = []*judge{{hub: h}}
+	h.judges = []*judge{{hub: h, journal: journal.New(false)}}
 	return h
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
@@ -23,13 +24,17 @@ const (
 
 	// shortDecision is one that costs too little for that.
 	shortDecision = time.Millisecond
+
+	// closePatience is for how long the last wrapper's Close waits for the log.
+	closePatience = 250 * time.Millisecond
 )
 
 // judge decides for a Hub, again and again. The first goes by the clients' own limits, and is what the metrics repeat.
 // There is another only for a status page that was given a limit of its own.
 type judge struct {
-	hub   *Hub
-	limit time.Duration // 0 in the first
+	hub     *Hub
+	limit   time.Duration // 0 in the first
+	journal *journal.Journal
 
 	// mu guards the rest. It is taken before the Hub's and the trackers' locks, and never during a call to the SDK.
 	mu        sync.Mutex
@@ -40,21 +45,13 @@ type judge struct {
 	restUntil time.Time
 }
 
-// Verdict returns what is wrong now. A limit above 0 replaces that of every client.
-func (h *Hub) Verdict(limit time.Duration) *verdict.Verdict {
-	j := h.judge(limit)
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.fresh()
-}
-
 func (h *Hub) judge(limit time.Duration) *judge {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if i := slices.IndexFunc(h.judges, func(j *judge) bool { return j.limit == limit }); i >= 0 {
 		return h.judges[i]
 	}
-	h.judges = append(slices.Clip(h.judges), &judge{hub: h, limit: limit})
+	h.judges = append(slices.Clip(h.judges), &judge{hub: h, limit: limit, journal: journal.New(true)})
 	if h.watch != nil {
 		h.watch.tickWithin(verdict.Limits{StuckAfter: limit}.Pace())
 	}
@@ -90,6 +87,7 @@ func (j *judge) decideLocked() {
 	j.history.Note(facts, now)
 	j.latest = verdict.Decide(facts, now)
 	j.history.Learn(j.latest)
+	j.journal.Take(j.latest, leadsOf(clients))
 	if j.limit == 0 {
 		j.hub.ledger.update(j.latest, clients)
 	}
@@ -197,6 +195,7 @@ func (w *watch) end() {
 	j.decideLocked()
 	lingers := len(w.hub.ledger.entries) > 0
 	j.mu.Unlock()
+	j.journal.Flush(closePatience) // The process may be about to end.
 	if lingers {
 		w.leave(w.hub)
 	} else {

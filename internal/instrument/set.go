@@ -13,6 +13,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/window"
@@ -48,6 +49,7 @@ type Set struct {
 	registration      metric.Registration
 	withdraw, release func() // its facts, and its client id
 	closed            atomic.Bool
+	panics            journal.Panics
 
 	readers *readers // of its own callback, or of the shared one that it has joined
 	probe   metric.Int64Gauge

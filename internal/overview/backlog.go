@@ -36,6 +36,14 @@ func (b *Backlog) LossText() string {
 	return b.LossIn.Duration()
 }
 
+// StalledText is the time without progress, for a table. atLeast says that it began before we looked.
+func (b *Backlog) StalledText(atLeast bool) string {
+	if atLeast && b.Stalled.Known && b.Lag.N > 0 {
+		return "≥" + b.Stalled.Duration()
+	}
+	return b.Stalled.Duration()
+}
+
 // timeLeft is the time until loss once a backlog has used half of its time, and until then infinite.
 func (b *Backlog) timeLeft() float64 {
 	if b.Lag.N == 0 || !b.LossIn.Known || b.LossIn.N > b.LagTime.N {

@@ -17,7 +17,7 @@ func TestAGroupIsAsBadAsItsWorstTopic(t *testing.T) {
 	of := func(topics ...GroupBacklog) GroupBacklog {
 		var g Group
 		for i, topic := range topics {
-			g.Topics = append(g.Topics, &GroupTopic{fmt.Sprint(i), topic})
+			g.Topics = append(g.Topics, &GroupTopic{Topic: fmt.Sprint(i), GroupBacklog: topic})
 		}
 		g.sumTopics()
 		return g.GroupBacklog

@@ -48,7 +48,7 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 
 	semconv.GroupMembers:           func(ts *tables, t *tags, v Value) { ts.group(t).Members = v },
 	semconv.GroupInState:           func(ts *tables, t *tags, _ Value) { ts.group(t).State = new(t.state) },
-	semconv.GroupLag:               func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Lag.add(v) },
+	semconv.GroupLag:               addGroupLag,
 	semconv.GroupLead:              func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Lead = v },
 	semconv.GroupLagTime:           func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LagTime = v },
 	semconv.GroupLeadTime:          func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LossIn = v },
@@ -70,3 +70,9 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 }
 
 func countGroups(ts *tables, t *tags, v Value) { ts.coordinator(t).States[t.state] += v.N }
+
+func addGroupLag(ts *tables, t *tags, v Value) {
+	row := ts.groupTopic(t)
+	row.Lag.add(v)
+	row.group.noteLag(t.topic, t.partition, v.N)
+}

@@ -3,9 +3,10 @@ package overview
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/journal"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
-	"github.com/kafkaotel/kafka-otel/internal/words"
 )
 
 // Problem is one thing that is wrong. Its texts are printable.
@@ -26,6 +27,8 @@ type Problem struct {
 
 	// More counts the problems of the same kind, none worse, that were left out after this one.
 	More int `json:"more"`
+
+	Evidence
 }
 
 // stepOf sorts the kinds by where on a record's path they are.
@@ -41,52 +44,49 @@ var stepOf = map[verdict.Kind]string{
 	verdict.LossNear: "retention", verdict.Lost: "retention", verdict.OffsetsJumped: "retention", verdict.RetentionUnknown: "retention",
 }
 
-// listedOfAKind keeps a thousand dead groups from hiding the one sentence that says why.
+// listedOfAKind keeps a thousand dead groups from hiding the one sentence that says why. It counts for each
+// level, since a group that has just died is still a warning while those that have long been dead are critical.
 const listedOfAKind = 3
 
-type found struct {
-	*verdict.Problem
-	subject *verdict.Subject
+func problemOf(e *journal.Entry) Problem {
+	return Problem{
+		Problem: e.Kind, Step: stepOf[e.Kind], Text: e.Text(e.Subject), Where: Where(e.Subject),
+		Critical: e.Level == verdict.Critical, Restart: e.Restart, More: e.More, Evidence: evidenceOf(e),
+	}
 }
 
-func (f found) urgency() verdict.Level {
-	if f.Restart {
-		return verdict.Critical + 1
+// worstProblems returns a few of each kind, the most urgent first, and never nil. Of watched groups the newest
+// trouble comes first. Nothing that it goes by changes while a problem lasts at its level, so the order is steady.
+func worstProblems(open []journal.Entry) []Problem {
+	all := make([]*journal.Entry, len(open))
+	for i := range open {
+		all[i] = &open[i]
 	}
-	return f.Level
-}
-
-// Problems returns the worst few of each kind, the most urgent first, and never nil.
-func Problems(verdicts []*verdict.Verdict) []Problem {
-	var all []found
-	for s := range subjects(verdicts) {
-		for i := range s.Problems {
-			if p := &s.Problems[i]; !p.Borrowed { // Its own client has it too.
-				all = append(all, found{p, s})
-			}
+	slices.SortStableFunc(all, func(a, b *journal.Entry) int {
+		urgency := cmp.Or(order(b.Restart)-order(a.Restart), cmp.Compare(b.Level, a.Level), order(a.Subject.Watched)-order(b.Subject.Watched))
+		if urgency != 0 || !a.Subject.Watched {
+			return urgency
 		}
-	}
-	slices.SortStableFunc(all, func(a, b found) int {
-		if a.urgency() != b.urgency() || !a.subject.Watched || !b.subject.Watched {
-			return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), order(a.subject.Watched)-order(b.subject.Watched))
-		}
-		// A group that ran lately has just died, while others have long been idle.
-		return cmp.Or(order(a.subject.RanAt.IsZero())-order(b.subject.RanAt.IsZero()), cmp.Compare(a.subject.Group, b.subject.Group))
+		return cmp.Or(order(a.Subject.RanAt.IsZero())-order(b.Subject.RanAt.IsZero()), newestFirst(a.Began, b.Began), cmp.Compare(a.Subject.Group, b.Subject.Group))
 	})
-	problems, listed := []Problem{}, map[verdict.Kind][]int{}
-	for _, f := range all {
-		if same := listed[f.Kind]; len(same) == listedOfAKind {
-			problems[same[listedOfAKind-1]].More += 1 + f.More
+	type sort struct {
+		kind  verdict.Kind
+		level verdict.Level
+	}
+	problems, listed := []Problem{}, map[sort][]int{}
+	for _, e := range all {
+		key := sort{e.Kind, e.Level}
+		if same := listed[key]; len(same) == listedOfAKind {
+			problems[same[listedOfAKind-1]].More += 1 + e.More
 			continue
 		}
-		listed[f.Kind] = append(listed[f.Kind], len(problems))
-		problems = append(problems, Problem{
-			Problem: f.Kind, Step: stepOf[f.Kind], Text: f.Text(f.subject), Where: whereIs(f.subject),
-			Critical: f.Level == verdict.Critical, Restart: f.Restart, More: f.More,
-		})
+		listed[key], problems = append(listed[key], len(problems)), append(problems, problemOf(e))
 	}
 	return problems
 }
+
+// newestFirst counts in whole seconds, so that what began in the same round goes by its name.
+func newestFirst(a, b time.Time) int { return cmp.Compare(b.Unix(), a.Unix()) }
 
 func order(later bool) int {
 	if later {
@@ -95,43 +95,10 @@ func order(later bool) int {
 	return 0
 }
 
-func subjects(verdicts []*verdict.Verdict) func(yield func(*verdict.Subject) bool) {
-	return func(yield func(*verdict.Subject) bool) {
-		for _, v := range verdicts {
-			for i := range v.Subjects {
-				if !yield(&v.Subjects[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func whereIs(s *verdict.Subject) string {
+// Where names a subject's client in printable words.
+func Where(s *verdict.Subject) string {
 	if s.Watched { // Its sentence names the group.
 		return Client{ID: s.ID, Attributes: s.Attributes}.String()
 	}
 	return Client{s.ID, s.Group, s.Attributes}.String()
-}
-
-// judge puts the verdicts into r.
-func (r *Reading) judge(verdicts []*verdict.Verdict) {
-	r.Problems, r.Notes = Problems(verdicts), []string{}
-	if r.folded {
-		r.Problems = append(r.Problems, Problem{Step: "metrics", Text: "Some rows are missing: give the MeterProvider sdkmetric.WithCardinalityLimit(0)"})
-	}
-	groups := make(map[Client]*Group, len(r.Groups))
-	for _, g := range r.Groups {
-		groups[g.watcher] = g
-	}
-	for s := range subjects(verdicts) {
-		r.Judged = true
-		if s.RestoreLeft > 0 && s.Level == verdict.None {
-			r.Notes = append(r.Notes, words.Name(s.ID)+": state is being restored, with "+words.Count(s.RestoreLeft, "offset")+" left")
-		}
-		if g := groups[Client{s.ID, s.Group, s.Attributes}]; g != nil && s.Watched && s.Level > verdict.None {
-			worst := slices.IndexFunc(s.Problems, func(p verdict.Problem) bool { return p.Level == s.Level })
-			g.Level, g.Problem = s.Level, new(s.Problems[worst].Kind)
-		}
-	}
 }

@@ -65,14 +65,26 @@ func (r *Reader) isOf(provider metric.MeterProvider) bool {
 	return true
 }
 
-// Verdicts returns what is wrong now, without a collection. There are none until a
+// Cases returns what is wrong now, without a collection. There are none until a
 // [Reader.Read] has found the provider's wrappers. Any goroutine may call it.
-func (r *Reader) Verdicts() (verdicts []*verdict.Verdict) {
+func (r *Reader) Cases() (cases []instrument.Case) {
 	for _, hub := range r.finder.Hubs() {
-		verdicts = append(verdicts, hub.Verdict(r.limit))
+		cases = append(cases, hub.Case(r.limit))
 	}
-	return verdicts
+	return cases
 }
+
+// Rejudge returns the rows of a reading with the present verdict. Any goroutine may call it.
+func (r *Reader) Rejudge(base *Reading) *Reading {
+	next := *base
+	next.judge(r.Cases(), everySubject)
+	return &next
+}
+
+func everySubject(*verdict.Subject) bool { return true }
+
+// Empty returns a reading with no rows, for when no collection ends.
+func Empty(now time.Time) *Reading { return gather(new(metricdata.ResourceMetrics), now, 0) }
 
 // Read collects. The error is that of a reader without a provider, or after its shutdown.
 func (r *Reader) Read() (*Reading, error) {
@@ -88,6 +100,7 @@ func (r *Reader) Read() (*Reading, error) {
 		r.finder.Search(r.isOf)
 	}
 	reading := gather(&r.collected, time.Now(), r.limit)
-	reading.judge(r.Verdicts())
+	cases := r.Cases()
+	reading.judgeGroups(cases, reading.judge(cases, everySubject))
 	return reading, nil
 }

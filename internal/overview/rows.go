@@ -17,11 +17,21 @@ type Reading struct {
 	// Problems has the most urgent first.
 	Problems []Problem `json:"problems"`
 
+	// Ended has the latest that are over, newest first.
+	Ended []Problem `json:"ended"`
+
+	// Old is nil while every value is of the present. Ages has the clients whose values are not, and a watcher's stands for its groups.
+	Old  *Old             `json:"old"`
+	Ages map[Client]Value `json:"-"`
+
 	// Notes say what is going on, and is not wrong.
 	Notes []string `json:"notes"`
 
 	// Judged says that there is a client to have a verdict on, though a View may have dropped its rows.
 	Judged bool `json:"-"`
+
+	// Unanswered says that a client has yet to hear from its cluster.
+	Unanswered bool `json:"-"`
 
 	Threads      []*Thread      `json:"threads"`
 	Partitions   []*Partition   `json:"partitions"`

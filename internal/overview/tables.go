@@ -79,7 +79,7 @@ func (ts *tables) output(t *tags) *Output {
 
 func (ts *tables) group(t *tags) *Group {
 	row := ts.groups.row(key{Client: t.Client}, func() *Group {
-		return &Group{Group: t.Group, Attributes: t.Attributes, Topics: []*GroupTopic{}, watcher: t.Client}
+		return &Group{Group: t.Group, ID: t.Group, Attributes: t.Attributes, Topics: []*GroupTopic{}, watcher: t.Client}
 	})
 	row.Protocol = cmp.Or(row.Protocol, t.protocol)
 	return row
@@ -87,8 +87,8 @@ func (ts *tables) group(t *tags) *Group {
 
 func (ts *tables) groupTopic(t *tags) *GroupTopic {
 	return ts.groupTopics.row(key{Client: t.Client, name: t.topic}, func() *GroupTopic {
-		row, group := &GroupTopic{Topic: t.topic}, ts.group(t)
-		group.Topics = append(group.Topics, row)
+		row := &GroupTopic{Topic: t.topic, group: ts.group(t)}
+		row.group.Topics = append(row.group.Topics, row)
 		return row
 	})
 }

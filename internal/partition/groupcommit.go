@@ -133,6 +133,18 @@ func (w *Watched) Read(c *GroupCommit, now time.Duration, wall Timestamp) (r Gro
 	return r
 }
 
+// Offsets returns the commit that a reading goes by, and the end that it was compared with.
+func (w *Watched) Offsets(c *GroupCommit) (commit, end Offset) {
+	switch s := &c.shown; {
+	case !s.position.Known():
+		return c.latest.offset, w.log.end
+	case s.mostLag >= 0: // A share group's lag is not the distance to the end.
+		return s.offset, w.log.end
+	default:
+		return s.offset, At(s.position.Value() + s.lag)
+	}
+}
+
 // ages returns how long the oldest unread record has waited, and the age by which retention judges it.
 func (w *Watched) ages(s *shown, now time.Duration, wall Timestamp) (lagTime, byTimestamp Optional[time.Duration]) {
 	byTimestamp = optional(wall.since(s.timestamp), s.timestamp > 0)

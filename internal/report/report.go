@@ -26,6 +26,7 @@ type Reporter struct {
 
 	mu       sync.Mutex
 	reported map[string]time.Time
+	latest   Failure
 }
 
 // New returns a Reporter whose errors name client, and its group if it has one:
@@ -41,11 +42,28 @@ func New(client, group string) *Reporter {
 // Error reports that task failed with err. It runs the application's error
 // handler, so the caller must hold no lock.
 func (r *Reporter) Error(task string, err error) {
+	r.mu.Lock()
+	r.latest = Failure{fmt.Errorf("%s: %w", task, err), time.Now()}
+	r.mu.Unlock()
 	if r.due(task + ": " + cause(err)) {
 		err = fmt.Errorf("%s%s: %s: %w", prefix, r.subject, task, err)
 		Latest.Handle(err)
 		otel.Handle(err)
 	}
+}
+
+// Latest returns the last error that it was given.
+func (r *Reporter) Latest() Failure {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.latest
+}
+
+// Background is [Reporter.Error] for a rare task that is no one client's.
+func Background(task string, err error) {
+	err = fmt.Errorf("%s%s: %w", prefix, task, err)
+	Latest.Handle(err)
+	otel.Handle(err)
 }
 
 func (r *Reporter) due(cause string) bool {

@@ -15,6 +15,9 @@ type backlog struct {
 
 	unread, queued int64 // of the partitions that are wanted
 	trend          Trend
+
+	// excused says that a restore or an outage is its reason, so that it is no warning of its own.
+	excused bool
 }
 
 func (b *backlog) note(at Place, written time.Time, wanted bool) {
@@ -71,7 +74,7 @@ func judgeBacklog(s *Subject, b *backlog, now time.Time) {
 		s.add(timed(Late, Critical, b.oldest.Place, b.oldest.Since, now, "{place}: a record has waited for {time}, which is past the maximum delay"))
 		return
 	}
-	if s.has(Warning, Down) {
+	if b.excused || s.has(Warning, Down) {
 		return
 	}
 	if oldest := b.oldestWanted; age(b.trend.growingSince, now) >= s.StuckAfter && age(oldest.Since, now) > s.Notice() {

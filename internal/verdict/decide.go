@@ -62,7 +62,9 @@ type trial struct {
 }
 
 func newTrial(d *decision, c *Client) *trial {
-	return &trial{decision: d, client: c, subject: Subject{Name: c.Name, Limits: c.Limits, Cluster: c.Cluster}, progress: progressOf(c)}
+	s := Subject{Name: c.Name, Limits: c.Limits, Cluster: c.Cluster, Unanswered: c.Consumer.Unanswered}
+	s.AnsweredAt = Earliest(c.Consumer.AnsweredAt, c.Consumer.SilentSince)
+	return &trial{decision: d, client: c, subject: s, progress: progressOf(c)}
 }
 
 // finding is a wait of any length. It becomes a problem if it has a level, and no cause explains it.
@@ -170,6 +172,7 @@ func (f *finding) absorb(symptom *finding, began time.Time) {
 
 // settle makes a problem of f, for its own client and those that it holds up.
 func (f *finding) settle() {
+	f.Blocked = f.blocked
 	if f.blocked && f.scale.level(age(f.Since, f.trial.now)) == Critical {
 		f.Spared = f.trial.spares(f)
 		f.Restart = f.Spared == ""
@@ -190,9 +193,7 @@ func (t *trial) conclude() {
 		return
 	}
 	b := backlogOf(c, t.now)
-	if !t.restoredAt.IsZero() || t.now.Sub(c.Past.excused.until) < c.Notice() { // The backlog of a restore or an outage has its reason.
-		b.trend.growingSince = time.Time{}
-	}
+	b.excused = !t.restoredAt.IsZero() || t.now.Sub(c.Past.excused.until) < c.Notice()
 	judgeBacklog(s, b, t.now)
 	t.judgeJumps()
 	t.warn()

@@ -58,6 +58,9 @@ type Consumer struct {
 	// SilentSince is when the first look-up began that no broker has answered.
 	SilentSince time.Time
 
+	// Unanswered says that it has asked, and no broker has ever answered.
+	Unanswered bool
+
 	// AnsweredAt is the time of the stalest answer that the values rest on, and FreshestAt that of the newest.
 	AnsweredAt, FreshestAt time.Time
 
@@ -266,6 +269,9 @@ type Group struct {
 
 	// Named says that it has limits by a pattern. Someone then cares for it, which a limit for all groups does not show.
 	Named bool
+
+	// OtherTool says that it is a share or streams group, whose offsets kafka-consumer-groups.sh cannot move.
+	OtherTool bool
 
 	// Empty says that it has no members.
 	Empty bool

@@ -9,7 +9,7 @@ import (
 func (d *decision) judgeGroup(watcher *Client, g *Group) Subject {
 	name := watcher.Name
 	name.Group = g.ID
-	s := Subject{Name: name, Limits: g.Limits, Cluster: watcher.Cluster, Watched: true, Named: g.Named, RanAt: g.Past.ranAt}
+	s := Subject{Name: name, Limits: g.Limits, Cluster: watcher.Cluster, Watched: true, Named: g.Named, OtherTool: g.OtherTool, RanAt: g.Past.ranAt}
 	if len(g.Partitions) == 0 {
 		return s
 	}
@@ -72,10 +72,7 @@ func (d *decision) kindOf(s *Subject, g *Group) Kind {
 }
 
 func (d *decision) judgeCommits(s *Subject, g *Group, inside []*Subject) {
-	kind, sentence := d.kindOf(s, g), "records on {place} have waited for {time}, and the commit has not moved"
-	if g.Empty {
-		sentence = "it has no members, and records on {place} have waited for {time}"
-	}
+	kind := d.kindOf(s, g)
 	for i := range g.Partitions {
 		p := &g.Partitions[i]
 		if p.UnreadSince.IsZero() || slices.ContainsFunc(inside, func(member *Subject) bool { return member.excuses(p.Place) }) {
@@ -99,9 +96,28 @@ func (d *decision) judgeCommits(s *Subject, g *Group, inside []*Subject) {
 		}
 		if w.Level = d.levelOfRest(s, p, w, rest); w.Level > None {
 			s.Stalls = append(slices.Grow(s.Stalls, len(g.Partitions)-i), w)
-			s.add(timed(kind, w.Level, w.Place, w.Since, d.now, sentence))
+			s.add(d.resting(g, p, w, fromStart))
 		}
 	}
+}
+
+// resting gives the records' own age where that is known. A commit carries no time, so a rest that
+// was there from the start may be much longer than the watcher has run.
+func (d *decision) resting(g *Group, p *Partition, w Wait, fromStart bool) Problem {
+	problem := timed(w.Kind, w.Level, w.Place, w.Since, d.now, "")
+	switch dated := !p.OldestUnread.IsZero(); {
+	case g.Empty && dated:
+		problem.sentence, problem.time = "it has no members, and records on {place} have waited for {time}", age(p.OldestUnread, d.now)
+	case g.Empty:
+		problem.sentence = "it has no members, and records on {place} have waited for at least {time}"
+	case dated && fromStart:
+		problem.sentence, problem.waited = "records on {place} have waited for {waited}, and the commit has not moved for at least {time}", age(p.OldestUnread, d.now)
+	case dated:
+		problem.sentence, problem.waited = "records on {place} have waited for {waited}, and the commit has not moved for {time}", age(p.OldestUnread, d.now)
+	default:
+		problem.sentence = "records on {place} have waited for at least {time}, and the commit has not moved"
+	}
+	return problem
 }
 
 // levelOfRest takes the time for which the commit was seen to rest. A group that is between two processes is empty too.

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -67,14 +68,42 @@ type Verdict struct {
 	Subjects []Subject
 }
 
+// Problems yields each problem once. One that is borrowed is left to its own client.
+func (v *Verdict) Problems() iter.Seq2[*Subject, *Problem] {
+	return func(yield func(*Subject, *Problem) bool) {
+		for i := range v.Subjects {
+			s := &v.Subjects[i]
+			for j := range s.Problems {
+				if p := &s.Problems[j]; !p.Borrowed && !yield(s, p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Restarts reports whether a problem fails the health check.
+func (v *Verdict) Restarts() bool {
+	for _, p := range v.Problems() {
+		if p.Restart {
+			return true
+		}
+	}
+	return false
+}
+
 // Subject is a client or a watched group.
 type Subject struct {
 	Name // of a watched group, with the watcher's id
 	Limits
 	Cluster string
 
-	// Watched says that it is a group that a watcher sees, and Named is that of its [Group].
-	Watched, Named bool
+	// Watched says that it is a group that a watcher sees. Named and OtherTool are those of its [Group].
+	Watched, Named, OtherTool bool
+
+	// AnsweredAt is how old a client's values are, and zero if they rest on no look-up. Unanswered says that it has none yet.
+	AnsweredAt time.Time
+	Unanswered bool
 
 	Level Level
 
@@ -131,6 +160,9 @@ type Problem struct {
 	Restart bool
 	Spared  Spared
 
+	// Blocked says that the application's own code is what waits. HoldsProducer says that this is the code that takes the results of sends.
+	Blocked, HoldsProducer bool
+
 	// Borrowed says that it is another client's, and holds this one up.
 	Borrowed bool
 
@@ -142,11 +174,28 @@ type Problem struct {
 
 	Thread string // of an event loop
 
-	// sentence has {who}, {place}, {time}, {count} and {name}, which Text fills in.
-	sentence string
-	time     time.Duration
-	count    string
-	name     string
+	// sentence has {who}, {place}, {time}, {waited}, {count} and {name}, which Text fills in.
+	sentence     string
+	time, waited time.Duration
+	count        string
+	name         string
+}
+
+// Key is what a problem keeps from one verdict to the next, while its place and level may change.
+type Key struct {
+	Name
+	watched       bool
+	kind          Kind
+	thread, topic string
+}
+
+// Key returns that of one of a subject's problems.
+func (p *Problem) Key(s *Subject) Key {
+	key := Key{Name: s.Name, watched: s.Watched, kind: p.Kind, thread: p.Thread}
+	if p.Kind.perTopic() {
+		key.topic = p.Topic
+	}
+	return key
 }
 
 // Spared is why a process is not restarted.
@@ -165,7 +214,8 @@ func (p *Problem) Text(s *Subject) string {
 		who = "group " + words.Name(s.Group)
 	}
 	text := strings.NewReplacer(
-		"{who}", who, "{place}", cmp.Or(p.String(), who), "{time}", words.Time(p.time), "{count}", p.count, "{name}", words.Name(p.name),
+		"{who}", who, "{place}", cmp.Or(p.String(), who), "{time}", words.Time(p.time), "{waited}", words.Time(p.waited),
+		"{count}", p.count, "{name}", words.Name(p.name),
 	).Replace(p.sentence)
 	if p.Spared != "" {
 		text += "; " + string(p.Spared)

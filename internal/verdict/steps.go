@@ -71,11 +71,10 @@ func (t *trial) cluster() {
 }
 
 func (t *trial) heldProducer() {
-	t.report(finding{
-		Problem: waiting(HandlerStuck, Place{}, t.client.Adapter.HeldSince,
-			"{who}: the application's callback or channel has not taken the result of a send for {time}, which holds the producer up"),
-		scale: t.client.exact(), blocked: true,
-	})
+	p := waiting(HandlerStuck, Place{}, t.client.Adapter.HeldSince,
+		"{who}: the application's callback or channel has not taken the result of a send for {time}, which holds the producer up")
+	p.HoldsProducer = true
+	t.report(finding{Problem: p, scale: t.client.exact(), blocked: true})
 }
 
 func (t *trial) output() {

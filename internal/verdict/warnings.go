@@ -27,10 +27,10 @@ func (t *trial) warn() {
 	}
 	for _, l := range c.Loops {
 		p := timed(Saturated, Warning, Place{}, l.EventSince, t.now, "{who}: the event loop has been in one event for {time}")
-		if p.Thread = l.Thread; p.time < c.Notice() {
+		if p.Thread, p.Blocked = l.Thread, p.time >= c.Notice(); !p.Blocked {
 			p.sentence, p.count = "{who}: the event loop is idle for only {count} of the time", fmt.Sprintf("%.0f%%", 100*l.Idle)
 		}
-		if p.time >= c.Notice() || l.Idle < 0.2 {
+		if p.Blocked || l.Idle < 0.2 {
 			s.add(p)
 		}
 	}

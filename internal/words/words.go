@@ -2,7 +2,6 @@
 package words
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -51,5 +50,22 @@ func ReplaceUnprintable(text string, replace func(r rune) string) string {
 	return out.String()
 }
 
-// Name is [Printable] for a name that may be empty, as a group's can.
-func Name(name string) string { return cmp.Or(Printable(name), `""`) }
+// Cut is [Printable] for a text that may be long, and keeps about that many bytes of it.
+func Cut(text string, length int) string {
+	var out strings.Builder
+	for _, r := range text {
+		if out.Len() >= length {
+			return out.String() + "…"
+		}
+		out.WriteString(Printable(string(r)))
+	}
+	return out.String()
+}
+
+// Name is [Printable] for a name, as a group's, that may be empty or have a space at one end. Quotes then show that.
+func Name(name string) string {
+	if name == "" || strings.Trim(name, " ") != name {
+		return `"` + Printable(name) + `"`
+	}
+	return Printable(name)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,8 +18,11 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/grouplag"
+	"github.com/kafkaotel/kafka-otel/internal/advice"
+	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/status"
+	"github.com/kafkaotel/kafka-otel/process"
 	"github.com/kafkaotel/kafka-otel/produce"
 	"github.com/kafkaotel/kafka-otel/raftctl"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -28,7 +32,7 @@ import (
 func TestJSON(t *testing.T) {
 	scene(t, "with nothing", func(t *testing.T, s *service) {
 		assert.Contains(t, s.get("/status.json").Body.String(),
-			`"problems":[],"notes":[],"threads":[],"partitions":[],"output":[],"groups":[],"coordinators":[],"controllers":[],"groups_age_seconds":null`)
+			`"problems":[],"ended":[],"old":null,"notes":[],"threads":[],"partitions":[],"output":[],"groups":[],"coordinators":[],"controllers":[],"groups_age_seconds":null`)
 		assert.Contains(t, s.get("/").Body.String(), "Nothing reports to this page yet")
 	})
 	scene(t, "with a stuck record", func(t *testing.T, s *service) {
@@ -38,7 +42,9 @@ func TestJSON(t *testing.T) {
 		consumer.Assigned(fetch.Claim{TopicPartition: orders(3), Origin: fetch.At(0)})
 		consumer.Committed(orders(3), fetch.At(0))
 		poll(consumer, 3, 0, 10)
-		s.begin(eu)
+		records, began := s.processor(eu), time.Now().Format(time.RFC3339)
+		go records.Begin(t.Context(), process.Record{Topic: "orders", Partition: 3})
+		next := advice.Next(&verdict.Problem{Wait: verdict.Wait{Kind: verdict.HandlerStuck}})
 		_, send := s.producer().Begin(t.Context(), produce.Record{Topic: "invoices"})
 		send.End(nil)
 		time.Sleep(7*time.Minute + time.Second)
@@ -52,7 +58,8 @@ func TestJSON(t *testing.T) {
 		for name, want := range map[string]string{
 			"healthy": `false`, "service": `"shop"`,
 			"problems": `[{"problem": "handler", "step": "processing", "text": "orders/3: a record has been in process for 7 min",
-				"where": "client app, group billing, cluster=eu", "critical": true, "restart": true, "more": 0}]`,
+				"where": "client app, group billing, cluster=eu", "critical": true, "restart": true, "more": 0,
+				"group": "billing", "topic": "orders", "partition": 3, "offset": null, "since": "` + began + `", "next": "` + next + `"}]`,
 			"partitions": `[{` + client + `, "topic": "orders", "partition": 3, ` + backlog + `,
 				"commit_stalled_seconds": 421, "transaction_stalled_seconds": null, "restore_remaining_seconds": null}]`,
 			"threads": `[{` + client + `, "thread_ids": ["app"], ` + backlog + `, "assigned_partitions": 1, "offsets_age_seconds": 1,
@@ -76,10 +83,11 @@ func TestAnyPrefix(t *testing.T) {
 	mux.Handle("/bare/", http.StripPrefix("/bare/", s.status))
 	mux.Handle("GET /kafka", s.status)
 	mux.Handle("GET /kafka/", s.status)
-	for page, link := range map[string]string{
-		"/debug/kafka/": "./status.json", "/v1.2/?a=b/c": "./status.json", "/bare/": "./status.json", "/kafka": "./kafka/status.json",
-	} {
-		assert.Contains(t, request(mux, http.MethodGet, page).Body.String(), `<a href="`+link+`">`, page)
+	mux.Handle("/alone", s.status)
+	for _, page := range []string{"/debug/kafka/", "/v1.2/?a=b/c", "/bare/", "/kafka", "/alone"} {
+		link := regexp.MustCompile(`<a href="(.*?)">JSON`).FindStringSubmatch(request(mux, http.MethodGet, page).Body.String())[1]
+		target := testkit.Must(testkit.Must(url.Parse(page))(t).Parse(link))(t)
+		assert.Contains(t, request(mux, http.MethodGet, target.String()).Body.String(), `{"healthy":true,`, page)
 	}
 	for _, prefix := range []string{"/debug/kafka", "/v1.2", "/bare", "/kafka"} {
 		assert.Equal(t, "ok\n", request(mux, http.MethodGet, prefix+"/healthz").Body.String(), prefix)
@@ -120,14 +128,14 @@ func TestGroupsFromOutside(t *testing.T) {
 		s.watch("billing", "orders", func() int { return map[bool]int{true: 2}[time.Now().Before(died)] })
 		s.says()
 		time.Sleep(7*time.Minute + time.Second)
-		s.says("!group billing: it has no members, and records on orders/0 have waited for 7 min")
+		s.says("!group billing: it has no members, and records on orders/0 have waited for at least 7 min")
 		s.healthy()
 	})
 	scene(t, "a group that was abandoned before", func(_ *testing.T, s *service) {
 		s.end.Store(100)
 		s.watch("old", "orders", func() int { return 0 })
 		time.Sleep(7*time.Minute + time.Second)
-		s.says("group old: it has no members, and records on orders/0 have waited for 7 min")
+		s.says("group old: it has no members, and records on orders/0 have waited for at least 7 min")
 	})
 }
 

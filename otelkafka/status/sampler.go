@@ -3,14 +3,12 @@ package status
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/kafkaotel/kafka-otel/internal/overview"
-	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
 const (
@@ -21,23 +19,16 @@ const (
 	// shortCollection is one that costs too little for that.
 	shortCollection = 10 * time.Millisecond
 
-	// oldestSample is how old a sample may be that stands in for an overdue one.
+	// oldestSample is how old a sample may be that stands in for an overdue one, if there is no verdict to show beside it.
 	oldestSample = time.Minute
-
-	shownErrors = 10
 )
 
 var errOverdue = errors.New("collecting the metrics takes too long: a callback of the MeterProvider may be blocked")
 
-// sample is what the page and the JSON serve. Nothing changes it once it is made.
+// sample is the rows of one collection. Nothing changes it once it is made.
 type sample struct {
 	*overview.Reading
 	trends trends
-	errors []report.Entry // newest first
-}
-
-func (s *sample) healthy() bool {
-	return !slices.ContainsFunc(s.Problems, func(p overview.Problem) bool { return p.Restart })
 }
 
 // sampler makes one collection at a time, which the requests of that moment share.
@@ -46,38 +37,45 @@ type sampler struct {
 
 	mu         sync.Mutex
 	collecting chan struct{} // closed when it ends, and nil if there is none
+	began      time.Time     // of that collection
 	latest     *sample
 	err        error // of the last collection
 	restUntil  time.Time
 }
 
-// take returns a new sample, or the latest if that takes longer than timeout.
-func (s *sampler) take(timeout time.Duration) (*sample, error) {
-	overdue := false
-	if done := s.start(); done != nil {
+// take returns a new sample, or the latest once a collection has run for timeout. If that is too
+// old it comes with errOverdue, and may have no rows. With any other error there is none.
+func (s *sampler) take(timeout time.Duration) (_ *sample, overdue bool, _ error) {
+	done, began := s.start()
+	if done != nil {
 		select {
 		case <-done:
-		case <-time.After(timeout):
-			overdue = true
+		case <-time.After(timeout - time.Since(began)):
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if overdue && (s.latest == nil || time.Since(s.latest.Time) > oldestSample) {
-		return nil, errOverdue
+	switch {
+	case done == nil || s.collecting != done:
+		return s.latest, false, s.err
+	case s.latest == nil:
+		return &sample{Reading: overview.Empty(began)}, true, errOverdue
+	case time.Since(s.latest.Time) > oldestSample:
+		return s.latest, true, errOverdue
+	default:
+		return s.latest, true, nil
 	}
-	return s.latest, s.err
 }
 
-// start returns what to wait for, or nil if the latest sample will do.
-func (s *sampler) start() <-chan struct{} {
+// start returns what to wait for and when that began, or nil if the latest sample will do.
+func (s *sampler) start() (done <-chan struct{}, began time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.collecting == nil && !time.Now().Before(s.restUntil) {
-		s.collecting = make(chan struct{})
+	if now := time.Now(); s.collecting == nil && !now.Before(s.restUntil) {
+		s.collecting, s.began = make(chan struct{}), now
 		go s.collect(s.latest)
 	}
-	return s.collecting
+	return s.collecting, s.began
 }
 
 func (s *sampler) collect(last *sample) {
@@ -102,9 +100,7 @@ func (s *sampler) read(last *sample) (*sample, error) {
 	if err != nil {
 		return nil, fmt.Errorf("collect the metrics: %w", err)
 	}
-	next := &sample{Reading: reading, errors: report.Latest.Since(time.Time{})}
-	slices.Reverse(next.errors)
-	next.errors = next.errors[:min(len(next.errors), shownErrors)]
+	next := &sample{Reading: reading}
 	if last != nil {
 		next.trends = last.trends
 	}

@@ -9,22 +9,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/internal/words"
 )
 
-// Another library's callback can hold up a collection for ever. A request then gets the last reading.
+// Another library's callback can hold up a collection for ever. A request then gets the last rows, marked as old.
 const (
 	healthTimeout = 800 * time.Millisecond // Kubernetes waits for a second by default.
-	pageTimeout   = 5 * time.Second
+	pageTimeout   = 3 * time.Second        // The page's script takes the service for frozen after 4.
 )
+
+// shownReasons bounds the body of a health check that fails.
+const shownReasons = 3
 
 type settings struct{ limit time.Duration }
 
@@ -63,8 +68,8 @@ func (s *Status) Reader() sdkmetric.Reader { return s.sampler.reader.SDK }
 
 // ServeHTTP goes by the end of the path, so it works under any prefix:
 //
-//   - "/" is the page.
-//   - "/status.json" is the same for programs.
+//   - "/" is the page. "?q=" searches its rows, and "?group=" shows one group.
+//   - "/status.json" is the same for programs, and so is the page with "?format=json".
 //   - "/healthz" is 503 while the application's own code is blocked, if a restart loses no record
 //     and has not been tried. Otherwise it is 200, also during an outage of Kafka.
 func (s *Status) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -77,9 +82,9 @@ func (s *Status) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case name == "healthz":
 		s.serveHealth(w)
 	case name == "status.json":
-		s.serveSample(w, r, serveJSON)
+		s.serveReading(w, r, true)
 	case name == "" || name == lastSegment(r.Pattern): // A ServeMux may have it at a path with no slash at the end.
-		s.serveSample(w, r, servePage)
+		s.serveReading(w, r, false)
 	default:
 		http.Error(w, "not found: the path must end in /, /status.json or /healthz", http.StatusNotFound)
 	}
@@ -91,41 +96,76 @@ func lastSegment(path string) string { return path[strings.LastIndex(path, "/")+
 func (s *Status) serveHealth(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	// Once the wrappers have been found, no collection is needed, and so none can hold the answer up.
-	verdicts := s.sampler.reader.Verdicts()
-	if len(verdicts) == 0 {
-		_, err := s.sampler.take(healthTimeout)
-		if verdicts = s.sampler.reader.Verdicts(); err != nil && len(verdicts) == 0 {
+	cases, deadline := s.sampler.reader.Cases(), time.Now().Add(healthTimeout)
+	if len(cases) == 0 {
+		_, _, err := s.sampler.take(healthTimeout)
+		if cases = s.sampler.reader.Cases(); err != nil && len(cases) == 0 {
 			fmt.Fprintln(w, "unknown:", words.Printable(err.Error()))
 			return
 		}
 	}
-	var reasons []string
-	for _, p := range overview.Problems(verdicts) {
-		if p.Restart {
-			reasons = append(reasons, p.Text+" ("+p.Where+")")
-		}
-	}
-	if len(reasons) > 0 {
+	reasons, unwritten := restartReasons(cases, deadline)
+	switch {
+	case len(reasons) > 0:
 		http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
-		return
+	case unwritten:
+		fmt.Fprintln(w, "about to fail: the reason is being written to the log")
+	default:
+		fmt.Fprintln(w, "ok")
 	}
-	fmt.Fprintln(w, "ok")
 }
 
-func (s *Status) serveSample(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter, *http.Request, *sample)) {
-	latest, err := s.sampler.take(pageTimeout)
-	if err != nil {
+// restartReasons leaves out those that the log has yet to get, since the restart would destroy their evidence. They have no error's text.
+func restartReasons(cases []instrument.Case, deadline time.Time) (reasons []string, unwritten bool) {
+	for _, c := range cases {
+		if !c.MayRestart(time.Until(deadline)) {
+			unwritten = unwritten || c.Restarts()
+			continue
+		}
+		for subject, p := range c.Problems() {
+			if p.Restart && len(reasons) < shownReasons {
+				reasons = append(reasons, p.Text(subject)+" ("+overview.Where(subject)+")")
+			}
+		}
+	}
+	return reasons, unwritten
+}
+
+// serveReading puts the present verdict beside the latest rows, so that the page never lags behind the health check.
+func (s *Status) serveReading(w http.ResponseWriter, r *http.Request, asJSON bool) {
+	reader, v := s.sampler.reader, viewOf(r.URL.Query())
+	latest, overdue, err := s.sampler.take(pageTimeout)
+	if err != nil && (!overdue || len(reader.Cases()) == 0) {
 		http.Error(w, words.Printable(err.Error()), http.StatusInternalServerError)
 		return
 	}
-	serve(w, r, latest)
-}
-
-func serveJSON(w http.ResponseWriter, _ *http.Request, s *sample) {
+	var reading *overview.Reading
+	if v.OneGroup {
+		reading = reader.OneGroup(latest.Reading, v.Group)
+	} else {
+		reading = reader.Rejudge(latest.Reading)
+	}
+	if age := time.Since(latest.Time); overdue {
+		reading.NoteOld(age, "The tables are "+words.Time(age)+" old, because "+errOverdue.Error()+".")
+	}
+	v.narrow(reading)
+	if !asJSON && !v.json {
+		servePage(w, v, reading, latest.trends, overdue)
+		return
+	}
+	reasons, _ := restartReasons(reader.Cases(), time.Now().Add(healthTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(struct { // It fails only if the client has gone.
 		Healthy bool `json:"healthy"`
 		*overview.Reading
 		Errors []report.Entry `json:"errors"`
-	}{s.healthy(), s.Reading, s.errors})
+	}{len(reasons) == 0, reading, latestErrors()})
+}
+
+// latestErrors returns the background errors of the process, newest first.
+func latestErrors() []report.Entry {
+	const shown = 10
+	all := report.Latest.Since(time.Time{})
+	slices.Reverse(all)
+	return all[:min(len(all), shown)]
 }

@@ -67,7 +67,7 @@ func (t trends) extend(r *overview.Reading) trends {
 	addPoints(next, t, r.Threads, threadTrend)
 	addPoints(next, t, r.Partitions, partitionTrend)
 	addPoints(next, t, r.Outputs, outputTrend)
-	addPoints(next, t, r.Groups, groupTrend)
+	addPoints(next, t, r.NewsFirst(), groupTrend)
 	addPoints(next, t, r.Controllers, controllerTrend)
 	return next
 }

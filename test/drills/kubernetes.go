@@ -36,7 +36,7 @@ func podDrills() []Drill {
 		{Name: "the probe cures a handler that hangs once", Restart: true, Play: func(s *Stage) {
 			pod := s.service(s.Busy(), true, App{Handle: s.hangs})
 			s.Break()
-			broke := time.Now()
+			broke, hung := time.Now(), pod.Process
 			for len(pod.Restarts) == 0 && time.Since(broke) < Scaled(PageWithin) {
 				s.Wait(kubeletPeriod)
 			}
@@ -44,6 +44,10 @@ func podDrills() []Drill {
 			s.Wait(aftermath)
 			if assert.Len(s.T, pod.Restarts, 1) { // The limit is 5 minutes, and the third probe after it comes 20 to 30 s later.
 				assert.WithinRange(s.T, pod.Restarts[0], broke.Add(Scaled(320*time.Second)), broke.Add(Scaled(340*time.Second)))
+			}
+			if lines := hung.log.Lines("problem", "handler", "restart", "true"); assert.Len(s.T, lines, 1, "it is in the log") {
+				assert.Len(s.T, lines[0].Only("topic", "partition", "offset"), 3)
+				assert.Contains(s.T, lines[0]["stack"], "(*Stage).hangs")
 			}
 		}},
 		{Name: "one of two pods is killed, and comes back", Play: func(s *Stage) {

@@ -51,6 +51,7 @@ type Process struct {
 	reader   *sdkmetric.ManualReader
 	provider *sdkmetric.MeterProvider
 	status   *status.Status
+	log      testkit.Log
 
 	// ctx ends with the process. The goroutines of running must then return.
 	ctx     context.Context
@@ -98,7 +99,7 @@ func (s *Stage) unseen(name string) *Process {
 
 // options are the defaults at the drill's speed, and the limits that the drill gives its service.
 func (p *Process) options(cluster string) []otelkafka.Option {
-	d, opts := p.stage.drill, []otelkafka.Option{otelkafka.WithMeterProvider(p.provider)}
+	d, opts := p.stage.drill, []otelkafka.Option{otelkafka.WithMeterProvider(p.provider), p.log.Option()}
 	if !d.Unlabelled {
 		opts = append(opts, otelkafka.WithAttributes(attribute.String("cluster", cluster)))
 	}

@@ -16,6 +16,7 @@ type visit struct {
 	at        time.Duration
 	unhealthy string   // the reason of a health check that failed
 	criticals []string // the page's sentences
+	old       string   // why it has marked its values as old
 	last      bool     // the drill is over, and the process has lived to see that
 }
 
@@ -32,11 +33,15 @@ func (p *Process) visit() {
 			Problem, Text string
 			Critical      bool
 		}
+		Old *struct{ Text string }
 	}
 	if err := json.Unmarshal(p.get("/status.json").Body.Bytes(), &page); err != nil {
 		p.stage.T.Errorf("status.json: %v", err) // Only the test's own goroutine may end the test.
 	}
 	v := visit{at: p.stage.now()}
+	if page.Old != nil {
+		v.old = page.Old.Text
+	}
 	for _, problem := range page.Problems {
 		p.shown.note(problem.Problem, problem.Critical, v.at)
 		if problem.Critical {
@@ -45,6 +50,7 @@ func (p *Process) visit() {
 	}
 	if health := p.get("/healthz"); health.Code != http.StatusOK {
 		v.unhealthy = fmt.Sprint(health.Code, " ", health.Body)
+		assert.NotEmpty(p.stage.T, p.log.Lines("restart", "true"), "the log has the reason before the probe fails")
 	}
 	p.visits = append(p.visits, v)
 }

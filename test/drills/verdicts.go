@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/kafkaotel/kafka-otel/semconv"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 // finding is a problem that was named, either at any level or as critical.
@@ -76,12 +77,14 @@ func (s *Stage) checkVerdicts() {
 	var named, sentences []string
 	for _, p := range s.processes {
 		s.checkCalm(p)
+		s.checkQuiet(p)
 		agreed := s.agreed(p)
 		for _, f := range agreed {
 			if !f.critical {
 				s.outcome.Named = append(s.outcome.Named, f.problem)
 				continue
 			}
+			assert.NotEmpty(s.T, p.log.Lines("problem", f.problem, "state", "critical"), "%s: the log has %q as critical too", p.Pod, f.problem)
 			s.outcome.Critical = append(s.outcome.Critical, f.problem)
 			if (p.Job == WatcherJob) == d.NeedsWatcher {
 				named = append(named, f.problem)
@@ -144,5 +147,18 @@ func (s *Stage) checkCalm(p *Process) {
 	}
 	if i := slices.IndexFunc(p.visits, func(v visit) bool { return len(v.criticals) > 0 && calm(v.at) }); i >= 0 {
 		s.T.Errorf("%s: at %v nothing is wrong, and the status page has as critical: %q", p.Pod, p.visits[i].at, p.visits[i].criticals)
+	}
+}
+
+// checkQuiet fails if a service to which nothing happens writes to its log, or has its values marked as old.
+// On the real clock a busy machine can cause either.
+func (s *Stage) checkQuiet(p *Process) {
+	d := s.drill
+	if d.Page != "" || d.Restart || len(d.Warnings)+len(d.MayWarn) > 0 || s.outcome.Broke != 0 || p.Job == WatcherJob || !testkit.OnFakeClock() {
+		return
+	}
+	assert.Empty(s.T, p.log.Lines(), "%s writes nothing", p.Pod)
+	for _, v := range p.visits {
+		assert.Empty(s.T, v.old, "%s at %v", p.Pod, v.at)
 	}
 }

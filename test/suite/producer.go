@@ -17,6 +17,9 @@ type ProducerKind struct {
 	// Waits says that Send returns only with the outcomes.
 	Waits bool
 
+	// HidesReader says that results go to no callback, and to no channel that the adapter hands out.
+	HidesReader bool
+
 	// Reorders says that a retry can change the order of a partition, as it can
 	// on sarama and librdkafka unless the producer is idempotent.
 	Reorders bool

@@ -35,6 +35,8 @@ const (
 	SkipsAborted  Feature = "skipping aborted records"
 	LostCallback  Feature = "telling a loss from a revoke"
 	NewTopicID    Feature = "surviving a topic that is made again"
+	Polls         Feature = "a loop that polls"
+	CommitErrors  Feature = "telling why a commit has failed"
 	CloseUnpolled Feature = "closing with an assignment that no poll has served"
 )
 

@@ -4,6 +4,7 @@ package testkit
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -66,6 +67,7 @@ func clearOTelEnvironment() {
 func Main(m *testing.M, cleanups ...func()) {
 	clearOTelEnvironment()
 	handleErrors()
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // Many tests have problems on purpose. One that checks their lines has a [Log].
 	status := m.Run()
 	for _, cleanup := range cleanups {
 		cleanup()

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"strconv"
 	"sync"
 	"testing"
@@ -60,6 +61,10 @@ func BenchmarkProcess(b *testing.B) {
 				inPool("ours", func(i int) {
 					_, work := tracker.Begin(ctx, process.Record{Topic: topic, Partition: int32(i % topicWidth), Timestamp: written, Offset: int64(i), HasOffset: true})
 					work.End(nil)
+				}),
+				inPool("do", func(i int) {
+					record := process.Record{Topic: topic, Partition: int32(i % topicWidth), Timestamp: written, Offset: int64(i), HasOffset: true}
+					_ = tracker.Do(ctx, record, func(context.Context) error { return nil })
 				}))
 		})
 	}

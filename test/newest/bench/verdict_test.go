@@ -29,7 +29,7 @@ func timeDecisions(b *testing.B, reader sdkmetric.Reader, subjects int, level ve
 	var finder instrument.Finder
 	require.NoError(b, reader.Collect(finder.Context(b.Context()), new(metricdata.ResourceMetrics)))
 	hub, pace := finder.Hubs()[0], verdict.Limits{StuckAfter: verdict.DefaultStuckAfter}.Pace()
-	require.Eventually(b, func() bool { return hub.Verdict(0).Subjects[subjects-1].Level == level }, 2*time.Minute, time.Second)
+	require.Eventually(b, func() bool { return hub.Case(0).Subjects[subjects-1].Level == level }, 2*time.Minute, time.Second)
 	var times []float64
 	for b.Loop() {
 		runtime.GC() // The memory of the last decision's facts goes, which is the worse case.
@@ -37,7 +37,7 @@ func timeDecisions(b *testing.B, reader sdkmetric.Reader, subjects int, level ve
 			time.Sleep(100 * time.Millisecond)
 			var v *verdict.Verdict
 			began := time.Now()
-			spent := measure(func() { v = hub.Verdict(0) })
+			spent := measure(func() { v = hub.Case(0).Verdict })
 			require.Len(b, v.Subjects, subjects)
 			if decided = !v.Time.Before(began); decided { // A verdict that took long is given again for a while.
 				times = append(times, float64(spent.cpu))

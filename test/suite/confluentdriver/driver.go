@@ -27,7 +27,7 @@ func Adapter() suite.Adapter {
 		RunCallback: runCallback,
 		Producers: []suite.ProducerKind{
 			{Name: "events", Reorders: true, Transactions: true, CommitsOffsets: true, Open: openProducer(false)},
-			{Name: "a channel", Reorders: true, Open: openProducer(true)},
+			{Name: "a channel", HidesReader: true, Reorders: true, Open: openProducer(true)},
 		},
 	}
 	// KIP-848 came with librdkafka 2.12. Before 2.10, a topic's new id corrupts its memory and ends the process.

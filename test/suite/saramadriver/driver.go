@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,7 +24,7 @@ func Adapter() suite.Adapter {
 		return otelsarama.NewConsumerGroup(cfg.Brokers, cfg.Group, Config(cfg), cfg.Options...)
 	})
 	a.Producers = []suite.ProducerKind{
-		{Name: "sync", Waits: true, Reorders: true, Transactions: true, CommitsOffsets: true, Open: openSync},
+		{Name: "sync", Waits: true, HidesReader: true, Reorders: true, Transactions: true, CommitsOffsets: true, Open: openSync},
 		{Name: "async", Reorders: true, Transactions: true, CommitsOffsets: true, Open: openAsync},
 	}
 	return a
@@ -50,7 +51,7 @@ func adapter(name string, build builder) suite.Adapter {
 		protocols, lacks = append(protocols, suite.Cooperative), nil
 	}
 	return suite.Adapter{
-		Name: name, ClientID: "sarama", Protocols: protocols, Lacks: lacks,
+		Name: name, ClientID: "sarama", Protocols: protocols, Lacks: append(slices.Clip(lacks), suite.Polls, suite.CommitErrors),
 		Open: func(cfg suite.Config) (suite.Consumer, error) {
 			if cfg.Plain {
 				return open(plain, cfg)

@@ -1,0 +1,49 @@
+package grouplag
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
+	"github.com/kafkaotel/kafka-otel/internal/verdict"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// partitionsOf returns every partition of the topics that a group reads, in order, also those on which it has no commit.
+func (w *Watcher) partitionsOf(id string) (all []instrument.GroupPartition) {
+	w.locked(func(c *cluster, now time.Duration) {
+		g, wall := c.groups[id], wallClock()
+		if g == nil || g.ended {
+			return
+		}
+		for name, s := range g.subscriptions {
+			if s.topic.missing {
+				continue
+			}
+			_, read := slices.BinarySearch(g.reads, name)
+			add := func(p instrument.GroupPartition, owner *member) {
+				if owner != nil {
+					p.Owner, p.Left = &verdict.Owner{Member: owner.id, Client: owner.client, Host: owner.host}, !read || g.state == semconv.StateEmpty
+				}
+				all = append(all, p)
+			}
+			for i := range s.commits {
+				entry := &s.commits[i]
+				p := instrument.GroupPartition{Partition: instrument.Partition(entry.log.TopicPartition), GroupReading: entry.log.state.Read(entry.state, now, wall)}
+				p.Commit, p.End = entry.log.state.Offsets(entry.state)
+				p.Moved = entry.movedAt > 0
+				add(p, entry.owner)
+			}
+			for number := range int32(s.topic.partitions) {
+				if _, committed := s.find(number); !committed {
+					add(instrument.GroupPartition{Partition: instrument.Partition{Topic: name, Partition: number}}, s.uncommitted[number])
+				}
+			}
+		}
+	})
+	slices.SortFunc(all, func(a, b instrument.GroupPartition) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition.Partition, b.Partition.Partition))
+	})
+	return all
+}
