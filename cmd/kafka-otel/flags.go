@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/grouplag"
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -31,12 +32,19 @@ type flags struct {
 	listen       string
 	perPartition bool
 
-	// Of top.
+	// Of top and explain.
 	json bool
+
+	// Of explain. watchFor is nil if it was not given.
+	group    string
+	watchFor *time.Duration
 }
 
 func parseFlags(command string, args []string) (*flags, error) {
-	f := &flags{interval: 5 * time.Second, listen: "127.0.0.1:9464"}
+	f := &flags{interval: 5 * time.Second, perPartition: command == "explain", listen: "127.0.0.1:9464"}
+	if command == "explain" {
+		f.interval = time.Second
+	}
 	set := flag.NewFlagSet("kafka-otel "+command, flag.ContinueOnError)
 	set.SetOutput(io.Discard)
 	set.Func("brokers", "`HOST:PORT` of some brokers, separated by commas (default: bootstrap.servers of -config)", func(list string) error {
@@ -44,12 +52,15 @@ func parseFlags(command string, args []string) (*flags, error) {
 		return nil
 	})
 	set.StringVar(&f.config, "config", "", "a client.properties `FILE`, with brokers, TLS and SASL as Kafka's tools read them")
-	set.Func("interval", "the `TIME` between rounds of requests, such as 30s or 1m (default 5s)", f.setInterval)
+	set.Func("interval", "the `TIME` between rounds of requests, such as 30s or 1m (default "+f.interval.String()+")", f.setInterval)
 	set.BoolVar(&f.readRecords, "read-records", true, "read a few records, to see past transaction markers and to date a backlog exactly")
 	for name, option := range map[string]func(...string) otelkafka.Option{
 		"include-groups": grouplag.IncludeGroups, "exclude-groups": grouplag.ExcludeGroups,
 		"include-topics": grouplag.IncludeTopics, "exclude-topics": grouplag.ExcludeTopics,
 	} {
+		if command == "explain" && strings.HasSuffix(name, "groups") {
+			continue
+		}
 		set.Func(name, strings.Replace(name, "-", " ", 1)+" whose whole name matches `REGEXP`; may be repeated", func(pattern string) error {
 			if pattern = strings.TrimSpace(pattern); pattern != "" { // An unset variable in a script narrows nothing.
 				f.filters = append(f.filters, option(pattern))
@@ -67,19 +78,43 @@ func parseFlags(command string, args []string) (*flags, error) {
 	} else {
 		set.BoolVar(&f.json, "json", false, "print once, as JSON")
 	}
+	if command != "explain" {
+		return f, parse(set, args, nil)
+	}
+	set.Func("for", "the `TIME` to watch whether commits move, such as 70s (default: up to 7s, and only if records are late)", func(text string) error {
+		limit, err := parseLimit(text)
+		if err != nil {
+			return errors.New("give a time with its unit, such as 70s")
+		}
+		f.watchFor = &limit
+		return nil
+	})
+	return f, parse(set, args, &f.group)
+}
 
+// parse takes a group's name, if one is wanted, from before, between or after the flags.
+func parse(set *flag.FlagSet, args []string, group *string) error {
 	err := set.Parse(args)
+	named := err == nil && group != nil && set.NArg() > 0
+	if named {
+		*group = set.Arg(0)
+		err = set.Parse(set.Args()[1:])
+	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		set.SetOutput(os.Stdout)
 		set.Usage()
-		return nil, err
+		return err
 	case err != nil:
-		return nil, usageError{fmt.Errorf("%w (see -help)", err)}
+		return usageError{fmt.Errorf("%w (see -help)", err)}
+	case set.NArg() > 0 && named:
+		return usageError{fmt.Errorf("%s is no flag: give one group, in quotes if its name has a space, and join brokers with commas alone", quoteWord(set.Arg(0)))}
 	case set.NArg() > 0:
-		return nil, usageError{fmt.Errorf("%s is no flag: join brokers with commas alone, and see -help", quoteWord(set.Arg(0)))}
+		return usageError{fmt.Errorf("%s is no flag: join brokers with commas alone, and see -help", quoteWord(set.Arg(0)))}
+	case group != nil && !named:
+		return usageError{errors.New("give the group to explain, as in: kafka-otel explain billing -brokers localhost:9092")}
 	}
-	return f, nil
+	return nil
 }
 
 // quoteWord leaves out what follows =, which may be a password.
@@ -157,5 +192,6 @@ func (f *flags) setListen(address string) error {
 func (f *flags) options(provider otelkafka.Option) []otelkafka.Option {
 	return slices.Concat([]otelkafka.Option{
 		provider, otelkafka.WithRefreshInterval(f.interval), otelkafka.WithRecordLookups(f.readRecords), otelkafka.WithPartitionTag(f.perPartition),
+		config.OptionFunc(func(c *config.Config) { c.PropertiesFile = f.config }),
 	}, f.filters, f.limits)
 }

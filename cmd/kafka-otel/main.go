@@ -19,11 +19,12 @@ import (
 )
 
 const usage = `Usage:
-  kafka-otel watch -brokers HOST:PORT,...   export every group's lag to Prometheus and OTLP
-  kafka-otel top -brokers HOST:PORT,...     show the groups, worst first
+  kafka-otel watch -brokers HOST:PORT,...           export every group's lag to Prometheus and OTLP
+  kafka-otel top -brokers HOST:PORT,...             show the groups, worst first
+  kafka-otel explain GROUP -brokers HOST:PORT,...   say what is wrong with one, and what to do
   kafka-otel version
 
-Add -help to watch or top for its flags.
+Add -help to a command for its flags.
 `
 
 // usageError is a mistake in the flags or settings, which trying again does not mend.
@@ -45,7 +46,7 @@ func main() {
 
 func run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
-		return usageError{errors.New("give a command: watch or top (see -help)")}
+		return usageError{errors.New("give a command: watch, top or explain (see -help)")}
 	}
 	var command func(context.Context, *kgo.Client, *flags) error
 	switch strings.TrimLeft(args[0], "-") {
@@ -53,6 +54,8 @@ func run(ctx context.Context, args []string) error {
 		command = watch
 	case "top":
 		command = top
+	case "explain":
+		command = explain
 	case "version":
 		fmt.Println("kafka-otel", otelkafka.Version())
 		return nil
@@ -60,7 +63,7 @@ func run(ctx context.Context, args []string) error {
 		fmt.Print(usage)
 		return nil
 	default:
-		return usageError{fmt.Errorf("%s is no command: give watch or top first (see -help)", quoteWord(args[0]))}
+		return usageError{fmt.Errorf("%s is no command: give watch, top or explain first (see -help)", quoteWord(args[0]))}
 	}
 	f, err := parseFlags(strings.TrimLeft(args[0], "-"), args[1:])
 	if err != nil {
