@@ -86,7 +86,7 @@ func (b *billing) close(_ context.Context, partitions []int32) {
 func (b *billing) work(ctx context.Context, client *otelkgo.Client, records []*kgo.Record) {
 	written := kgo.AbortingFirstErrPromise(client.Client)
 	handle := func(ctx context.Context, order *kgo.Record) error {
-		pause(ctx, time.Duration(b.hang.Swap(0)))
+		b.checkCredit(ctx)
 		store := b.stores[order.Partition]
 		store[string(order.Key)]++
 		number := strconv.Itoa(store[string(order.Key)])
@@ -102,6 +102,16 @@ func (b *billing) work(ctx context.Context, client *otelkgo.Client, records []*k
 	defer b.committing.Unlock()
 	if written.Err() == nil && !b.evicted {
 		_ = client.CommitRecords(ctx, records...) // The next commit covers these records too.
+	}
+}
+
+// checkCredit stands for a call to another service, which in the story once does not answer.
+func (b *billing) checkCredit(ctx context.Context) {
+	if hang := time.Duration(b.hang.Swap(0)); hang > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(hang):
+		}
 	}
 }
 

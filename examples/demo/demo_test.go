@@ -45,7 +45,7 @@ func TestStory(t *testing.T) {
 	assert.Contains(t, stdout, "groups cluster stable=2 preparing=0")
 	assert.Regexp(t, `the status page is at http://127\.0\.0\.1:\d+/\n`, stdout)
 	assert.Contains(t, stdout, "thread-1-restore: state is being restored")
-	assert.Regexp(t, `CRITICAL: orders/\d: a record has been in process for 2 s\n(.*\n){0,3}.*consumer thread-1 tasks=2 lag=\d\d? .*\n(.*\n){2}.*worker thread-1 done=\d+ uncommitted=\d{3}`, stdout)
+	assert.Regexp(t, `CRITICAL: orders/\d: a record has been in process for 2 s\n.*offset \d+, is blocked at billing\.go:\d+, in \S+\.checkCredit\n(.*\n){0,3}.*consumer thread-1 tasks=2 lag=\d\d? .*\n(.*\n){2}.*worker thread-1 done=\d+ uncommitted=\d{3}`, stdout)
 	_, afterDeath, found := strings.Cut(stdout, "CRITICAL: group shipping: it has no members")
 	assert.True(t, found)
 	assert.Regexp(t, `outside shipping members=0 lag=\d{3}`, afterDeath)

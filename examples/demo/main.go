@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
@@ -50,7 +51,8 @@ type application interface{ Close() }
 
 func run(ctx context.Context, s settings, screen *screen) error {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { screen.say("warning: " + err.Error()) }))
-	otel.SetLogger(logr.Discard()) // The SDK complains of endpoints that package otlp completes.
+	otel.SetLogger(logr.Discard())                 // The SDK complains of endpoints that package otlp completes.
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // The screen has each problem, and log lines would tear it.
 	beat := s.duration / storyBeats
 	page, err := servePage(ctx)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/internal/trend"
+	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
 
 const shownProblems = 3
@@ -86,7 +87,7 @@ func (s *screen) write(text string, frame []string) {
 func problemLines(r *overview.Reading) (lines []string) {
 	shown := map[string]bool{}
 	for _, p := range r.Problems {
-		if shown[p.Step] || len(lines) == shownProblems {
+		if shown[p.Step] || len(shown) == shownProblems {
 			continue
 		}
 		level := "note: "
@@ -94,8 +95,11 @@ func problemLines(r *overview.Reading) (lines []string) {
 			level = "CRITICAL: "
 		}
 		shown[p.Step], lines = true, append(lines, level+p.Text)
+		if p.Line != "" && p.Problem == verdict.HandlerStuck {
+			lines = append(lines, "  "+p.Place()+", is blocked at "+p.Line)
+		}
 	}
-	for _, note := range r.Notes[:min(len(r.Notes), shownProblems-len(lines))] {
+	for _, note := range r.Notes[:min(len(r.Notes), shownProblems-len(shown))] {
 		lines = append(lines, "note: "+note)
 	}
 	return lines

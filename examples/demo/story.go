@@ -55,7 +55,7 @@ func (s *story) scenes() []scene {
 			return s.join()
 		}},
 		{10, "the coordinator evicts thread-2, which loses its tasks", func() error { return s.evict(1) }},
-		{12, "thread-1's worker gets stuck on one order, and its lag stays 0", func() error {
+		{12, "thread-1's worker gets stuck on one order: its lag stays 0, and the record and the line of code are named", func() error {
 			// If thread-2 were still rejoining, the stuck worker would hold up a callback, and so the poll loop.
 			for s.tasks[1].isEvicted() && s.ctx.Err() == nil {
 				pause(s.ctx, s.beat/10)
