@@ -32,7 +32,7 @@ func startChromium(t *testing.T) chromium {
 	require.NoError(t, need("chromedriver", "ChromeDriver, such as Debian's package chromium-driver"))
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--user-data-dir=" + filepath.Join(scratch, "chromium"),
+		"--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--user-data-dir=" + filepath.Join(scratch, "chromium-"+t.Name()),
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", // A request to another host is logged, and goes nowhere.
 	}
 	if os.Geteuid() == 0 {
@@ -73,6 +73,37 @@ func (c chromium) open(url string) {
 // evaluate returns the value of a JavaScript expression, as text.
 func (c chromium) evaluate(expression string) string {
 	return command[string](c, http.MethodPost, "/execute/sync", fmt.Sprintf(`{"script": %q, "args": []}`, "return String("+expression+")"))
+}
+
+// text returns what an element shows, and nothing if there is none.
+func (c chromium) text(selector string) string {
+	return c.evaluate(`document.querySelector("` + selector + `")?.innerText ?? ""`)
+}
+
+// shows waits for an element's text to match a pattern.
+func (c chromium) shows(selector, pattern string) {
+	c.t.Helper()
+	testkit.Eventually(c.t, func(t *assert.CollectT) { assert.Regexp(t, pattern, c.text(selector)) })
+}
+
+func (c chromium) isTitled(pattern string) {
+	c.t.Helper()
+	testkit.Eventually(c.t, func(t *assert.CollectT) { assert.Regexp(t, pattern, c.evaluate("document.title")) })
+}
+
+func (c chromium) typeInto(selector, text string) {
+	for _, id := range command[map[string]string](c, http.MethodPost, "/element", fmt.Sprintf(`{"using": "css selector", "value": %q}`, selector)) {
+		command[json.RawMessage](c, http.MethodPost, "/element/"+id+"/value", fmt.Sprintf(`{"text": %q}`, text))
+	}
+}
+
+// look takes screenshots as on a phone and on a laptop.
+func (c chromium) look(name string) {
+	for _, width := range []int{375, 1100, 1280} {
+		c.resize(width, 1300)
+		assert.Equal(c.t, "true", c.evaluate("document.documentElement.scrollWidth <= innerWidth"), "only tables scroll sideways, at a width of %d", width)
+		c.screenshot(fmt.Sprint(name, "-", width))
+	}
 }
 
 func (c chromium) resize(width, height int) {

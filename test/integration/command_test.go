@@ -95,7 +95,7 @@ func TestTheCommandOnAGuardedCluster(t *testing.T) {
 	checkAutoscalersQuery(t, w.Scrape(t), 30)
 	require.NoError(t, w.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, w.Wait())
-	assert.Equal(t, 1, strings.Count(w.Log.String(), "\n"), w.Log)
+	assert.Regexp(t, `^.* serving .*\n(.* kafka-otel: .*group billing: .* problem=down .*\n)+$`, w.Log.String())
 
 	shows(g.properties(t, "JKS", `sasl.mechanism=OAUTHBEARER
 sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="watcher";`), whole)

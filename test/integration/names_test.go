@@ -108,6 +108,7 @@ var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
 	`kafka-otel|kgo-\d`,
 	`commit_refused|loss_near|(falling|workers)_behind|lag_high|not_committing|transaction_open|nothing_assigned`, // problems
 	`offsets_(jumped|stale)|rebalance_storm|retention_unknown`,
+	`(error|stack)_time|worst_partition|owner_left`, // fields of the JSON
 	`[a-z-]+-m?s`, // the demo's columns
 }, "|") + `)$`)
 

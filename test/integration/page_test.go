@@ -3,8 +3,10 @@
 package integration
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -26,14 +28,20 @@ import (
 )
 
 // markup is a group's name that would show as a picture, and run, if the page took it for markup.
-const markup = `<img src=x onerror="document.title=1"></script>`
+const markup = `<img src=x onerror="document.title=1">  </script>`
+
+func waitForDatabase(ctx context.Context, stuck *atomic.Bool) {
+	for ticks := time.Tick(100 * time.Millisecond); stuck.Load() && ctx.Err() == nil; {
+		<-ticks
+	}
+}
 
 // runShop fills every table of the page. Its handler hangs while stuck is true.
 func runShop(t *testing.T, page *status.Status, stuck *atomic.Bool) {
 	opts := []otelkafka.Option{
 		otelkafka.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(page.Reader()))), otelkafka.WithRefreshInterval(100 * time.Millisecond),
 	}
-	cluster := suite.StartFake(t, suite.Setup{})
+	_, cluster := ownKafka(t, 1)
 	input := cluster.CreateTopic("orders", nil, 10, 10, 10, 10)
 	cluster.CreateTopic("invoices", nil, 0)
 	client := testkit.Must(otelkgo.NewClient([]kgo.Opt{
@@ -53,9 +61,7 @@ func runShop(t *testing.T, page *status.Status, stuck *atomic.Bool) {
 		for ctx.Err() == nil {
 			for r := range client.PollFetches(ctx).RecordsAll() {
 				_ = client.Process(ctx, r, func(ctx context.Context, r *kgo.Record) error { // It fails only as the test ends.
-					if stuck.Load() {
-						<-ctx.Done()
-					}
+					waitForDatabase(ctx, stuck)
 					return client.ProduceSync(ctx, kgo.SliceRecord(r.Value)).FirstErr()
 				})
 			}
@@ -69,53 +75,67 @@ func runShop(t *testing.T, page *status.Status, stuck *atomic.Bool) {
 	})
 }
 
-// TestThePageInChromium leaves its screenshots with -artifacts.
-func TestThePageInChromium(t *testing.T) {
+// The tests in Chromium leave their screenshots with -artifacts.
+func TestAHangInChromium(t *testing.T) {
 	browser, page, mux := startChromium(t), status.New(status.WithStuckAfter(8*time.Second)), http.NewServeMux()
 	var stuck atomic.Bool
 	runShop(t, page, &stuck)
-	mux.Handle("/debug/kafka/", page)
+	var proxy atomic.Pointer[http.HandlerFunc] // answers in the page's place
+	mux.HandleFunc("/debug/kafka", func(w http.ResponseWriter, r *http.Request) {
+		(*cmp.Or(proxy.Load(), new(http.HandlerFunc(page.ServeHTTP))))(w, r)
+	})
 	server := httptest.NewServer(mux)
 	defer server.Close()
-	address := server.URL + "/debug/kafka/"
+	address := server.URL + "/debug/kafka"
 
-	shows := func(selector, text string) {
-		t.Helper()
-		testkit.Eventually(t, func(t *assert.CollectT) {
-			assert.Regexp(t, text, browser.evaluate(`document.querySelector("`+selector+`").innerText`))
-		})
-	}
-	look := func(name string) {
-		for shape, width := range map[string]int{"wide": 1280, "narrow": 375} {
-			browser.resize(width, 1300)
-			assert.Equal(t, "true", browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), "only tables scroll sideways")
-			browser.screenshot(name + "-" + shape)
-		}
-	}
 	browser.open("about:blank")
 	browser.requests() // Those of the browser's first page.
 	browser.open(address)
 	browser.evaluate("window.loadedOnce = true")
+	browser.shows("#groups", `Stable\s+1\s+\d`)
+	browser.shows("#problems", `^Nothing is wrong\s*$`)
+	assert.Equal(t, "Nothing is wrong,Threads,Partitions, worst first,Output,Groups from outside, new trouble first,Groups by state,Controllers,Latest background errors",
+		browser.evaluate(`[...document.querySelectorAll("h2")].map(h => h.innerText).filter(h => !h.includes("ended"))`))
+	browser.look("healthy")
 
-	shows("#groups", `Stable\s+1\s+\d`)
-	shows("#problems", `^Nothing is wrong\s*$`)
-	assert.Equal(t, "Nothing is wrong,Threads,Partitions, worst first,Output,Groups from outside, worst first,Groups by state,Controllers,Latest background errors",
-		browser.evaluate(`[...document.querySelectorAll("h2")].map(h => h.innerText)`))
-	look("healthy")
-
+	browser.evaluate(`getSelection().selectAllChildren(document.querySelector("main"))`) // This must freeze nothing.
 	stuck.Store(true)
-	shows("#problems", `^Needs attention now\s+CRITICAL orders/3: a record has been in process for \d+ s`)
-	shows("#partitions tbody th", "^orders/3")
-	look("incident")
+	browser.shows("#problems", `(?s)^Needs attention now\s+CRITICAL orders/3: a record has been in process for \d+ s.*`+
+		`orders/3, offset \d+\s+Blocked at\s+page_test\.go:\d+, in integration\.waitForDatabase\s+Next step`)
+	browser.shows("#partitions tbody th", "^orders/3")
+	browser.evaluate(`getSelection().selectAllChildren(document.querySelector("#problems code")), document.querySelectorAll("#problems details").forEach(d => d.open = true)`)
+	selected, before := browser.evaluate("getSelection()"), browser.text("#problems .name")
+	testkit.Eventually(t, func(t *assert.CollectT) { assert.NotEqual(t, before, browser.text("#problems .name")) })
+	assert.Equal(t, selected, browser.evaluate("getSelection()"), "a selection outlasts a refresh")
+	browser.shows("#problems", `(?s)the goroutine in the handler:.*waitForDatabase.*--reset-offsets`)
+	browser.look("hang")
 
+	stuck.Store(false)
+	browser.shows("#ended", `(?s)orders/3: a record has been in process.*waitForDatabase`)
+	browser.look("cured")
 	assert.Equal(t, "true", browser.evaluate("window.loadedOnce"), "it refreshes in place")
 	assert.Contains(t, browser.evaluate("document.body.innerText"), markup)
 	assert.Equal(t, "0", browser.evaluate("document.images.length"))
-	assert.Equal(t, address+"status.json", browser.evaluate("document.links[0].href"))
+	assert.Contains(t, testkit.Get(t, browser.evaluate("document.links[0].href")), `{"healthy":true,`)
 	assert.Empty(t, browser.log("browser"), "the console")
 	assert.Equal(t, []string{address}, slices.Compact(slices.DeleteFunc(browser.requests(), func(url string) bool { return url == "data:," })))
 
+	const login = `^Something else answers in the service's place, such as a login page\. Reload this one\. What follows is \d+ s old\.$`
+	for _, other := range []struct {
+		status int
+		says   string
+	}{{http.StatusOK, login}, {http.StatusBadGateway, `^The service does not answer: the reply is HTTP 502\. What`}, {http.StatusFound, login}} {
+		proxy.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "/login")
+			w.WriteHeader(other.status)
+			_, _ = io.WriteString(w, "<html><h1>nginx</h1></html>")
+		})))
+		browser.shows("#stale", other.says)
+		browser.isTitled(`^OLD \(\d+ s\) · `)
+	}
+	browser.look("proxy")
+	proxy.Store(nil)
+	browser.isTitled("^Nothing is wrong")
 	server.Close()
-	shows("#stale", "^The service does not answer")
-	look("gone")
+	browser.shows("#stale", `^The service does not answer\. What`)
 }
