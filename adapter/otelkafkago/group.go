@@ -27,9 +27,20 @@ import (
 // callback to time, and cannot tell a loss from a revoke.
 type ConsumerGroup struct {
 	*kafka.ConsumerGroup
-	tracker  *rebalance.Tracker
-	started  *stack.Calls[struct{}] // the functions of its generations
-	withdraw func()
+	tracker *rebalance.Tracker
+	started *started
+}
+
+// started is the functions of a group's generations that have not returned.
+type started struct {
+	stack.Calls[struct{}]
+	withdraw func() // from the verdict
+}
+
+func (s *started) explain(p *verdict.Problem, leads *journal.Leads) {
+	if p.Kind == verdict.Callback {
+		leads.Clue = stack.Marked("that the revoke waits for", slices.Collect(maps.Keys(s.Running()))...)
+	}
 }
 
 // NewConsumerGroup is [kafka.NewConsumerGroup], and reports how long its generations take to end.
@@ -42,24 +53,18 @@ func NewConsumerGroup(cfg kafka.ConsumerGroupConfig, opts ...otelkafka.Option) (
 	}
 	options, release := instrument.Reserve(options, identity.Rebalance) // The tracker and the witness need the same id.
 	defer release()
-	g := &ConsumerGroup{started: new(stack.Calls[struct{}])}
+	g := &ConsumerGroup{started: new(started)}
 	if g.tracker, err = rebalance.NewTracker(options); err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
-	if g.withdraw, err = instrument.Testify(options, instrument.Witness{Describe: func(*verdict.Client, time.Time) {}, Explain: g.explain}); err == nil {
+	if g.started.withdraw, err = instrument.Testify(options, instrument.Witness{Describe: func(*verdict.Client, time.Time) {}, Explain: g.started.explain}); err == nil {
 		g.ConsumerGroup, err = kafka.NewConsumerGroup(cfg)
 	}
 	if err != nil {
-		g.withdraw()
+		g.started.withdraw()
 		return nil, errors.Join(err, g.tracker.Close())
 	}
 	return g, nil
-}
-
-func (g *ConsumerGroup) explain(p *verdict.Problem, leads *journal.Leads) {
-	if p.Kind == verdict.Callback {
-		leads.Clue = stack.Marked("that the revoke waits for", slices.Collect(maps.Keys(g.started.Running()))...)
-	}
 }
 
 // Next is [kafka.ConsumerGroup.Next].
@@ -76,7 +81,7 @@ func (g *ConsumerGroup) Next(ctx context.Context) (*Generation, error) {
 // Close closes the group, and then its metrics.
 func (g *ConsumerGroup) Close() error {
 	defer g.tracker.Close()
-	defer g.withdraw()
+	defer g.started.withdraw()
 	return g.ConsumerGroup.Close()
 }
 
@@ -84,7 +89,7 @@ func (g *ConsumerGroup) Close() error {
 type Generation struct {
 	*kafka.Generation
 	revoke  func() rebalance.Call // begins at its first call
-	started *stack.Calls[struct{}]
+	started *started
 
 	mu      sync.Mutex
 	running int
