@@ -68,7 +68,7 @@ func healthyDrills() []Drill {
 			input := s.Topic(1, configs)
 			s.FeedWith(s.Cluster, func(r *kgo.Record) { r.Timestamp = time.Now().Add(-Scaled(3 * time.Hour)) }, input...)
 			s.Produce(input[0], 10) // The consumer stays about that far behind.
-			s.Start(input, App{Cost: feedInterval, PollSize: 1})
+			s.Start(input, App{Handle: inStepWithTheFeed(), PollSize: 1})
 			s.Wait(aftermath)
 		}},
 		{Name: "a rolling restart", Play: func(s *Stage) {
@@ -172,4 +172,14 @@ func abandonedGroup(s *Stage) {
 	s.WatchFromOutside()
 	s.Feed(input...)
 	s.Wait(aftermath)
+}
+
+// inStepWithTheFeed returns a handler for one partition, which finishes each record at a fixed time, and so makes up for any stall.
+// With a Cost of feedInterval there would be no time to spare, and slow commits would add up to a backlog that truly grows.
+func inStepWithTheFeed() func(ctx context.Context, r suite.Record) error {
+	began := sync.OnceValue(time.Now)
+	return func(ctx context.Context, r suite.Record) error {
+		pause(ctx, time.Duration(r.Offset+1)*feedInterval-time.Since(began())*speed())
+		return nil
+	}
 }
