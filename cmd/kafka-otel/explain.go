@@ -16,7 +16,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/words"
-	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
 const (
@@ -90,7 +89,7 @@ func (l *looker) explanation(group string) (explanation, error) {
 	if err != nil {
 		return explanation{}, err
 	}
-	one := l.reader.OneGroup(all, group)
+	one := all.OneGroup(l.reader.Cases(), group)
 	e := explanation{Time: one.Time.Truncate(time.Second), Problems: one.Problems, Warnings: append([]string{}, recentErrors()...)}
 	if len(one.Groups) > 0 {
 		e.Group = one.Groups[0]
@@ -149,7 +148,7 @@ func suspect(g *overview.Group, resting []*overview.GroupPartition, watched time
 	}
 	worst := resting[0]
 	stall := &verdict.Problem{Wait: verdict.Wait{Kind: verdict.Stalled, Place: verdict.Place{Topic: worst.Topic, Partition: worst.Partition, Offset: int64(worst.Commit.N)}}}
-	subject := &verdict.Subject{Name: verdict.Name{Group: g.ID}, OtherTool: g.Protocol == string(semconv.ProtocolShare) || g.Protocol == string(semconv.ProtocolStreams)}
+	subject := &verdict.Subject{Name: verdict.Name{Group: g.ID}, OtherTool: g.OtherTool}
 	return &overview.Problem{
 		Problem: stall.Kind, Step: "group", More: len(resting) - 1,
 		Text: fmt.Sprintf("records on %s have waited for %s, and the commit has not moved in the %s that explain has watched; add -for 70s to be sure",

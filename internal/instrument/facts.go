@@ -173,17 +173,22 @@ func (s *Set) Finished(into Finished) Finished {
 		into = Finished{}
 	}
 	clear(into)
-	s.hub.mu.Lock()
-	c := s.hub.clients[s.name]
-	s.hub.mu.Unlock()
-	if c != nil {
-		for _, w := range c.witnesses {
-			if w.Finished != nil {
-				w.Finished(into)
-			}
+	for _, w := range s.hub.witnessesOf(s.name) {
+		if w.Finished != nil {
+			w.Finished(into)
 		}
 	}
 	return into
+}
+
+// witnessesOf returns those of a client, to be asked without the Hub's lock. One that is closed has none.
+func (h *Hub) witnessesOf(name verdict.Name) []*witness {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if c := h.clients[name]; c != nil {
+		return c.witnesses
+	}
+	return nil
 }
 
 // StuckAfter returns the tracker's own limit.

@@ -17,18 +17,18 @@ type GroupPartition struct {
 	Left  bool
 }
 
-// GroupPartitions returns those of a group, as the watcher of that name sees them.
-func (h *Hub) GroupPartitions(watcher verdict.Name, group string) (all []GroupPartition) {
-	h.mu.Lock()
-	c := h.clients[watcher]
-	h.mu.Unlock()
-	if c == nil {
-		return nil
-	}
-	for _, w := range c.witnesses {
+// GroupPartitions returns those of a watched group, by its name in the verdict.
+func (h *Hub) GroupPartitions(group verdict.Name) (all []GroupPartition) {
+	for _, w := range h.witnessesOf(watcherOf(group)) {
 		if w.Group != nil {
-			all = append(all, w.Group(group)...)
+			all = append(all, w.Group(group.Group)...)
 		}
 	}
 	return all
+}
+
+// watcherOf returns the name of the client that sees a watched group.
+func watcherOf(group verdict.Name) verdict.Name {
+	group.Group = ""
+	return group
 }

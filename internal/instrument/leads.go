@@ -22,7 +22,7 @@ func leadsOf(clients []*client) journal.Ask {
 		}
 		name := s.Name
 		if s.Watched {
-			name.Group = ""
+			name = watcherOf(name)
 		}
 		for _, w := range byName[name].witnesses {
 			if leads.Logger = cmp.Or(leads.Logger, w.config.Logger); len(leads.Cluster.Brokers) == 0 {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
@@ -42,6 +43,8 @@ type incident struct {
 	looked, told urgency
 	inLog        bool // The ration has had room for one of its lines.
 }
+
+func newestFirst(a, b *incident) int { return b.Began.Compare(a.Began) }
 
 // urgency is a level, or above those a problem that fails the health check.
 type urgency int
@@ -106,7 +109,7 @@ func (k *keeper) follow(v *verdict.Verdict, ask Ask) pass {
 	k.findStacks(unseen, ask)
 
 	result.open = make(map[verdict.Key]*Entry, len(all))
-	slices.SortStableFunc(all, func(a, b *incident) int { return b.Began.Compare(a.Began) }) // The ration goes to the news.
+	slices.SortStableFunc(all, newestFirst) // The ration goes to the news.
 	for _, in := range all {
 		result.open[in.Key(in.Subject)] = new(in.Entry)
 		result.lines = append(result.lines, k.tell(in, v.Time)...)
@@ -163,12 +166,7 @@ func (k *keeper) tell(in *incident, now time.Time) []line {
 }
 
 func (k *keeper) end(over map[verdict.Key]*incident, now time.Time, result *pass) {
-	sorted := make([]*incident, 0, len(over))
-	for _, in := range over {
-		sorted = append(sorted, in)
-	}
-	slices.SortFunc(sorted, func(a, b *incident) int { return b.Began.Compare(a.Began) })
-	for _, in := range sorted {
+	for _, in := range slices.SortedFunc(maps.Values(over), newestFirst) {
 		in.Ended = now
 		if in.inLog {
 			result.lines = append(result.lines, problemLine(in, now))

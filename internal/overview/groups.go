@@ -38,6 +38,9 @@ type Group struct {
 	// ID is its name as the brokers have it, which Group is too unless that is no UTF-8.
 	ID string `json:"-"`
 
+	// OtherTool is that of its [verdict.Group].
+	OtherTool bool `json:"-"`
+
 	watcher Client
 	name    verdict.Name
 	hub     *instrument.Hub // nil until a verdict has had the group

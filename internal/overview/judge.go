@@ -90,7 +90,7 @@ func (r *Reading) judgeGroups(cases []instrument.Case, open []journal.Entry) {
 		for i := range c.Subjects {
 			if s := &c.Subjects[i]; s.Watched && groups[clientOf(s)] != nil {
 				g := groups[clientOf(s)]
-				g.ID, g.name, g.hub = s.Group, s.Name, c.Hub
+				g.ID, g.OtherTool, g.name, g.hub = s.Group, s.OtherTool, s.Name, c.Hub
 				g.ran, g.RestsFromStart = !s.RanAt.IsZero(), s.RanAt.IsZero() || !s.StartWait.Since.IsZero()
 				if g.Members == Of(0) && g.Lag.N > 0 { // It is news before it is a problem.
 					g.troubledAt = s.RanAt

@@ -50,14 +50,14 @@ func groupPartitionOf(p *instrument.GroupPartition) *GroupPartition {
 	}
 }
 
-// OneGroup is [Reader.Rejudge] for one group alone, which then has its partitions. The watcher's own problems stay, since they bear on it.
-func (r *Reader) OneGroup(base *Reading, id string) *Reading {
-	one, tag := *base, semconv.Text(id)
-	one.judge(r.Cases(), func(s *verdict.Subject) bool { return s.Group == id || s.Watcher && !s.Watched })
-	one.Threads = keep(base.Threads, func(t *Thread) bool { return t.Group == tag })
-	one.Partitions = keep(base.Partitions, func(p *Partition) bool { return p.Group == tag })
-	one.Outputs = keep(base.Outputs, func(o *Output) bool { return o.Group == tag })
-	one.Groups = keep(base.Groups, func(g *Group) bool { return g.Group == tag })
+// OneGroup is [Reading.Rejudge] for one group alone, which then has its partitions. The watcher's own problems stay, since they bear on it.
+func (r *Reading) OneGroup(cases []instrument.Case, id string) *Reading {
+	one, tag := *r, semconv.Text(id)
+	one.judge(cases, func(s *verdict.Subject) bool { return s.Group == id || s.Watcher && !s.Watched })
+	one.Threads = Keep(r.Threads, func(t *Thread) bool { return t.Group == tag })
+	one.Partitions = Keep(r.Partitions, func(p *Partition) bool { return p.Group == tag })
+	one.Outputs = Keep(r.Outputs, func(o *Output) bool { return o.Group == tag })
+	one.Groups = Keep(r.Groups, func(g *Group) bool { return g.Group == tag })
 	one.Coordinators, one.Controllers = []*Coordinator{}, []*Controller{}
 	for i, g := range one.Groups {
 		one.Groups[i] = g.withPartitions()
@@ -65,7 +65,8 @@ func (r *Reader) OneGroup(base *Reading, id string) *Reading {
 	return &one
 }
 
-func keep[Row any](rows []*Row, wanted func(*Row) bool) []*Row {
+// Keep returns the wanted rows in a new slice, since readings share theirs. It is never nil, which the JSON would show as null.
+func Keep[Row any](rows []*Row, wanted func(*Row) bool) []*Row {
 	return slices.DeleteFunc(append([]*Row{}, rows...), func(row *Row) bool { return !wanted(row) })
 }
 
@@ -76,9 +77,7 @@ func (g *Group) withPartitions() *Group {
 	if g.hub == nil {
 		return &own
 	}
-	watcher := g.name
-	watcher.Group = ""
-	for _, p := range g.hub.GroupPartitions(watcher, g.ID) {
+	for _, p := range g.hub.GroupPartitions(g.name) {
 		own.Partitions = append(own.Partitions, groupPartitionOf(&p))
 	}
 	slices.SortStableFunc(own.Partitions, func(a, b *GroupPartition) int {

@@ -74,10 +74,10 @@ func (r *Reader) Cases() (cases []instrument.Case) {
 	return cases
 }
 
-// Rejudge returns the rows of a reading with the present verdict. Any goroutine may call it.
-func (r *Reader) Rejudge(base *Reading) *Reading {
-	next := *base
-	next.judge(r.Cases(), everySubject)
+// Rejudge returns the rows of r with a later verdict, from [Reader.Cases]. Any goroutine may call it.
+func (r *Reading) Rejudge(cases []instrument.Case) *Reading {
+	next := *r
+	next.judge(cases, everySubject)
 	return &next
 }
 

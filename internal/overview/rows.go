@@ -2,7 +2,6 @@ package overview
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -139,7 +138,7 @@ func (p *Partition) Name() string {
 	if !p.Number.Known {
 		return words.Name(p.Topic)
 	}
-	return words.Name(p.Topic) + "/" + strconv.Itoa(int(p.Number.N))
+	return Place{p.Topic, int32(p.Number.N)}.Name()
 }
 
 // Output is a producer.

@@ -46,9 +46,7 @@ func (r *Reporter) Error(task string, err error) {
 	r.latest = Failure{fmt.Errorf("%s: %w", task, err), time.Now()}
 	r.mu.Unlock()
 	if r.due(task + ": " + cause(err)) {
-		err = fmt.Errorf("%s%s: %s: %w", prefix, r.subject, task, err)
-		Latest.Handle(err)
-		otel.Handle(err)
+		Background(r.subject+": "+task, err)
 	}
 }
 
@@ -59,7 +57,7 @@ func (r *Reporter) Latest() Failure {
 	return r.latest
 }
 
-// Background is [Reporter.Error] for a rare task that is no one client's.
+// Background reports that task failed with err, every time. For a task that can fail often, use a [Reporter].
 func Background(task string, err error) {
 	err = fmt.Errorf("%s%s: %w", prefix, task, err)
 	Latest.Handle(err)

@@ -133,17 +133,17 @@ func restartReasons(cases []instrument.Case, deadline time.Time) (reasons []stri
 
 // serveReading puts the present verdict beside the latest rows, so that the page never lags behind the health check.
 func (s *Status) serveReading(w http.ResponseWriter, r *http.Request, asJSON bool) {
-	reader, v := s.sampler.reader, viewOf(r.URL.Query())
 	latest, overdue, err := s.sampler.take(pageTimeout)
-	if err != nil && (!overdue || len(reader.Cases()) == 0) {
+	cases, v := s.sampler.reader.Cases(), viewOf(r.URL.Query())
+	if err != nil && (!overdue || len(cases) == 0) {
 		http.Error(w, words.Printable(err.Error()), http.StatusInternalServerError)
 		return
 	}
 	var reading *overview.Reading
 	if v.OneGroup {
-		reading = reader.OneGroup(latest.Reading, v.Group)
+		reading = latest.OneGroup(cases, v.Group)
 	} else {
-		reading = reader.Rejudge(latest.Reading)
+		reading = latest.Rejudge(cases)
 	}
 	if age := time.Since(latest.Time); overdue {
 		reading.NoteOld(age, "The tables are "+words.Time(age)+" old, because "+errOverdue.Error()+".")
@@ -153,7 +153,7 @@ func (s *Status) serveReading(w http.ResponseWriter, r *http.Request, asJSON boo
 		servePage(w, v, reading, latest.trends, overdue)
 		return
 	}
-	reasons, _ := restartReasons(reader.Cases(), time.Now().Add(healthTimeout))
+	reasons, _ := restartReasons(cases, time.Now().Add(healthTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(struct { // It fails only if the client has gone.
 		Healthy bool `json:"healthy"`

@@ -2,7 +2,6 @@ package status
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/kafkaotel/kafka-otel/internal/overview"
@@ -59,5 +58,5 @@ func (v view) narrow(r *overview.Reading) {
 func namesOf(c overview.Client) []string { return []string{c.ID, c.Group, c.Attributes} }
 
 func found[Row any](v view, rows []*Row, names func(*Row) []string) []*Row {
-	return slices.DeleteFunc(append([]*Row{}, rows...), func(row *Row) bool { return !v.finds(names(row)...) })
+	return overview.Keep(rows, func(row *Row) bool { return v.finds(names(row)...) })
 }
