@@ -30,6 +30,9 @@ type Consumer struct {
 
 	// A consumer must name a group even if it never uses one. These say that it does.
 	subscribed, commitsOffsets atomic.Bool
+
+	// closing is set by Close, for the rebalance callback.
+	closing atomic.Bool
 }
 
 // NewConsumer is [kafka.NewConsumer], and reports lag and lead, polls, commits, rebalances and what
@@ -188,6 +191,7 @@ func (c *Consumer) sought(to kafka.TopicPartition) {
 
 // Close closes the consumer, and then its metrics.
 func (c *Consumer) Close() error {
+	c.closing.Store(true)
 	c.instruments.Fetch.Settle()
 	c.assignment.letGo()
 	defer c.cluster.close()

@@ -50,6 +50,11 @@ func (c *Consumer) Unsubscribe() error {
 
 func (c *Consumer) timed(callback kafka.RebalanceCb) kafka.RebalanceCb {
 	return func(handle *kafka.Consumer, event kafka.Event) error {
+		// Close can hang if librdkafka ends the group while it answers an older rebalance, and the least
+		// delay here makes that likelier: https://github.com/confluentinc/librdkafka/issues/4884
+		if callback == nil && c.closing.Load() {
+			return nil
+		}
 		c.subscription.serve()
 		kind := c.rebalancing(handle, event)
 		defer func() { time.AfterFunc(assignDelay, c.instruments.Fetch.Refresh) }()

@@ -219,7 +219,24 @@ func (c *consumer) Seek(tp fetch.TopicPartition, offset int64) {
 	must(c.client.Seek(kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition, Offset: kafka.Offset(offset)}, 0))
 }
 
-func (c *consumer) Close() { _ = c.client.Close() } // It fails only if it is closed already.
+func (c *consumer) Close() {
+	c.serveRebalance()
+	_ = c.client.Close() // It fails only if it is closed already.
+}
+
+// serveRebalance answers a rebalance that has come since the last poll, as when another member has just closed.
+// Close would answer it too, but can then hang: see [Adapter].
+func (c *consumer) serveRebalance() {
+	owned, err := c.handle.Assignment()
+	if err != nil {
+		return // It is closed already.
+	}
+	must(c.handle.Pause(owned)) // A record that is handed over would be committed.
+	// Poll returns nil for an empty queue, and for a rebalance, of which only one waits at a time.
+	for event := c.handle.Poll(0); event != nil; {
+		event = c.handle.Poll(0)
+	}
+}
 
 func runCallback(cfg suite.Config, body func() error) (failure error) {
 	c, err := build(cfg)
