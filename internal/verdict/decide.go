@@ -80,8 +80,8 @@ type finding struct {
 	blocked bool
 	written time.Time
 
-	// explains, if set, narrows the waits that the finding may be the cause of, by when they began.
-	explains func(began time.Time) bool
+	// explains, if set, narrows the waits that the finding may be the cause of.
+	explains func(symptom *finding, began time.Time) bool
 
 	// holds are the other clients that it holds up.
 	holds []*trial
@@ -145,7 +145,7 @@ func (t *trial) causeOf(f *finding, began time.Time) *finding {
 func (f *finding) connected(symptom *finding, began time.Time) bool {
 	notice := symptom.trial.client.Notice()
 	switch {
-	case !f.step.explains(symptom.Kind) || f.explains != nil && !f.explains(began):
+	case !f.step.explains(symptom.Kind) || f.explains != nil && !f.explains(symptom, began):
 		return false
 	case f.Kind == Restore:
 		return symptom.scale != (scale{}) // Its time is that of its last move. Anything may wait for it, but fails by itself.

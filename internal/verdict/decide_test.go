@@ -113,6 +113,33 @@ func TestTheShareOfFailures(t *testing.T) {
 	}
 }
 
+func TestAProducerThatGivesUpOnAllItsRecordsAtOnceIsStillBlocked(t *testing.T) {
+	const sendInterval = 6 * time.Second
+	for _, patience := range []time.Duration{2 * time.Minute, 294 * time.Second, 5 * time.Minute, 7 * time.Minute} {
+		for _, handlerFailsToo := range []bool{false, true} {
+			m := newModel()
+			m.change = func(c *Client) {
+				gaveUp := m.now.Sub(epoch).Truncate(patience)
+				failed := int64(gaveUp / sendInterval)
+				c.Producer.Topics = []Output{{Topic: "invoices", Failed: failed}}
+				if next := epoch.Add(gaveUp + sendInterval); !next.After(m.now) {
+					c.Producer.PendingSince = next
+				}
+				if handlerFailsToo {
+					c.Handler.GivenUp = Count{Records: failed, Failures: failed}
+				}
+			}
+			pageAt := epoch.Add(min(patience, sendInterval+DefaultStuckAfter))
+			for m.now.Sub(epoch) < 30*time.Minute {
+				if got := levels(m.decide(time.Second)); !m.now.Before(pageAt) {
+					require.Equal(t, map[Kind]Level{OutputBlocked: Critical}, got,
+						"after %s, giving up every %s, with a handler that fails too: %t", m.now.Sub(epoch), patience, handlerFailsToo)
+				}
+			}
+		}
+	}
+}
+
 func TestLateGivesWayToAStuckStep(t *testing.T) {
 	m := newModel()
 	m.MaxDelay = time.Minute

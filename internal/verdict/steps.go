@@ -92,10 +92,22 @@ func (t *trial) output() {
 		t.report(finding{
 			Problem: waiting(OutputBlocked, inTopic(r.topic), r.Since, "{who}: every send to {place} has failed for {time}"),
 			scale:   c.exact(),
-			// Code that waits for its send tries again and again, and has done nothing else since the first failure.
-			explains: func(began time.Time) bool { return tries && began.Sub(r.Since) <= c.Notice() },
+			explains: func(symptom *finding, began time.Time) bool {
+				// Code that waits for its send tries again and again, and has done nothing else since the first failure.
+				return tries && began.Sub(r.Since) <= c.Notice() || t.countsFailedSends(symptom, r.topic)
+			},
 		})
 	}
+}
+
+// countsFailedSends reports whether a finding is about this client's failed sends to a topic, or about a handler that
+// began to fail with them. Those begin only when the producer gives up, which may be minutes after it was blocked.
+func (t *trial) countsFailedSends(f *finding, topic string) bool {
+	dropped := &t.client.Past.dropped
+	if dropped.place != inTopic(topic) {
+		return false
+	}
+	return f.Kind == Dropping && f.trial == t || f.Kind == Failing && f.Since.Sub(dropped.since).Abs() <= t.client.Notice()
 }
 
 func (t *trial) transaction() {
@@ -169,7 +181,7 @@ func (t *trial) reportShare(kind Kind, s *share, sentence string) {
 	f.count = strconv.FormatInt(s.failures, 10) + " of the latest " + words.Count(max(s.records, s.failures), "record")
 	f.Until = t.now.Add(2 * t.client.Notice())
 	if kind == Failing { // Only the commit of an application that gives up on every record has to rest.
-		f.explains = func(time.Time) bool { return f.Level == Critical }
+		f.explains = func(*finding, time.Time) bool { return f.Level == Critical }
 	}
 	t.report(f)
 }
