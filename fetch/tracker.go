@@ -50,7 +50,7 @@ func NewTracker(source Source, opts ...otelkafka.Option) (*Tracker, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Tracker{
 		consumer:       newConsumer(set, source),
-		recording:      instrument.Recording(set.Config.ClientTags()),
+		recording:      set.HistogramTags(set.Config.ClientTags()),
 		activityGauges: newActivityGauges(set),
 		closing:        ctx,
 		stop:           stop,

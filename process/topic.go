@@ -3,7 +3,6 @@ package process
 import (
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -12,7 +11,7 @@ import (
 // topic is what the finished records of one topic add up to, guarded by the Tracker's lock.
 type topic struct {
 	observing []metric.ObserveOption
-	recording []metric.RecordOption
+	recording []metric.RecordOption // nil until its first sample, since a provider has room for only so many
 
 	totals     totals
 	e2e        window.Stat[float64]
@@ -23,9 +22,8 @@ type topic struct {
 // totals pass on to the next Tracker of the same identity.
 type totals struct{ finished, failed int64 }
 
-func newTopic(cfg *config.Config, name string) topic {
-	tags := cfg.ThreadTags(semconv.Topic(name))
-	return topic{observing: instrument.Observing(tags), recording: instrument.Recording(tags), partitions: map[int32]*progress{}}
+func newTopic(set *instrument.Set, name string) topic {
+	return topic{observing: instrument.Observing(set.Config.ThreadTags(semconv.Topic(name))), partitions: map[int32]*progress{}}
 }
 
 // lowPartitions bounds topic.low, since a partition's number may be anything.

@@ -85,10 +85,10 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	}
 	tags := set.Config.ThreadTags()
 	t := &Tracker{
-		set: set, observing: instrument.Observing(tags), recording: instrument.Recording(tags),
+		set: set, observing: instrument.Observing(tags), recording: set.HistogramTags(tags),
 		latency: set.Histogram(semconv.ProcessLatency), e2e: set.Histogram(semconv.RecordE2ELatency),
 		used:   !set.Config.MayBeUnused,
-		topics: instrument.NewTopics(set, func(name string) topic { return newTopic(&set.Config, name) }),
+		topics: instrument.NewTopics(set, func(name string) topic { return newTopic(set, name) }),
 	}
 	var messagingErr error
 	t.messaging, messagingErr = messaging.New(set.Config)

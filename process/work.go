@@ -135,6 +135,9 @@ func (w *Work) end(err error) {
 	if w.record.timestamp > 0 {
 		e2e = instrument.Milliseconds(max(t.wallTime(now)-w.record.timestamp, 0)) // A producer's clock may be ahead of ours.
 		topic.e2e.Record(e2e, now, width)
+		if topic.recording == nil {
+			topic.recording = t.set.TopicHistogramTags(w.record.topic)
+		}
 	}
 	topicTags := topic.recording
 	t.mu.Unlock()

@@ -82,7 +82,7 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	}
 	tags := set.Config.ClientTags()
 	t := &Tracker{
-		set: set, observing: instrument.Observing(tags), recording: instrument.Recording(tags),
+		set: set, observing: instrument.Observing(tags), recording: set.HistogramTags(tags),
 		requestLatency: set.Histogram(semconv.RequestLatency),
 		topics: instrument.NewTopics(set, func(name string) topic {
 			return topic{name: name, tags: instrument.Observing(set.Config.ClientTags(semconv.Topic(name)))}

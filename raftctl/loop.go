@@ -63,7 +63,7 @@ func NewLoop(opts ...otelkafka.Option) (*Loop, error) {
 	l := &Loop{
 		set:            set,
 		observing:      instrument.Observing(set.Config.ThreadTags()),
-		recording:      instrument.Recording(set.Config.ThreadTags()),
+		recording:      set.HistogramTags(set.Config.ThreadTags()),
 		queueTime:      set.Histogram(semconv.EventQueueTimeMs),
 		processingTime: set.Histogram(semconv.EventQueueProcessingTimeMs),
 		statusCaller:   report.Caller[Status]{Report: set.Report, Task: "read the node's status"},

@@ -46,7 +46,7 @@ func newGroupInstruments(set *instrument.Set) groupInstruments {
 	tags := groupTags(set)
 	return groupInstruments{
 		observing:     instrument.Observing(tags),
-		recording:     instrument.Recording(tags),
+		recording:     set.HistogramTags(tags),
 		rebalance:     newLatency(set, semconv.RebalanceLatency, semconv.RebalanceLatencyAvg, semconv.RebalanceLatencyMax),
 		commit:        newLatency(set, semconv.CommitLatency, semconv.CommitLatencyAvg, semconv.CommitLatencyMax),
 		lastRebalance: set.Float64Gauge(semconv.LastRebalanceSecondsAgo),

@@ -95,7 +95,7 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	r := &Tracker{
 		set:        set,
 		observing:  instrument.Observing(tags),
-		recording:  instrument.Recording(tags),
+		recording:  set.HistogramTags(tags),
 		activeTime: set.Float64Gauge(semconv.TasksCallbackActiveTime),
 
 		groupInstruments: newGroupInstruments(set),

@@ -50,6 +50,7 @@ type Set struct {
 	withdraw, release func() // its facts, and its client id
 	closed            atomic.Bool
 	panics            journal.Panics
+	seat              seat
 
 	readers *readers // of its own callback, or of the shared one that it has joined
 	probe   metric.Int64Gauge
@@ -186,6 +187,7 @@ func (s *Set) Close() error {
 		return nil
 	}
 	defer s.release()
+	s.seat.leave()
 	s.withdraw()
 	// Totals keep the Set for a while, and these two would keep the wrapper and its client.
 	registration := s.registration

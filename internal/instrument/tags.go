@@ -13,10 +13,5 @@ func Observing(tags attribute.Set) []metric.ObserveOption {
 	return []metric.ObserveOption{metric.WithAttributeSet(tags)}
 }
 
-// Recording is like [Observing], for a histogram.
-func Recording(tags attribute.Set) []metric.RecordOption {
-	return []metric.RecordOption{metric.WithAttributeSet(tags)}
-}
-
 // Milliseconds converts d and keeps the fraction.
 func Milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
