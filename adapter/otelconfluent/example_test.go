@@ -3,6 +3,7 @@
 package otelconfluent_test
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -39,13 +40,19 @@ func Example() {
 	if err := consumer.Assign([]kafka.TopicPartition{orders}); err != nil {
 		panic(err)
 	}
-	if _, err := consumer.ReadMessage(time.Minute); err != nil {
+	message, err := consumer.ReadMessage(time.Minute)
+	if err != nil {
+		panic(err)
+	}
+	if err := consumer.Process(context.Background(), message, func(context.Context, *kafka.Message) error { return nil }); err != nil {
 		panic(err)
 	}
 
 	fmt.Println(reader.Collect().Find(semconv.RecordSendTotal))
 	fmt.Println(reader.Collect().Find(semconv.RecordsConsumedTotal))
+	fmt.Println(reader.Collect().Find(semconv.ProcessTotal))
 	// Output:
 	// record-send-total{client-id=shop,topic=orders} 1
 	// records-consumed-total{client-id=rdkafka,group-id=billing,topic=orders} 1
+	// process-total{client-id=rdkafka,group-id=billing,thread-id=rdkafka,topic=orders} 1
 }

@@ -39,13 +39,19 @@ func Example() {
 		panic(err)
 	}
 	defer reader.Close()
-	if _, err := reader.ReadMessage(ctx); err != nil {
+	message, err := reader.ReadMessage(ctx)
+	if err != nil {
+		panic(err)
+	}
+	if err := reader.Process(ctx, message, func(context.Context, kafka.Message) error { return nil }); err != nil {
 		panic(err)
 	}
 
 	fmt.Println(metrics.Collect().Find(semconv.RecordSendTotal))
 	fmt.Println(metrics.Collect().Find(semconv.RecordsConsumedTotal))
+	fmt.Println(metrics.Collect().Find(semconv.ProcessTotal))
 	// Output:
 	// record-send-total{client-id=shop,topic=orders} 1
 	// records-consumed-total{client-id=billing,topic=orders} 1
+	// process-total{client-id=billing,thread-id=billing,topic=orders} 1
 }

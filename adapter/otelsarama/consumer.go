@@ -13,7 +13,7 @@ import (
 )
 
 // NewConsumer is [sarama.NewConsumer], and reports the lag and lead of its partition consumers, and
-// what goes through its [Processor], until it is closed. Its look-ups connect as those of
+// what goes through [ProcessorOf], until it is closed. Its look-ups connect as those of
 // [NewConsumerGroup] do. It does not change cfg.
 func NewConsumer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.Consumer, error) {
 	m, err := newMonitor(cfg, opts)

@@ -40,7 +40,7 @@ func Example() {
 		_, err := fmt.Println("got", string(m.Value))
 		return err
 	}
-	if err := consumer.(otelsarama.Processor).Process(context.Background(), <-partition.Messages(), handle); err != nil {
+	if err := otelsarama.ProcessorOf(consumer).Process(context.Background(), <-partition.Messages(), handle); err != nil {
 		panic(err)
 	}
 

@@ -4,7 +4,7 @@
 // to [NewConsumer]. Those two hand the application sarama's own channels. The
 // other ways in have no Config that they could add an interceptor to, and
 // relay messages instead, which costs more CPU.
-// Each consumer is also a [Processor].
+// To measure your handler too, call it through [Process].
 //
 // For output, change sarama.NewSyncProducer to [NewSyncProducer], or
 // sarama.NewAsyncProducer to [NewAsyncProducer].
@@ -21,7 +21,7 @@ import (
 )
 
 // NewConsumerGroup is [sarama.NewConsumerGroup], and reports lag and lead, commits, rebalances and
-// what goes through its [Processor], until it is closed. It does not change cfg.
+// what goes through [Process], until it is closed. It does not change cfg.
 //
 // Its background look-ups have connections of their own, with cfg's credentials: one to each broker
 // that leads an owned partition, and at most two more, for metadata and the coordinator.

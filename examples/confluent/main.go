@@ -31,9 +31,19 @@ func consume(ctx context.Context, flags example.Flags) error {
 		return err
 	}
 	for ctx.Err() == nil {
-		if event := consumer.Poll(100); event != nil {
+		switch event := consumer.Poll(100).(type) {
+		case *kafka.Message:
+			if err := consumer.Process(ctx, event, handle); err != nil {
+				log.Println(err)
+			}
+		case kafka.Error:
 			log.Println(event)
 		}
 	}
+	return nil
+}
+
+func handle(_ context.Context, m *kafka.Message) error {
+	log.Println(m)
 	return nil
 }

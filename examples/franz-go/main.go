@@ -32,7 +32,16 @@ func consume(ctx context.Context, flags example.Flags) error {
 	for ctx.Err() == nil {
 		fetches := client.PollFetches(ctx)
 		fetches.EachError(func(topic string, partition int32, err error) { log.Println(topic, partition, err) })
-		fetches.EachRecord(func(r *kgo.Record) { log.Printf("%s/%d at %d", r.Topic, r.Partition, r.Offset) })
+		for r := range fetches.RecordsAll() {
+			if err := client.Process(ctx, r, handle); err != nil {
+				log.Println(err)
+			}
+		}
 	}
+	return nil
+}
+
+func handle(_ context.Context, r *kgo.Record) error {
+	log.Printf("%s/%d at %d", r.Topic, r.Partition, r.Offset)
 	return nil
 }

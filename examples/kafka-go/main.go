@@ -26,11 +26,21 @@ func consume(ctx context.Context, flags example.Flags) error {
 	defer reader.Close()
 
 	for ctx.Err() == nil {
-		if m, err := reader.ReadMessage(ctx); err != nil {
+		m, err := reader.FetchMessage(ctx)
+		if err == nil {
+			err = reader.Process(ctx, m, handle)
+		}
+		if err == nil {
+			err = reader.CommitMessages(ctx, m)
+		}
+		if err != nil {
 			log.Println(err)
-		} else {
-			log.Printf("%s/%d at %d", m.Topic, m.Partition, m.Offset)
 		}
 	}
+	return nil
+}
+
+func handle(_ context.Context, m kafka.Message) error {
+	log.Printf("%s/%d at %d", m.Topic, m.Partition, m.Offset)
 	return nil
 }

@@ -42,11 +42,14 @@ func run(ctx context.Context, flags example.Flags) error {
 	for i := range threads {
 		running.Go(func() {
 			defer stop() // A thread that cannot start ends the others.
-			errs[i] = runThread(ctx, fmt.Sprint("thread-", i+1), flags, lookups.Source(), process)
+			errs[i] = runThread(ctx, fmt.Sprint("thread-", i+1), flags, lookups.Source(), handle)
 		})
 	}
 	running.Wait()
 	return errors.Join(errs...)
 }
 
-func process(r *kgo.Record) { log.Printf("%s/%d at %d", r.Topic, r.Partition, r.Offset) }
+func handle(_ context.Context, r *kgo.Record) error {
+	log.Printf("%s/%d at %d", r.Topic, r.Partition, r.Offset)
+	return nil
+}

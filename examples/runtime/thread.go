@@ -10,6 +10,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/examples/internal/example"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/process"
 	"github.com/kafkaotel/kafka-otel/rebalance"
 )
 
@@ -19,15 +20,19 @@ const (
 	rest     = 200 * time.Millisecond
 )
 
-// thread is one member of the group, with a tracker for its reading and one for its rebalances.
+// handler is the application's work on one record.
+type handler func(ctx context.Context, r *kgo.Record) error
+
+// thread is one member of the group, with a tracker each for its reading, its processing and its rebalances.
 type thread struct {
 	client     *kgo.Client
 	fetches    *fetch.Tracker
+	work       *process.Tracker
 	rebalances *rebalance.Tracker
 }
 
-func runThread(ctx context.Context, name string, flags example.Flags, lookups fetch.Source, process func(*kgo.Record)) error {
-	// Every thread asks for the same client id. Each gets its own, such as "runtime-2", in both trackers.
+func runThread(ctx context.Context, name string, flags example.Flags, lookups fetch.Source, handle handler) error {
+	// Every thread asks for the same client id. Each gets its own, such as "runtime-2", in all its trackers.
 	id, err := otelkafka.NewIdentity(otelkafka.WithClientID("runtime"), otelkafka.WithGroupID(flags.Group), otelkafka.WithThreadID(name))
 	if err != nil {
 		return err
@@ -39,6 +44,10 @@ func runThread(ctx context.Context, name string, flags example.Flags, lookups fe
 		return err
 	}
 	defer t.fetches.Close()
+	if t.work, err = process.NewTracker(id.Option()); err != nil {
+		return err
+	}
+	defer t.work.Close()
 	if t.rebalances, err = rebalance.NewTracker(id.Option()); err != nil {
 		return err
 	}
@@ -56,14 +65,14 @@ func runThread(ctx context.Context, name string, flags example.Flags, lookups fe
 		return err
 	}
 	for ctx.Err() == nil {
-		t.poll(ctx, process)
+		t.poll(ctx, handle)
 	}
 	t.client.Close()
 	t.rebalances.RebalanceAbandoned() // Leaving ends with a revoke, and no assignment follows.
 	return nil
 }
 
-func (t *thread) poll(ctx context.Context, process func(*kgo.Record)) {
+func (t *thread) poll(ctx context.Context, handle handler) {
 	defer t.client.AllowRebalance()
 	poll := t.fetches.BeginPoll()
 	fetches := t.client.PollRecords(ctx, pollSize)
@@ -76,7 +85,12 @@ func (t *thread) poll(ctx context.Context, process func(*kgo.Record)) {
 	poll.End(progress...)
 
 	fetches.EachError(func(topic string, partition int32, err error) { log.Println(topic, partition, err) })
-	fetches.EachRecord(process)
+	for r := range fetches.RecordsAll() {
+		record := process.Record{Topic: r.Topic, Partition: r.Partition, Timestamp: r.Timestamp, Offset: r.Offset, HasOffset: true}
+		if err := t.work.Do(ctx, record, func(ctx context.Context) error { return handle(ctx, r) }); err != nil {
+			log.Println(err)
+		}
+	}
 	if len(progress) == 1 && progress[0].Records == pollSize {
 		t.pause(progress[0].TopicPartition)
 	}

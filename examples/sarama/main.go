@@ -37,8 +37,15 @@ func (handler) Cleanup(sarama.ConsumerGroupSession) error { return nil }
 
 func (handler) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	for m := range claim.Messages() {
-		log.Printf("%s/%d at %d", m.Topic, m.Partition, m.Offset)
+		if err := otelsarama.Process(session.Context(), session, m, handle); err != nil {
+			return err
+		}
 		session.MarkMessage(m, "")
 	}
+	return nil
+}
+
+func handle(_ context.Context, m *sarama.ConsumerMessage) error {
+	log.Printf("%s/%d at %d", m.Topic, m.Partition, m.Offset)
 	return nil
 }

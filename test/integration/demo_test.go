@@ -82,7 +82,7 @@ func TestConsumerExamples(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cluster := realKafka(t)
 			startExample(t, name, "-brokers", cluster.Brokers[0], "-topic", cluster.Log(10).Topic, "-group", suite.UniqueName()).
-				expect(t, suite.Lag(0), suite.Lead(10))
+				expect(t, suite.Lag(0), suite.Lead(10), suite.Of(semconv.ProcessTotal, 10))
 		})
 	}
 }
