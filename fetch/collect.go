@@ -13,7 +13,7 @@ import (
 // consumers reports all the consumers of one provider from one callback. They
 // then wait for their claims side by side. And the SDK keeps the first series of
 // a metric and folds the rest, so every client's records-lag-max must be
-// observed before any partition's.
+// observed before any partition's, and the worst partitions of all before the others.
 var consumers = instrument.Shared[*consumer]{
 	Scope: identity.Fetch,
 	Instruments: func(set *instrument.Set) func(o metric.Observer, open, closed []*consumer) {
@@ -28,51 +28,58 @@ type collector struct {
 	warned sync.Once
 
 	mu    sync.Mutex
-	spare [][]snapshot // one for each reader that has collected at once
+	spare []*buffers // one for each reader that has collected at once
 }
 
-func (c *collector) borrow(n int) (snapshots []snapshot) {
+// buffers are reused, so that a collection's allocations do not grow with partitions.
+type buffers struct {
+	snapshots []snapshot
+	rankings  rankings
+}
+
+func (c *collector) borrow(consumers int) *buffers {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	var b *buffers
 	if last := len(c.spare) - 1; last >= 0 {
-		snapshots, c.spare = c.spare[last], c.spare[:last]
+		b, c.spare = c.spare[last], c.spare[:last]
 	}
-	if len(snapshots) != n {
-		return make([]snapshot, n)
+	if b == nil || len(b.snapshots) != consumers {
+		return &buffers{snapshots: make([]snapshot, consumers)}
 	}
-	return snapshots
+	return b
 }
 
-func (c *collector) giveBack(snapshots []snapshot) {
-	for i := range snapshots {
-		snapshots[i].release()
+func (c *collector) giveBack(b *buffers) {
+	for i := range b.snapshots {
+		b.snapshots[i].release()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.spare = append(c.spare, snapshots)
+	c.spare = append(c.spare, b)
 }
 
 func (c *collector) collect(o metric.Observer, open, closed []*consumer) {
-	snapshots := c.borrow(len(open))
-	defer c.giveBack(snapshots)
+	b := c.borrow(len(open))
+	defer c.giveBack(b)
+	snapshots, series := b.snapshots, len(open)
 	for i, consumer := range open {
 		snapshots[i].begin(consumer)
 	}
 	for i := range snapshots {
 		snapshots[i].finish()
 		c.gauges.observeClient(o, &snapshots[i])
-	}
-	series := len(open)
-	for i := range snapshots {
 		for j := range snapshots[i].readings {
-			if r := &snapshots[i].readings[j]; r.tags != nil {
-				c.gauges.observeReading(o, r)
+			if snapshots[i].readings[j].tags != nil {
 				series++
 			}
 		}
 	}
+	all := column{Observer: o, rankings: &b.rankings, snapshots: snapshots, unlimited: c.set.IsUnlimited()}
+	c.gauges.observeSums(all)
+	c.gauges.observeReadings(all)
 	series = max(series, c.observeTotals(o, snapshots, closed))
-	if series >= instrument.DefaultSeriesLimit && !c.set.IsUnlimited() {
+	if series >= instrument.DefaultSeriesLimit && !all.unlimited {
 		c.warned.Do(func() { go otel.Handle(instrument.TooManySeries(series)) }) // The handler is application code.
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // gauges are those of a collector.
 type gauges struct {
-	lag, lagMax, lead, leadMin, assigned               metric.Int64ObservableGauge
+	lag, lagSum, lagMax, lead, leadMin, assigned       metric.Int64ObservableGauge
 	lagAvg, leadAvg, offsetsAge                        metric.Float64ObservableGauge
 	lagTime, leadTime, stalled, transaction, sizeRatio metric.Float64ObservableGauge
 	uncommitted, restoreLeft, retentionUnknown         metric.Int64ObservableGauge
@@ -22,6 +22,7 @@ type gauges struct {
 func newGauges(set *instrument.Set) gauges {
 	return gauges{
 		lag:         set.Int64Gauge(semconv.RecordsLag),
+		lagSum:      set.Int64Gauge(semconv.RecordsLagSum),
 		lagAvg:      set.Float64Gauge(semconv.RecordsLagAvg),
 		lagMax:      set.Int64Gauge(semconv.RecordsLagMax),
 		lead:        set.Int64Gauge(semconv.RecordsLead),
@@ -68,7 +69,7 @@ func (s series) float(to metric.Float64Observable, n optional[float64]) {
 }
 
 func (s series) seconds(to metric.Float64Observable, d optional[time.Duration]) {
-	s.float(to, some(d.Value.Seconds(), d.OK))
+	s.float(to, inSeconds(d))
 }
 
 func (g *gauges) observeClient(o metric.Observer, s *snapshot) {
@@ -88,23 +89,4 @@ func (g *gauges) observeTotals(o metric.Observer, t *totals) {
 	topic.int(g.expired, some(t.expired, lossKnown))
 	topic.int(g.skipped, some(t.skipped, lossKnown))
 	topic.int(g.restored, some(t.restored, t.changelog && t.records > 0))
-}
-
-func (g *gauges) observeReading(o metric.Observer, r *reading) {
-	s := series{o, r.tags}
-	s.int(g.lag, r.Lag)
-	s.float(g.lagAvg, r.lagAvg)
-	s.int(g.lagMax, r.lagMax)
-	s.int(g.lead, r.Lead)
-	s.float(g.leadAvg, r.leadAvg)
-	s.int(g.leadMin, r.leadMin)
-	s.seconds(g.lagTime, r.LagTime)
-	s.seconds(g.leadTime, r.LeadTime)
-	s.seconds(g.stalled, r.StalledTime)
-	s.seconds(g.transaction, r.TransactionTime)
-	s.float(g.sizeRatio, r.SizeRatio)
-	s.int(g.uncommitted, r.Uncommitted)
-	s.seconds(g.commitStalled, r.CommitStalledTime)
-	s.int(g.restoreLeft, r.RestoreLeft)
-	s.seconds(g.restoreTime, r.RestoreTime)
 }

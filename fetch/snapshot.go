@@ -3,6 +3,8 @@ package fetch
 import (
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/report"
@@ -14,6 +16,12 @@ type clientReading struct {
 	age                                         optional[time.Duration]
 }
 
+// lagSum is the lag of a topic's partitions, as far as it is known.
+type lagSum struct {
+	lag  optional[int64]
+	tags []metric.ObserveOption
+}
+
 // snapshot is a consumer's values at one collection. It changes nothing in the
 // consumer. Its slices are reused, so that a collection's allocations do not
 // grow with partitions.
@@ -23,6 +31,7 @@ type snapshot struct {
 	wall     partition.Timestamp
 
 	readings []reading // by partition, or by topic without the partition tag
+	lagSums  []lagSum  // by topic
 	client   clientReading
 	totals   []totals
 
@@ -48,7 +57,7 @@ func (s *snapshot) begin(c *consumer) {
 // finish waits for the claims, and reads the values.
 func (s *snapshot) finish() {
 	c := s.consumer
-	s.readings, s.client = s.readings[:0], clientReading{}
+	s.readings, s.lagSums, s.client = s.readings[:0], s.lagSums[:0], clientReading{}
 	s.finished = c.set.Finished(s.finished)
 	if c.claims == nil {
 		s.readAssigned()
@@ -62,6 +71,7 @@ func (s *snapshot) finish() {
 func (s *snapshot) release() {
 	s.consumer, s.call = nil, report.Call[claimList]{}
 	clear(s.totals)
+	clear(s.lagSums)
 }
 
 func (s *snapshot) readClock() {
@@ -139,6 +149,9 @@ func (s *snapshot) read(p *ownedPartition, state *partition.State) {
 		p.restore.Read(state, &r.Reading, s.now)
 	}
 	r.readWindows(&p.samples, s.now, cfg.Window)
+	sum := slot(&s.lagSums, p.topic.index)
+	sum.tags = p.topic.tags
+	add(&sum.lag, r.Lag)
 	raise(&s.client.lagMax, r.lagMax)
 	lower(&s.client.leadMin, r.leadMin)
 	raise(&s.client.age, some(r.Age, true))

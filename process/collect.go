@@ -1,6 +1,9 @@
 package process
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,7 +23,8 @@ var trackers = instrument.Shared[*Tracker]{
 		g := &gauges{
 			total: set.Counter(semconv.ProcessTotal), failed: set.Counter(semconv.FailedProcessTotal),
 			latency: set.AvgMax(semconv.ProcessLatencyAvg, semconv.ProcessLatencyMax),
-			e2e:     set.AvgMax(semconv.RecordE2ELatencyAvg, semconv.RecordE2ELatencyMax), e2eMin: set.Float64Gauge(semconv.RecordE2ELatencyMin),
+			e2eAvg:  set.Float64Gauge(semconv.RecordE2ELatencyAvg), e2eMax: set.Float64Gauge(semconv.RecordE2ELatencyMax),
+			e2eMin:      set.Float64Gauge(semconv.RecordE2ELatencyMin),
 			ratio:       set.Float64Gauge(semconv.ProcessRatio),
 			activeCount: set.Int64Gauge(semconv.ProcessActiveCount), activeTime: set.Float64Gauge(semconv.ProcessActiveTime),
 		}
@@ -29,10 +33,11 @@ var trackers = instrument.Shared[*Tracker]{
 }
 
 type gauges struct {
-	total, failed             metric.Int64ObservableCounter
-	latency, e2e              instrument.AvgMax
-	e2eMin, ratio, activeTime metric.Float64ObservableGauge
-	activeCount               metric.Int64ObservableGauge
+	total, failed          metric.Int64ObservableCounter
+	latency                instrument.AvgMax
+	e2eAvg, e2eMax, e2eMin metric.Float64ObservableGauge
+	ratio, activeTime      metric.Float64ObservableGauge
+	activeCount            metric.Int64ObservableGauge
 }
 
 // reading is a Tracker's values at one collection.
@@ -72,16 +77,30 @@ func (t *Tracker) read() reading {
 	return r
 }
 
+// rankings order the series of which there can be more than the SDK keeps.
+type rankings struct{ e2eAvg, e2eMax, e2eMin, activeTime instrument.Ranking[float64] }
+
 func (g *gauges) collect(o metric.Observer, open, closed []*Tracker) {
+	var ranked rankings
 	for _, t := range open {
 		r := t.read()
 		g.observeTotals(o, &r)
 		if r.used {
-			g.observeGauges(o, t, &r)
+			g.observeGauges(o, t, &r, &ranked)
 		}
 	}
 	for _, t := range closed {
 		g.observeTotals(o, new(t.read()))
+	}
+	observeWorstFirst(o, g.e2eAvg, &ranked.e2eAvg)
+	observeWorstFirst(o, g.e2eMax, &ranked.e2eMax)
+	observeWorstFirst(o, g.e2eMin, &ranked.e2eMin)
+	observeWorstFirst(o, g.activeTime, &ranked.activeTime)
+}
+
+func observeWorstFirst(o metric.Observer, gauge metric.Float64ObservableGauge, ranking *instrument.Ranking[float64]) {
+	for value, tags := range ranking.Take(instrument.Highest) {
+		o.ObserveFloat64(gauge, value, tags...)
 	}
 }
 
@@ -92,24 +111,29 @@ func (g *gauges) observeTotals(o metric.Observer, r *reading) {
 	}
 }
 
-func (g *gauges) observeGauges(o metric.Observer, t *Tracker, r *reading) {
+func (g *gauges) observeGauges(o metric.Observer, t *Tracker, r *reading, ranked *rankings) {
 	g.latency.Observe(o, r.latency, t.observing)
 	o.ObserveFloat64(g.ratio, r.ratio, t.observing...)
 	o.ObserveInt64(g.activeCount, int64(r.active), t.observing...)
 	for _, topic := range r.topics {
-		g.e2e.Observe(o, topic.e2e, topic.tags)
 		if topic.e2e.Count > 0 {
-			o.ObserveFloat64(g.e2eMin, topic.e2e.Min, topic.tags...)
+			ranked.e2eAvg.Add(topic.e2e.Avg(), topic.tags)
+			ranked.e2eMax.Add(topic.e2e.Max, topic.tags)
+			ranked.e2eMin.Add(topic.e2e.Min, topic.tags)
 		}
 	}
-	for p, age := range r.ages {
+	for _, p := range slices.SortedFunc(maps.Keys(r.ages), comparePartitions) {
 		tags := []attribute.KeyValue{semconv.Topic(p.Topic)}
 		if t.set.Config.PartitionTag {
 			tags = append(tags, semconv.Partition(p.Partition))
 		}
-		o.ObserveFloat64(g.activeTime, instrument.Milliseconds(age), metric.WithAttributeSet(t.set.Config.ThreadTags(tags...)))
+		ranked.activeTime.Add(instrument.Milliseconds(r.ages[p]), instrument.Observing(t.set.Config.ThreadTags(tags...)))
 	}
 	if r.active > active.Limit {
 		go t.set.Report.Error("follow records", errTooMany) // The handler is application code.
 	}
+}
+
+func comparePartitions(a, b instrument.Partition) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }

@@ -5,6 +5,7 @@ import "slices"
 // The names of the metrics that package fetch reports.
 const (
 	RecordsLag         = "records-lag"
+	RecordsLagSum      = "records-lag-sum"
 	RecordsLagAvg      = "records-lag-avg"
 	RecordsLagMax      = "records-lag-max"
 	RecordsLead        = "records-lead"
@@ -58,6 +59,8 @@ func fetchMetrics() []Metric {
 	return slices.Concat([]Metric{
 		lag.gauge(RecordsLag, unitRecords, perPartition(),
 			"End offset minus the consumer's position, never below 0."),
+		ours.gauge(RecordsLagSum, unitRecords, perClient(TopicKey),
+			"The sum of records-lag over the partitions that have it, also those that a limit on series cuts."),
 		lag.gauge(RecordsLagAvg, unitRecords, perPartition(),
 			"Average lag over the sample windows."),
 		lag.gauge(RecordsLagMax, unitRecords, slices.Concat(perPartition(), perClient()),

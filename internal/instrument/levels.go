@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -51,24 +52,26 @@ func (g *levelGauges) collect(o metric.Observer, h *Hub) {
 	}
 	j.mu.Unlock()
 
-	for level := verdict.Critical; level >= verdict.None; level-- {
-		for i := range entries {
-			if e := &entries[i]; e.level == level {
-				g.observeLevels(o, e, now)
-				g.observeForRules(o, e, now)
-			}
-		}
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(b.level, a.level) })
+	var problems Ranking[int64]
+	for i := range entries {
+		g.observeLevels(o, &entries[i], now, &problems)
+		g.observeForRules(o, &entries[i], now)
 	}
+	for level, tags := range problems.Take(Highest) {
+		o.ObserveInt64(g.problem, level, tags...)
+	}
+	g.observePartitions(o, entries, now)
 }
 
-func (g *levelGauges) observeLevels(o metric.Observer, e *entry, now time.Time) {
+func (g *levelGauges) observeLevels(o metric.Observer, e *entry, now time.Time, problems *Ranking[int64]) {
 	// A watcher is there for its groups, and has a series of its own only when it is in trouble itself.
 	if s := e.subject; s != nil && (s.Watched || !s.Watcher) || now.Before(e.levelUntil) {
 		o.ObserveInt64(g.status, int64(e.level), e.tags...)
 	}
 	for _, series := range e.problems {
 		p := &series.problem
-		o.ObserveInt64(g.problem, int64(p.Level), series.tags...)
+		problems.Add(int64(p.Level), series.tags)
 		if p.Kind != verdict.Down && p.Kind != verdict.Stalled { // Those have one for each partition.
 			g.observePlace(o, &p.Wait, series.base)
 		}
@@ -103,15 +106,47 @@ func (g *levelGauges) observeForRules(o metric.Observer, e *entry, now time.Time
 	if w := s.StartWait; !w.Since.IsZero() {
 		o.ObserveFloat64(g.startWait, now.Sub(w.Since).Seconds(), tagsOf(e.base, placeTags(w.Place)...)...)
 	}
-	for _, evidence := range s.Evidence {
-		o.ObserveInt64(g.evidence, 1, tagsOf(e.base, placeTags(evidence.Place, semconv.EvidenceKey.String(string(evidence.Reason)))...)...)
-	}
 	if !s.RanAt.IsZero() {
 		o.ObserveFloat64(g.idle, max(now.Sub(s.RanAt), 0).Seconds(), e.tags...)
 	}
-	for _, w := range s.Stalls {
-		tags := slices.Concat(e.base, placeTags(w.Place, semconv.ProblemKey.String(string(w.Kind))))
-		o.ObserveFloat64(g.stalled, now.Sub(w.Since).Seconds(), tagsOf(tags, semconv.SeverityKey.String(w.Level.String()))...)
-		g.observePlace(o, &w, tags)
+}
+
+// observePartitions lets the subjects take turns, each with its worst stall first. The rules page for
+// a group by its stalls, so the many partitions of one must not take the last series from another.
+func (g *levelGauges) observePartitions(o metric.Observer, entries []entry, now time.Time) {
+	type queue struct {
+		base     []attribute.KeyValue
+		stalls   []verdict.Wait
+		evidence []verdict.Evidence
 	}
+	var queues []queue
+	for i := range entries {
+		if s := entries[i].subject; s != nil && len(s.Stalls)+len(s.Evidence) > 0 {
+			stalls := slices.Clone(s.Stalls) // Other readers have the same verdict.
+			slices.SortFunc(stalls, worstStallFirst)
+			queues = append(queues, queue{entries[i].base, stalls, s.Evidence})
+		}
+	}
+	for turn := 0; len(queues) > 0; turn++ {
+		for _, q := range queues {
+			if turn < len(q.stalls) {
+				g.observeStall(o, &q.stalls[turn], q.base, now)
+			}
+			if turn < len(q.evidence) {
+				e := q.evidence[turn]
+				o.ObserveInt64(g.evidence, 1, tagsOf(q.base, placeTags(e.Place, semconv.EvidenceKey.String(string(e.Reason)))...)...)
+			}
+		}
+		queues = slices.DeleteFunc(queues, func(q queue) bool { return turn+1 >= max(len(q.stalls), len(q.evidence)) })
+	}
+}
+
+func worstStallFirst(a, b verdict.Wait) int {
+	return cmp.Or(cmp.Compare(b.Level, a.Level), a.Since.Compare(b.Since), cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}
+
+func (g *levelGauges) observeStall(o metric.Observer, w *verdict.Wait, base []attribute.KeyValue, now time.Time) {
+	tags := slices.Concat(base, placeTags(w.Place, semconv.ProblemKey.String(string(w.Kind))))
+	o.ObserveFloat64(g.stalled, now.Sub(w.Since).Seconds(), tagsOf(tags, semconv.SeverityKey.String(w.Level.String()))...)
+	g.observePlace(o, w, tags)
 }

@@ -2,7 +2,7 @@ package instrument
 
 import (
 	"iter"
-	"maps"
+	"slices"
 	"time"
 )
 
@@ -17,7 +17,8 @@ type Topics[T any] struct {
 	set    *Set
 	create func(name string) T
 	byName map[string]*topicEntry[T]
-	recent *topicEntry[T] // saves hashing the name when one topic is asked for repeatedly
+	order  []*topicEntry[T] // oldest first, so that a limit on series keeps the same totals each time
+	recent *topicEntry[T]   // saves hashing the name when one topic is asked for repeatedly
 
 	// sweepAt is the number of topics at which adding one drops those that have expired.
 	// Collections do that too, but there may be none.
@@ -58,8 +59,9 @@ func (t *Topics[T]) add(name string) *topicEntry[T] {
 			e.usedAt = t.set.Now()
 		}
 	}
-	t.byName[name] = &topicEntry[T]{name: name, value: t.create(name)}
-	return t.byName[name]
+	e := &topicEntry[T]{name: name, value: t.create(name)}
+	t.byName[name], t.order = e, append(t.order, e)
+	return e
 }
 
 func (t *Topics[T]) sweep() {
@@ -68,18 +70,22 @@ func (t *Topics[T]) sweep() {
 	}
 	// A collection may begin meanwhile. All are judged by one moment, or those that came before it would stay for good as the few.
 	collectedAt, now := t.set.readers.collectedAt.Load(), time.Now()
-	maps.DeleteFunc(t.byName, func(_ string, e *topicEntry[T]) bool {
-		return t.set.expiryFrom(t.set.At(e.usedAt)).past(collectedAt, now)
+	t.order = slices.DeleteFunc(t.order, func(e *topicEntry[T]) bool {
+		expired := t.set.expiryFrom(t.set.At(e.usedAt)).past(collectedAt, now)
+		if expired {
+			delete(t.byName, e.name)
+		}
+		return expired
 	})
 	t.recent = nil
 }
 
-// All returns the topics that are to be reported, and forgets those that have expired.
+// All returns the topics that are to be reported, oldest first, and forgets those that have expired.
 func (t *Topics[T]) All() iter.Seq2[string, *T] {
 	t.sweep()
 	return func(yield func(string, *T) bool) {
-		for name, e := range t.byName {
-			if !yield(name, &e.value) {
+		for _, e := range t.order {
+			if !yield(e.name, &e.value) {
 				return
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/kafkaotel/kafka-otel/otelkafka"
+	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 )
 
 // Collector collects as an exporting reader does, into memory that it reuses.
@@ -45,4 +46,31 @@ func (c *Collector) Benchmark(b *testing.B) {
 	for b.Loop() {
 		c.Collect(b)
 	}
+}
+
+// Points collects, and returns the series of the gauges and counters, ordered by name and tags.
+func (c *Collector) Points(t testing.TB) (points otelkafkatest.Points) {
+	c.Collect(t)
+	for _, scope := range c.Result.ScopeMetrics {
+		for _, m := range scope.Metrics {
+			base := otelkafkatest.Point{Scope: scope.Scope.Name, Name: m.Name, Unit: m.Unit}
+			switch data := m.Data.(type) {
+			case metricdata.Gauge[int64]:
+				points = appendPoints(points, base, data.DataPoints)
+			case metricdata.Gauge[float64]:
+				points = appendPoints(points, base, data.DataPoints)
+			case metricdata.Sum[int64]:
+				points = appendPoints(points, base, data.DataPoints)
+			}
+		}
+	}
+	return points.Sorted()
+}
+
+func appendPoints[N int64 | float64](to otelkafkatest.Points, p otelkafkatest.Point, from []metricdata.DataPoint[N]) otelkafkatest.Points {
+	for _, point := range from {
+		p.Tags, p.Value = point.Attributes, float64(point.Value)
+		to = append(to, p)
+	}
+	return to
 }
