@@ -7,11 +7,10 @@
 package newest
 
 import (
-	_ "github.com/magiconair/properties"           // for the command
-	_ "github.com/pavlo-v-chernykh/keystore-go/v4" // for the command
-	_ "github.com/youmark/pkcs8"                   // for the command
-	_ "golang.org/x/oauth2/clientcredentials"      // for the command
-	_ "software.sslmate.com/src/go-pkcs12"         // for the command
+	_ "github.com/pavlo-v-chernykh/keystore-go/v4" // for the command's tests
+	_ "github.com/youmark/pkcs8"                   // for the command's tests
+	_ "golang.org/x/crypto/scrypt"                 // for the command
+	_ "software.sslmate.com/src/go-pkcs12"         // for the command's tests
 
 	_ "github.com/kafkaotel/kafka-otel/adapter/oteletcdraft"       // for its dependencies
 	_ "github.com/kafkaotel/kafka-otel/adapter/otelhashiraft"      // for its dependencies

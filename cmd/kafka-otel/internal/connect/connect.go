@@ -7,19 +7,18 @@ package connect
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel"
 )
+
+const defaultClientID = "kafka-otel"
 
 // The values of security.protocol.
 const (
@@ -29,68 +28,67 @@ const (
 	saslSSL       = "SASL_SSL"
 )
 
-var protocols = []string{plaintext, ssl, saslPlaintext, saslSSL}
-
 // Options reads the properties file at path, which may be empty for none, and the
-// KAFKA_OTEL_ variables of environment. brokers, unless empty, replaces bootstrap.servers.
+// variables of environment. brokers, unless empty, replaces bootstrap.servers.
+// Warnings go to [otel.Handle], now and when a renewed file cannot be read.
 func Options(path string, environment []string, brokers string) ([]kgo.Opt, error) {
 	s, err := load(path, environment)
 	if err != nil {
 		return nil, err
 	}
-	protocol := s.protocol()
-	list := s.take("bootstrap.servers", "metadata.broker.list")
 	if brokers != "" {
-		list = setting{name: "-brokers", value: brokers}
+		s.ignore("metadata.broker.list")
+		s.set("-brokers", "bootstrap.servers", brokers)
 	}
+	d := s.dialer()
 	opts := []kgo.Opt{
-		kgo.SeedBrokers(s.seeds(list, protocol)...), kgo.ClientID(cmp.Or(s.take("client.id").value, "kafka-otel")), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(d.seeds...), kgo.DialTimeout(d.timeout), kgo.Dialer(d.dial),
+		kgo.ClientID(cmp.Or(s.take("client.id").value, defaultClientID)), kgo.DisableClientMetrics(),
 	}
-	if timeout := s.milliseconds("request.timeout.ms", "socket.timeout.ms"); timeout > 0 {
+	// librdkafka has both keys, and they may differ.
+	if timeout := s.duration(cmp.Or(s.take("request.timeout.ms"), s.take("socket.timeout.ms")), time.Millisecond); timeout > 0 {
 		opts = append(opts, kgo.RequestTimeoutOverhead(min(max(timeout, time.Second), 15*time.Minute))) // franz-go's bounds
 	}
-	var secure *tls.Config
-	if protocol == ssl || protocol == saslSSL {
-		secure = s.tlsConfig()
-		s.refuseRest("ssl.")
+	d.credentials = s.renewing(d.protocol, kgo.Dialer(d.dial))
+	if d.protocol.hasSASL() {
+		opts = append(opts, kgo.SASL(d.credentials))
 	}
-	if protocol == saslPlaintext || protocol == saslSSL {
-		opts = append(opts, kgo.SASL(s.mechanism()))
-		s.refuseRest("sasl.")
+	s.warnOfRest("security.")
+	for _, warning := range s.warnings {
+		otel.Handle(warning)
 	}
-	opts = append(opts, s.dialer(secure)...)
-	s.choose(s.take("client.dns.lookup"), "use_all_dns_ips", "default")
-	s.refuseRest("security.", "bootstrap.controllers", "plugin.library.paths")
 	return opts, s.err
 }
 
-func (s *settings) protocol() string {
+// protocol is a value of security.protocol.
+type protocol string
+
+func (p protocol) hasTLS() bool  { return p == ssl || p == saslSSL }
+func (p protocol) hasSASL() bool { return p == saslPlaintext || p == saslSSL }
+
+func (s *settings) protocol() protocol {
 	given := s.take("security.protocol")
-	if given.value != "" {
-		return s.choose(given, protocols...)
-	}
-	// Kafka would connect without them, and a broker that wants them just hangs up.
 	for _, key := range []string{
 		"sasl.jaas.config", "sasl.username", "sasl.password", "ssl.truststore.location", "ssl.keystore.location", "ssl.ca.location",
 	} {
-		if unused := s.values[key]; unused.value != "" {
-			s.failf("%s has no effect without security.protocol: set that to one of %s", unused.name, strings.Join(protocols, ", "))
+		if unused := s.values[key]; given.value == "" && unused.value != "" {
+			s.warn(unused.name + " has no effect without security.protocol, so the connection has no TLS and no login")
+			break
 		}
 	}
-	return plaintext
+	return protocol(s.choose(given, plaintext, ssl, saslPlaintext, saslSSL))
 }
 
-func (s *settings) seeds(list setting, protocol string) []string {
+func (s *settings) seeds(list setting) []string {
 	addresses := strings.FieldsFunc(list.value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'`, r) })
-	if len(addresses) == 0 {
+	if controllers := s.take("bootstrap.controllers"); len(addresses) == 0 && controllers.value != "" {
+		s.failf("%s names controllers, which know nothing of groups: give -brokers HOST:PORT, or bootstrap.servers", controllers.name)
+	} else if len(addresses) == 0 {
 		s.failf("no brokers: give -brokers HOST:PORT, or -config with bootstrap.servers")
 	}
 	for i, address := range addresses {
-		// Addresses are often copied from a broker's listeners, whose names may be anything.
-		if listener, rest, found := strings.Cut(address, "://"); found {
-			if listener = strings.ToUpper(listener); listener != protocol && slices.Contains(protocols, listener) {
-				s.failf("%s names a %s listener, but security.protocol is %s: set that in the file of -config", list.name, listener, protocol)
-			}
+		// Addresses are often copied from a broker's listeners, whose names need not be their protocols.
+		if _, rest, found := strings.Cut(address, "://"); found {
 			address = strings.TrimSuffix(rest, "/")
 		}
 		var err error
@@ -110,24 +108,4 @@ func hostPort(address string) (string, error) {
 		return "", errors.New("give HOST:PORT, with a port from 1 to 65535")
 	}
 	return address, nil
-}
-
-// dialer connects without TLS if secure is nil.
-func (s *settings) dialer(secure *tls.Config) []kgo.Opt {
-	plain := &net.Dialer{Timeout: cmp.Or(s.milliseconds("socket.connection.setup.timeout.ms"), 10*time.Second)}
-	dial := plain.DialContext
-	if secure != nil {
-		dial = (&tls.Dialer{NetDialer: plain, Config: secure}).DialContext
-	}
-	family := map[string]string{"v4": "4", "v6": "6"}[s.choose(s.take("broker.address.family"), "any", "v4", "v6")]
-	return []kgo.Opt{
-		kgo.DialTimeout(plain.Timeout),
-		kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dial(ctx, network+family, address)
-			if _, dialing := errors.AsType[*net.OpError](err); err != nil && secure != nil && !dialing {
-				err = fmt.Errorf("TLS with %s: %w", address, err)
-			}
-			return conn, err
-		}),
-	}
 }

@@ -76,7 +76,7 @@ func TestBrokers(t *testing.T) {
 		"a:1,b:2": {"a:1", "b:2"}, `"a:1", b ;`: {"a:1", "b:9092"}, "[::1],INTERNAL://b:2/": {"[::1]:9092", "b:2"},
 	} {
 		s := new(settings)
-		assert.Equal(t, seeds, s.seeds(setting{"-brokers", list}, plaintext), list)
+		assert.Equal(t, seeds, s.seeds(setting{"-brokers", list}), list)
 		assert.NoError(t, s.err)
 	}
 }
@@ -92,21 +92,17 @@ func TestWhatCannotBeHonouredIsNamed(t *testing.T) {
 	)
 	for _, c := range []struct{ file, cause string }{
 		{"bootstrap.servers=app:" + secret + "@host:1", "bootstrap.servers: give HOST:PORT"},
-		{"bootstrap.servers=SSL://host:1", "names a SSL listener, but security.protocol is PLAINTEXT"},
-		{"metadata.broker.list=other:1", "bootstrap.servers and metadata.broker.list differ"},
 		{"security.protocol=TLS", `security.protocol is "TLS"`},
 		{"security.protocol=SSL sasl.password=" + secret, "security.protocol: kafka-otel supports only"},
-		{"sasl.password=" + secret, "sasl.password has no effect without security.protocol"},
 		{"request.timeout.ms=30s", "request.timeout.ms"},
-		{"client.dns.lookup=resolve_canonical_bootstrap_servers_only", "client.dns.lookup"},
-		{"security.providers=com.example.Provider", "security.providers affects the connection"},
+		{"client.dns.lookup=nearest", "client.dns.lookup"},
 		{`sasl.password=\u` + secret, "line 2"},
 		{"\x00\x01", "no properties file"},
-		{strings.Repeat("#\n", maxFileSize), "up to 1 MiB"},
-		{withTLS + "ssl.cipher.suites=TLS_AES_256_GCM_SHA384", "ssl.cipher.suites affects the connection"},
-		{withTLS + "ssl.truststore.locaton=ca.pem", "ssl.truststore.locaton affects the connection"},
+		{strings.Repeat("#\n", maxTextSize), "up to 1 MiB"},
+		{withTLS + "ssl.cipher.suites=HIGH:!aNULL", "ssl.cipher.suites has no suite that Go has"},
+		{withTLS + "ssl.engine.factory.class=com.example.Factory", "ssl.engine.factory.class"},
 		{withTLS + "ssl.truststore.location=missing.jks", `ssl.truststore.location is "missing.jks": no such file`},
-		{withTLS + "ssl.keystore.type=PKCS11", "ssl.keystore.type"},
+		{withTLS + "ssl.keystore.type=PKCS11\nssl.keystore.location=NONE", "ssl.keystore.type"},
 		{withTLS + "ssl.enabled.protocols=TLSv1.1", "ssl.enabled.protocols"},
 		{withTLS + "ssl.key.pem=" + secret, "ssl.key.pem needs its certificate"},
 		{withSASL, "sasl.mechanism is missing"},
@@ -115,9 +111,9 @@ func TestWhatCannotBeHonouredIsNamed(t *testing.T) {
 		{withPlain + module + `username=“app” password=“` + secret + `”;`, "sasl.jaas.config must read like"},
 		{withPlain + "sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;", "IAMLoginModule"},
 		{withPlain + "sasl.password=${env:UNSET}", "needs the variable UNSET"},
-		{withPlain + "sasl.password=${file:/secrets:" + secret + "}", "config provider file"},
-		{withPlain + "sasl.password=\xe9" + secret, "sasl.password is not UTF-8"},
-		{withLogin + "sasl.client.callback.handler.class=com.example.Handler", "sasl.client.callback.handler.class affects the connection"},
+		{withPlain + "sasl.password=${vault:/secrets:" + secret + "}\nconfig.providers.vault.class=com.example.Vault", "config provider vault"},
+		{withPlain + "sasl.password=${file:missing.properties:password}", `the file in sasl.password is "missing.properties": no such file`},
+		{withLogin + "sasl.client.callback.handler.class=com.example.Handler", `sasl.client.callback.handler.class is "com.example.Handler"`},
 		{withOAuth, "sasl.oauthbearer.token.endpoint.url"},
 		{withOAuth + "sasl.login.callback.handler.class=com.example.Handler", "sasl.login.callback.handler.class"},
 	} {

@@ -2,9 +2,13 @@ package connect
 
 import (
 	"cmp"
-	"regexp"
+	"context"
+	"errors"
 	"strings"
+	"sync/atomic"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
@@ -17,56 +21,75 @@ const (
 	mechanismOAuth    = "OAUTHBEARER"
 )
 
-func (s *settings) mechanism() sasl.Mechanism {
+// mechanism takes the option that connects, for a login that has to be tried first.
+func (s *settings) mechanism(dialer kgo.Opt) sasl.Mechanism {
 	given := s.take("sasl.mechanism", "sasl.mechanisms")
 	if given.value == "" {
 		s.failf("sasl.mechanism is missing, and kafka-otel does not support its default, GSSAPI")
 	}
 	name := s.choose(given, mechanismPlain, mechanismScram256, mechanismScram512, mechanismOAuth)
-	login := s.jaasOptions()
-	// The first is for another mechanism. The others say when a Java client renews or retries a login.
-	s.ignore("sasl.kerberos.", "sasl.login.refresh.", "sasl.login.retry.", "sasl.login.connect.timeout.ms", "sasl.login.read.timeout.ms")
-	user, password := cmp.Or(s.take("sasl.username").value, login["username"]), cmp.Or(s.take("sasl.password").value, login["password"])
+	s.chooseClass("sasl.login.class", "DefaultLogin", "OAuthBearerRefreshingLogin")
+	s.chooseClass("sasl.client.callback.handler.class", "SaslClientCallbackHandler", "OAuthBearerSaslClientCallbackHandler")
+	s.chooseClass("sasl.login.callback.handler.class",
+		"OAuthBearerLoginCallbackHandler", "OAuthBearerUnsecuredLoginCallbackHandler", "DefaultLoginCallbackHandler")
+	user, password := s.take("sasl.username").value, s.take("sasl.password").value
 	if name == mechanismOAuth {
-		return s.oauth(login)
+		return s.oauth(s.login(tokenModules))
 	}
 	s.ignore("sasl.oauthbearer.")
-	if user == "" || password == "" {
-		s.failf("sasl.mechanism %s needs a username and a password: in sasl.jaas.config, or as sasl.username and sasl.password", name)
+	l := s.login(passwordModules)
+	auth := scram.Auth{
+		User: cmp.Or(user, l.options["username"]), Pass: cmp.Or(password, l.options["password"]), IsToken: strings.EqualFold(l.options["tokenauth"], "true"),
 	}
-	auth := scram.Auth{User: user, Pass: password, IsToken: strings.EqualFold(login["tokenauth"], "true")}
-	switch name {
+	if auth.User == "" || auth.Pass == "" {
+		s.failWithout(l, "sasl.mechanism "+name+" needs a username and a password: in sasl.jaas.config, "+
+			"as sasl.username and sasl.password, or in the JAAS file that "+loginFileKey+" names")
+	}
+	javas := scram.Auth{User: asLatin1(auth.User), Pass: asLatin1(auth.Pass), IsToken: auth.IsToken}
+	if s.inUTF8 && password == "" && javas.User+javas.Pass != auth.User+auth.Pass {
+		return &eitherReading{readings: []sasl.Mechanism{withPassword(name, auth), withPassword(name, javas)}, dialer: dialer}
+	}
+	return withPassword(name, auth)
+}
+
+func withPassword(mechanism string, auth scram.Auth) sasl.Mechanism {
+	switch mechanism {
 	case mechanismScram256:
 		return auth.AsSha256Mechanism()
 	case mechanismScram512:
 		return auth.AsSha512Mechanism()
 	default:
-		return plain.Auth{User: user, Pass: password}.AsMechanism()
+		return plain.Auth{User: auth.User, Pass: auth.Pass}.AsMechanism()
 	}
 }
 
-// A JAAS entry is a class, a flag, options and a semicolon.
-var (
-	jaasHead   = regexp.MustCompile(`(?i)^([\w.$]+)\s+(?:required|requisite|sufficient|optional)\b`)
-	jaasOption = regexp.MustCompile(`(?s)([\w.$-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"'“”]+))`)
-	jaasEscape = regexp.MustCompile(`(?s)\\(.)`)
-)
+// eitherReading is for a password beyond ASCII in a file in UTF-8. Java misreads it, and so
+// does a broker that has it from a file of its own. Only the broker can say which reading it has.
+type eitherReading struct {
+	readings []sasl.Mechanism
+	dialer   kgo.Opt
+	accepted atomic.Pointer[sasl.Mechanism]
+}
 
-// jaasOptions returns the options of sasl.jaas.config, by their names as Java spells them.
-func (s *settings) jaasOptions() map[string]string {
-	given, options := s.take("sasl.jaas.config"), map[string]string{}
-	if given.value == "" {
-		return options
+func (e *eitherReading) Name() string { return e.readings[0].Name() }
+
+func (e *eitherReading) Authenticate(ctx context.Context, broker string) (_ sasl.Session, _ []byte, err error) {
+	for i := 0; e.accepted.Load() == nil; i++ {
+		if err = e.try(ctx, broker, e.readings[i]); err == nil {
+			e.accepted.Store(&e.readings[i])
+		} else if i == len(e.readings)-1 || !isHangUp(err) && !errors.Is(err, kerr.SaslAuthenticationFailed) {
+			return nil, nil, err
+		}
 	}
-	head := jaasHead.FindStringSubmatch(given.value)
-	if head == nil || strings.Trim(jaasOption.ReplaceAllString(given.value[len(head[0]):], ""), " \t\r\n;") != "" {
-		s.failf(`%s must read like: MODULE required username="NAME" password="SECRET"; and each of its lines but the last must end with \`, given.name)
-		return options
+	return (*e.accepted.Load()).Authenticate(ctx, broker)
+}
+
+// try logs in on a connection of its own, since a broker hangs up after a refusal.
+func (e *eitherReading) try(ctx context.Context, broker string, reading sasl.Mechanism) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.ClientID(defaultClientID), e.dialer, kgo.SASL(reading), kgo.DisableClientMetrics())
+	if err != nil {
+		return err
 	}
-	module := setting{"the module of " + given.name, head[1][strings.LastIndex(head[1], ".")+1:]}
-	s.choose(module, "PlainLoginModule", "ScramLoginModule", "OAuthBearerLoginModule")
-	for _, option := range jaasOption.FindAllStringSubmatch(given.value[len(head[0]):], -1) {
-		options[option[1]] = jaasEscape.ReplaceAllString(option[2]+option[3], "$1") + option[4]
-	}
-	return options
+	defer client.Close()
+	return client.Ping(ctx)
 }

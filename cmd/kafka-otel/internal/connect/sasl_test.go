@@ -31,9 +31,9 @@ func TestPasswords(t *testing.T) {
 
 func oauthOf(t *testing.T, file string) sasl.Mechanism {
 	s := testkit.Must(load(save(t, "sasl.mechanism=OAUTHBEARER\n"+file), nil))(t)
-	mechanism := s.mechanism()
-	s.refuseRest("sasl.")
+	mechanism := s.credentials(saslPlaintext, nil).mechanism
 	require.NoError(t, s.err)
+	require.Empty(t, s.warnings)
 	return mechanism
 }
 

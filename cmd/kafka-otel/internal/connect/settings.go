@@ -3,15 +3,13 @@ package connect
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // setting is a value, with the name that the user gave it under. The zero value is one that was not given.
@@ -37,7 +35,15 @@ func (s setting) word() string { return strings.Trim(s.value, `"'`) }
 type settings struct {
 	values      map[string]setting // by key, in lower case and with dots
 	environment map[string]string
+	inUTF8      bool // the file has characters that Java reads otherwise
+	files       files
+	warnings    []error
 	err         error
+}
+
+// nested returns empty settings with the same surroundings, and an error of their own.
+func (s *settings) nested() *settings {
+	return &settings{values: map[string]setting{}, environment: s.environment, inUTF8: s.inUTF8, files: s.files}
 }
 
 func (s *settings) failf(format string, args ...any) {
@@ -46,7 +52,10 @@ func (s *settings) failf(format string, args ...any) {
 	}
 }
 
-// take returns the setting that has these keys as its spellings.
+// warn is for a setting that is likely a mistake, and that Kafka's tools pass over.
+func (s *settings) warn(text string) { s.warnings = append(s.warnings, errors.New("warning: "+text)) }
+
+// take returns the setting that has these keys as its spellings. Java's comes first, and wins.
 func (s *settings) take(keys ...string) (found setting) {
 	for _, key := range keys {
 		next, given := s.values[key]
@@ -54,39 +63,22 @@ func (s *settings) take(keys ...string) (found setting) {
 		if !given {
 			continue
 		}
-		if next.value = s.expand(next); strings.ContainsRune(next.value, utf8.RuneError) {
-			s.failf("%s is not UTF-8: save the file as that", next.name)
-		}
-		if found.value != "" && next.value != "" && next.value != found.value {
-			s.failf("%s and %s differ: keep one", found.name, next.name)
-		}
-		if found.value == "" {
+		if next.value = s.expand(next); found.value == "" {
 			found = next
+		} else if next.value != found.value {
+			s.prefer(found, next)
 		}
 	}
 	return found
 }
 
-// reference is how a Java client takes a value from a config provider.
-var reference = regexp.MustCompile(`\$\{([\w.-]+):([^}]*)\}`)
-
-func (s *settings) expand(given setting) string {
-	return reference.ReplaceAllStringFunc(given.value, func(text string) string {
-		match := reference.FindStringSubmatch(text)
-		provider, name := match[1], match[2]
-		class := s.values["config.providers."+strings.ToLower(provider)+".class"].value
-		if provider == "env" || strings.HasSuffix(class, "EnvVarConfigProvider") {
-			value, isSet := s.environment[name]
-			if !isSet {
-				s.failf("%s needs the variable %s, which is not set", given.name, name)
-			}
-			return value
+// prefer says that a setting wins over others for the same thing, if any are given.
+func (s *settings) prefer(winner setting, others ...setting) {
+	for _, other := range others {
+		if other.value != "" {
+			s.warn(other.name + " is ignored, since " + winner.name + " is given")
 		}
-		if provider == "file" || class != "" {
-			s.failf("%s uses the config provider %s, and only env is supported", given.name, provider)
-		}
-		return text // It is part of a password.
-	})
+	}
 }
 
 // choose returns the choice that a setting names, in any letter case. If it is empty, that is the first.
@@ -98,30 +90,31 @@ func (s *settings) choose(given setting, choices ...string) string {
 	return choices[max(i, 0)]
 }
 
-// milliseconds returns 0 for a setting that is not given.
-func (s *settings) milliseconds(keys ...string) time.Duration {
-	given := s.take(keys...)
-	ms, err := strconv.ParseUint(given.word(), 10, 31)
-	if given.value != "" && err != nil {
-		s.failf("%s: give a whole number of milliseconds", given)
+// chooseClass takes a setting that names a Java class, which must be one of Kafka's own.
+func (s *settings) chooseClass(key string, names ...string) string {
+	class := s.take(key)
+	if strings.HasPrefix(class.word(), "org.apache.kafka.") {
+		class.value = simpleName(class.word())
 	}
-	return time.Duration(ms) * time.Millisecond
+	return s.choose(class, names...)
+}
+
+// duration returns 0 for a setting that is not given. unit is a second or a millisecond.
+func (s *settings) duration(given setting, unit time.Duration) time.Duration {
+	n, err := strconv.ParseInt(given.word(), 10, 64)
+	if given.word() != "" && (err != nil || n < 0) {
+		s.failf("%s: give a whole number of %s", given, map[time.Duration]string{time.Second: "seconds", time.Millisecond: "milliseconds"}[unit])
+	}
+	return time.Duration(min(n, math.MaxInt32)) * unit
 }
 
 // readFile returns the file that a setting names.
 func (s *settings) readFile(location setting) []byte {
-	content, err := os.ReadFile(location.word())
+	content, err := s.files.read(location.word())
 	if err != nil {
 		s.failf("%s: %w", location, withoutPath(err))
 	}
 	return content
-}
-
-func withoutPath(err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return failure.Err
-	}
-	return err
 }
 
 // ignore drops the settings whose keys begin with one of prefixes.
@@ -129,12 +122,28 @@ func (s *settings) ignore(prefixes ...string) {
 	maps.DeleteFunc(s.values, func(key string, _ setting) bool { return hasPrefix(key, prefixes) })
 }
 
-// refuseRest fails on a setting with one of prefixes that nothing has taken,
-// since a connection without it may be less safe than the user believes.
-func (s *settings) refuseRest(prefixes ...string) {
+// idleKeys begin the keys that Kafka knows, and that change nothing for this client.
+var idleKeys = []string{
+	// A broker's.
+	"ssl.client.auth", "ssl.principal.mapping.rules", "ssl.allow.", "sasl.enabled.mechanisms", "sasl.server.",
+	"sasl.mechanism.inter.broker.protocol", "sasl.mechanism.controller.protocol", "security.inter.broker.protocol",
+	// The check of a token, which is the broker's, though Java's client repeats it.
+	"sasl.oauthbearer.jwks.", "sasl.oauthbearer.expected.", "sasl.oauthbearer.allow.", "sasl.oauthbearer.clock.skew.",
+	"sasl.oauthbearer.scope.claim.name", "sasl.oauthbearer.sub.claim.name", "sasl.oauthbearer.jwt.validator.class",
+	// A choice among Java's implementations of the same thing.
+	"ssl.keymanager.algorithm", "ssl.trustmanager.algorithm", "ssl.secure.random.implementation", "ssl.provider", "security.providers",
+	// When a Java client renews or retries a login.
+	"sasl.login.refresh.", "sasl.login.retry.", "sasl.login.connect.timeout.ms", "sasl.login.read.timeout.ms",
+	// Another mechanism's.
+	"sasl.kerberos.",
+}
+
+// warnOfRest names the settings with one of prefixes that nothing has taken,
+// since a connection without them may be less safe than the user believes.
+func (s *settings) warnOfRest(prefixes ...string) {
 	for _, key := range slices.Sorted(maps.Keys(s.values)) {
-		if left := s.values[key]; left.value != "" && hasPrefix(key, prefixes) {
-			s.failf("%s affects the connection, and kafka-otel does not support it: check its spelling, or remove it", left.name)
+		if left := s.values[key]; left.value != "" && hasPrefix(key, prefixes) && !hasPrefix(key, idleKeys) {
+			s.warn(strconv.Quote(left.name) + " is ignored, as Kafka's tools ignore it: check its spelling")
 		}
 	}
 }

@@ -90,10 +90,12 @@ func TestWhomToTrust(t *testing.T) {
 
 		"ssl.truststore.password=not " + secret + "\n" + jks: "ssl.truststore.password does not open it",
 		"ssl.truststore.password=not " + secret + "\n" + p12: "ssl.truststore.password does not open it",
-		"ssl.truststore.location=" + save(t, "text"):         "neither JKS nor PEM",
-		"ssl.ca.pem=" + own.leafText:                         `each line of one but the last ends with \`,
-		"ssl.ca.location=" + other.File:                      "unknown authority",
-		"":                                                   "unknown authority",
+		`ssl.truststore.password="hunter2"` + "\n" + p12:     "its quotes are part of it",
+		p12: "does not open it, since none is given",
+		"ssl.truststore.location=" + save(t, "text"): "neither JKS nor PEM",
+		"ssl.ca.pem=" + own.leafText:                 `each line of one but the last ends with \`,
+		"ssl.ca.location=" + other.File:              "unknown authority",
+		"":                                           "unknown authority",
 	} {
 		outcome(t, ping(t, broker, "security.protocol=SSL\n"+file), cause, file)
 	}
@@ -137,7 +139,7 @@ func TestMutualTLS(t *testing.T) {
 		jks:                               "ssl.key.password does not open its key",
 		p12:                               "ssl.keystore.password does not open it",
 		encrypted:                         "check ssl.key.password",
-		store + own.jks(t, "") + password: "0 private keys",
+		store + own.jks(t, "") + password: "the settings give none",
 		files + save(t, other.keyPEM):     "belongs to none of the certificates",
 		"":                                "tls: handshake failure",
 	} {
