@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -32,11 +33,8 @@ func decodeText(content []byte) (string, error) {
 
 // asLatin1 takes each byte for a character.
 func asLatin1(text string) string {
-	runes := make([]rune, len(text))
-	for i := range runes {
-		runes[i] = rune(text[i])
-	}
-	return string(runes)
+	decoded, _ := charmap.ISO8859_1.NewDecoder().String(text) // Every byte is valid.
+	return decoded
 }
 
 // readings returns what the passwords that are given may stand for. Java reads an ü
