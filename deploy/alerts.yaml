@@ -409,7 +409,7 @@ groups:
         expr: kafka_otel:warning{problem="offsets_stale"}
         for: 2m
         labels: {severity: warning}
-        annotations: {description: *where, summary: "Look-ups are failing, so lag is too low",
+        annotations: {description: *where, summary: "Look-ups are failing, so lag is not known",
           runbook_url: "https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkaoffsetsstale"}
 
       - alert: KafkaRetentionUnknown

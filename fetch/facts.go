@@ -96,7 +96,7 @@ func (d *description) addPartition(p *ownedPartition) {
 	if anyDone {
 		state.Finished(d.set.Elapsed(done.At))
 	}
-	r := state.Read(d.now, partition.TimestampOf(d.time))
+	r := state.LastKnown(d.now, partition.TimestampOf(d.time))
 	if p.restore != nil {
 		p.restore.Read(&state, &r, d.now)
 	}

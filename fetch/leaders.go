@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	errNoTopic  = errors.New("the topic does not exist")
-	errNoLeader = errors.New("the partition has no leader")
+	errNoTopic     = errors.New("the topic does not exist")
+	errNoPartition = errors.New("the topic has no such partition")
+	errNoLeader    = errors.New("the partition has no leader")
 )
 
 // askLeaders looks up the leaders. The ones last known are used meanwhile.
@@ -61,27 +62,37 @@ func (r *refresher) askLeaders(denied map[string]bool, retry func()) {
 // for a look-up of its offsets, or why there can be none.
 func (r *refresher) applyTopic(p *ownedPartition, answer *Topic, began time.Duration) (due bool, trouble error) {
 	var effects partition.Effects
-	if answer.Missing {
-		effects, p.hasLeader = p.state.TopicMissing(), false
-		trouble = lookup.Routine(fmt.Errorf("%q: %w", p.Topic, errNoTopic))
-	} else {
+	leader, listed := answer.Leaders[p.Partition]
+	// An answer with no partitions at all is an error's, and says nothing of them.
+	missing := answer.Missing || !listed && len(answer.Leaders) > 0
+	switch {
+	case answer.Missing:
+		effects, trouble = p.state.Missing(), lookup.Routine(fmt.Errorf("%q: %w", p.Topic, errNoTopic))
+	case missing: // The topic has been made again with fewer.
+		effects, trouble = p.state.Unlisted(began), lookup.Routine(fmt.Errorf("%s: %w", p.quoted(), errNoPartition))
+	case listed || answer.ID != [16]byte{}:
 		effects = p.state.TopicFound(answer.ID, began)
 	}
+	gone := missing && effects.DropSamples
 	if effects.DropSamples {
-		p.topic.settings = lookup.TopicSettings{} // A new topic has settings of its own.
+		if p.hasLeader { // It is news.
+			p.topic.settings = lookup.TopicSettings{} // A new topic has settings of its own.
+		}
 		if p.restore != nil {
 			*p.restore = partition.Restore{}
 		}
 	}
-	switch leader, listed := answer.Leaders[p.Partition]; {
-	case !listed || answer.Missing:
+	switch {
+	case gone:
+		p.hasLeader = false
+	case !listed || missing:
 	case leader < 0:
 		trouble = lookup.Routine(fmt.Errorf("%s: %w", p.quoted(), errNoLeader))
 	case !p.hasLeader || leader != p.leader:
 		p.leader, p.hasLeader, effects.LookUp = leader, true, true
 	}
 	r.consumer.carryOut(p, effects, began)
-	if answer.Missing && !r.consumer.explicit && !p.revoked() {
+	if gone && !r.consumer.explicit && !p.revoked() {
 		r.consumer.assignment.remove(p) // Only a poll said that it was owned, and nothing else would ever end it.
 	}
 	return effects.LookUp, trouble

@@ -44,6 +44,9 @@ type reading struct {
 }
 
 func (r *reading) readWindows(s *samples, now, width time.Duration) {
+	if r.Stale {
+		return // The samples that are missing may be the worst.
+	}
 	lag, lead := s.lag.Read(now, width), s.lead.Read(now, width)
 	r.lagMax, r.lagAvg = some(lag.Max, lag.Count > 0), average(lag)
 	r.leadMin, r.leadAvg = some(lead.Min, lead.Count > 0), average(lead)
@@ -53,6 +56,9 @@ func average(s window.Summary[int64]) optional[float64] { return some(s.Avg(), s
 
 func (r *reading) merge(other *reading) {
 	add(&r.Lag, other.Lag)
+	if r.Stale = r.Stale || other.Stale; r.Stale {
+		r.Lag = optional[int64]{}
+	}
 	raise(&r.lagAvg, other.lagAvg)
 	raise(&r.lagMax, other.lagMax)
 	lower(&r.Lead, other.Lead)

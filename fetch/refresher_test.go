@@ -68,7 +68,7 @@ func TestRefresh(t *testing.T) {
 		c.assignAt(0, 0)
 		m.change(func() { m.delay[1], m.logs[0].end, m.logs[1].end = time.Hour, 20, 20 })
 		pass(11 * time.Second)
-		c.expect(semconv.RecordsLag, 20, 10)
+		c.expect(semconv.RecordsLag, 20)
 		c.expect(semconv.OffsetsAge, 11)
 		assert.Equal(t, map[int32]int{0: 12, 1: 4}, m.asked(), "one at a time, each until its deadline")
 		assert.Len(t, reported.Containing("broker 1", "deadline"), 1)

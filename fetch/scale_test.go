@@ -156,7 +156,7 @@ func TestABadSourceCostsOnlyItsOwnMetrics(t *testing.T) {
 			released := release(t)
 			s.Claims = func([]fetch.Claim) ([]fetch.Claim, bool) { <-released; return nil, true }
 		}},
-		"Claims has negative partitions": {lag: []float64{7}, spoil: func(_ *testing.T, s *fetch.Source) {
+		"Claims has partitions that do not exist": {lag: []float64{7}, report: "no such partition", spoil: func(_ *testing.T, s *fetch.Source) {
 			s.Claims = func(into []fetch.Claim) ([]fetch.Claim, bool) {
 				return append(into, fetch.Claim{TopicPartition: tp(-1)}, fetch.Claim{}, fetch.Claim{TopicPartition: tp(0), Origin: fetch.At(3)},
 					fetch.Claim{TopicPartition: tp(math.MaxInt32), Position: fetch.At(math.MaxInt64 - 1)}), true

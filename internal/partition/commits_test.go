@@ -132,7 +132,7 @@ func TestCommitsThatTheClientTellsOf(t *testing.T) {
 	situation(t, "a commit of an earlier topic is none", func(s *scene) {
 		s.assignAtCommit(5)
 		s.poll(5, 13)
-		s.TopicMissing()
+		s.deleted()
 		s.uncommitted(absent, absent)
 	})
 }
@@ -291,7 +291,7 @@ func TestCommitsThatAreLookedUp(t *testing.T) {
 // An application that reads, commits, rewinds and rejoins at random, in a log without gaps.
 func TestUncommittedRecordsAndLagAreTheWorkLeft(t *testing.T) {
 	for seed := range uint64(300) {
-		s := &scene{State: New(&Settings{Refresh: refresh, LookUps: true}, Memory{}, 0), t: t}
+		s := &scene{State: New(&Settings{Refresh: time.Hour, LookUps: true}, Memory{}, 0), t: t}
 		random := rand.New(rand.NewPCG(seed, 1))
 		var position, commit, furthest int64
 		var since time.Duration

@@ -24,6 +24,7 @@ type log struct {
 	epoch uint32
 
 	answered bool // end comes from a look-up, which polls and claims can only raise
+	presence presence
 
 	history history
 	config  TopicConfig
@@ -34,6 +35,15 @@ type log struct {
 	id      [16]byte
 	foundAt time.Duration // when the topic was last seen under that id
 }
+
+// presence is whether the cluster's metadata has the partition.
+type presence uint8
+
+const (
+	present presence = iota
+	doubted          // One answer has lacked it, which may be that of a broker that has only just started.
+	gone
+)
 
 // firstRecord is the oldest unread record, as the latest peek has found it.
 type firstRecord struct {
@@ -156,7 +166,7 @@ func (l *log) setFirst(position, from Offset, timestamp Timestamp, now time.Dura
 
 // found reports whether id is that of another topic than before.
 func (l *log) found(id [16]byte, askedAt time.Duration) (replaced bool) {
-	l.foundAt = askedAt
+	l.foundAt, l.presence = askedAt, present
 	if id == [16]byte{} {
 		return false
 	}
@@ -165,10 +175,16 @@ func (l *log) found(id [16]byte, askedAt time.Duration) (replaced bool) {
 	return replaced
 }
 
+// missed takes an answer without the partition, and reports whether the one before lacked it too.
+func (l *log) missed() (again bool) {
+	l.presence = min(l.presence+1, gone)
+	return l.presence == gone
+}
+
 // forget keeps the ages, which go on growing until the next answer.
 func (l *log) forget() {
 	*l = log{
-		answeredAt: l.answeredAt, endAt: l.endAt, claimedEnd: l.claimedEnd, id: l.id, foundAt: l.foundAt,
+		answeredAt: l.answeredAt, endAt: l.endAt, claimedEnd: l.claimedEnd, id: l.id, foundAt: l.foundAt, presence: l.presence,
 		requests: l.requests, lastAnswered: l.requests, epoch: l.epoch + 1,
 	}
 }

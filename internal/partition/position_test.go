@@ -277,7 +277,7 @@ func TestReplacedTopic(t *testing.T) {
 	})
 	situation(t, "a deleted topic has only an age", func(s *scene) {
 		inFirst(s, 4)
-		assert.True(s.t, s.TopicMissing().DropSamples)
+		assert.True(s.t, s.deleted().DropSamples)
 		assert.Equal(s.t, Reading{Age: second}, s.values())
 	})
 }

@@ -242,6 +242,7 @@ func TestRetryLoop(t *testing.T) {
 		s.try(100*second, 13, span(0, 13))
 		s.try(100*second, 13, span(0, 13))
 		s.wait(longestRetry + 1)
+		s.answer(span(0, 13))
 		s.stalled(0)
 	})
 	situation(t, "a client without polls retries by joining again", func(s *scene) {

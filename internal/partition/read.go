@@ -2,6 +2,12 @@ package partition
 
 import "time"
 
+// An end offset is too old to give a lag after staleRefreshes, and not before leastStaleTime however short those are.
+const (
+	staleRefreshes = 3
+	leastStaleTime = 3 * time.Second
+)
+
 // Number is the type of a metric's value.
 type Number interface {
 	int64 | float64 | time.Duration
@@ -38,15 +44,52 @@ type Reading struct {
 
 	// Age is how old the end offset is, also when there is none, or for how long the commit has been sought in vain.
 	Age time.Duration
+
+	// Stale says that the log may have grown unseen, so a sum of lags without this one would be too low.
+	Stale bool
 }
 
 // Read returns the values at now, which is wall by the clock that producers use.
 func (s *State) Read(now time.Duration, wall Timestamp) Reading {
+	r := s.LastKnown(now, wall)
+	switch {
+	case s.log.presence != present:
+		return Reading{Age: r.Age, Stale: s.log.presence == doubted}
+	case s.stale(now):
+		return r.withoutLogEnds(s.log.config)
+	default:
+		return r
+	}
+}
+
+// stale reports whether look-ups have failed for too long, and no fetch has shown a new end offset in their place.
+func (s *State) stale(now time.Duration) bool {
+	patience := max(staleRefreshes*s.settings.Refresh, leastStaleTime)
+	return s.settings.LookUps && now-max(s.log.answeredAt, s.log.endSince) > patience
+}
+
+// withoutLogEnds keeps what holds wherever the log's ends are now: a record that was seen to wait still does.
+func (r Reading) withoutLogEnds(config TopicConfig) Reading {
+	waits := r.Lag.Value > 0
+	return Reading{
+		LagTime:     optional(r.LagTime.Value, r.LagTime.OK && waits),
+		LeadTime:    optional(r.LeadTime.Value, r.LeadTime.OK && (waits && config.RetentionBytes <= 0 || r.LeadTime.Value == 0 && r.Lead.Value < 0)),
+		StalledTime: optional(r.StalledTime.Value, r.StalledTime.OK && (waits || r.StalledTime.Value > 0)),
+		Uncommitted: r.Uncommitted, CommitStalledTime: r.CommitStalledTime, Age: r.Age, Stale: true,
+	}
+}
+
+// LastKnown is [State.Read] by the log as it was last seen, however long ago. Its lag is the least
+// that there can be. It is for the verdict, since failed look-ups do not cure a consumer that is stuck.
+func (s *State) LastKnown(now time.Duration, wall Timestamp) Reading {
 	r := Reading{
 		TransactionTime: optional(s.log.transactionTime(), s.log.highWatermark.Known()),
 		Age:             max(s.age(now), s.commits.unanswered(s.settings.Refresh, now)),
 	}
-	r.Lag, r.Lead = s.LagAndLead(now)
+	if s.log.presence == gone {
+		return Reading{Age: r.Age}
+	}
+	r.Lag, r.Lead = s.lastLagAndLead(now)
 	r.Uncommitted, r.CommitStalledTime = s.readCommits(now)
 	r.StalledTime = s.stalledTime(r.Lag.OK, now)
 	if !r.Lag.OK {
@@ -74,6 +117,13 @@ func (s *State) age(now time.Duration) time.Duration {
 
 // LagAndLead returns those two values alone, for a sample.
 func (s *State) LagAndLead(now time.Duration) (lag, lead Optional[int64]) {
+	if s.log.presence != present || s.stale(now) {
+		return lag, lead
+	}
+	return s.lastLagAndLead(now)
+}
+
+func (s *State) lastLagAndLead(now time.Duration) (lag, lead Optional[int64]) {
 	c, l := &s.cursor, &s.log
 	outdated := c.pending() && s.age(now) > 2*s.settings.Refresh // The client has read on, and no answer has come.
 	if outdated || !s.inLog() || s.inAbortedRun() {

@@ -168,3 +168,9 @@ func (s *scene) loses(e Effects, expired, skipped int64) {
 	s.t.Helper()
 	assert.Equal(s.t, [2]int64{expired, skipped}, [2]int64{e.Expired.Len(), e.Skipped.Len()}, "expired and skipped")
 }
+
+// deleted has two answers in a row lack the partition.
+func (s *scene) deleted() Effects {
+	s.Missing()
+	return s.Missing()
+}

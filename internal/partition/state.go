@@ -244,15 +244,34 @@ func (s *State) TopicFound(id [16]byte, askedAt time.Duration) (e Effects) {
 	// A client that has moved since the old log was last seen may be in the new one.
 	stayed := s.cursor.movedAt <= s.log.foundAt
 	if s.log.found(id, askedAt) {
-		e = s.TopicMissing()
+		e = s.forgetLog()
 		e.LookUp = true
 		s.cursor.otherLog = stayed && s.cursor.delivered.After(At(0)) // Every log has offset 0.
 	}
 	return e
 }
 
-// TopicMissing drops what was learnt of a log that no longer exists.
-func (s *State) TopicMissing() Effects {
+// Missing takes an answer that lacks the partition, or its whole topic. The first only hides
+// the values, so that a stall's clock goes on if it was wrong. With the second the log is gone.
+func (s *State) Missing() Effects {
+	if again := s.log.missed(); !again {
+		return Effects{}
+	}
+	return s.forgetLog()
+}
+
+// Unlisted is [State.Missing] for a topic that exists without the partition, by a request that
+// began at askedAt. No lag is missing then, so the answer counts for the age.
+func (s *State) Unlisted(askedAt time.Duration) Effects {
+	e := s.Missing()
+	if s.log.presence == gone {
+		s.log.answeredAt = askedAt
+	}
+	return e
+}
+
+// forgetLog drops what was learnt of a log that no longer exists.
+func (s *State) forgetLog() Effects {
 	s.log.forget()
 	s.cursor.forgetLog()
 	s.peeked, s.size, s.progress, s.commits = peeked{}, size{}, progress{}, commits{}

@@ -8,7 +8,14 @@ import (
 
 // These methods do for the State what package fetch does, and tell the judge the same at the same time.
 
-func (w *world) read() partition.Reading { return w.state.Read(w.now, wallAt(w.now)) }
+// read gives the verdict's values, which the metrics must repeat while look-ups are answered.
+func (w *world) read() partition.Reading {
+	known, shown := w.state.LastKnown(w.now, wallAt(w.now)), w.state.Read(w.now, wallAt(w.now))
+	if shown != known {
+		w.expect(known.Age > 3*refresh && shown.Stale && !shown.Lag.OK && !shown.Lead.OK, "only old values are hidden")
+	}
+	return known
+}
 
 // readRestoring returns what a reading is on a changelog. A Restore changes
 // nothing in its State, so every run is judged both with and without one.

@@ -39,7 +39,7 @@ func (t *trial) warn() {
 func (t *trial) warnOfLookUps() {
 	c, s := t.client, &t.subject
 	if age(c.Consumer.AnsweredAt, t.now) >= c.lookedUp().warning && !s.has(Warning, Cluster) {
-		s.add(timed(OffsetsStale, Warning, Place{}, c.Consumer.AnsweredAt, t.now, "{who}: a look-up has had no answer for {time}, so lag is too low"))
+		s.add(timed(OffsetsStale, Warning, Place{}, c.Consumer.AnsweredAt, t.now, "{who}: a look-up has had no answer for {time}, so lag is not known"))
 	}
 }
 

@@ -81,13 +81,14 @@ func brokerHangs(s *Scene) {
 			if tp.Partition != hung {
 				s.Send(producer, Records(tp, 5))
 				lags[tp.Partition] += 5
+				s.Soon(Lag(lags[tp.Partition]).At(tp))
 			}
 		}
-		s.Soon(Lag(lags...))
 	}
 	s.Stale(Intervals(10))
+	s.Soon(Lag().At(partitions[hung]))
 	began := time.Now()
-	s.Now(Lag(lags...))
+	s.Now(Lag(15, 15))
 	assert.Less(s.T, time.Since(began), testkit.ByClock(lookup.Deadline, time.Nanosecond), "a collection waits for no broker")
 
 	s.Gates[hung].Restore()
