@@ -96,7 +96,7 @@ func (r *refresher) read(ctx context.Context, broker int32, peeks []peekLookUp) 
 	for i, l := range peeks {
 		reads[i] = Read{
 			TopicPartition: l.Partition.TopicPartition, Offset: l.Request.From.Value(), MaxBytes: l.Request.MaxBytes,
-			Uncommitted: l.Request.Uncommitted, Measure: l.Request.Measure,
+			Uncommitted: l.Request.Uncommitted, Measure: l.Request.Measure, SizeOnly: l.Request.SizeOnly(),
 		}
 		asked += int64(l.Request.MaxBytes)
 	}

@@ -130,6 +130,10 @@ type Read struct {
 
 	// Measure says that [Peek.Bytes] is wanted.
 	Measure bool
+
+	// SizeOnly says that nothing else is, beside [Peek.Found]. Offset is then near the
+	// log's end, and the batches on either side of it will do as well.
+	SizeOnly bool
 }
 
 // Peek is the result of a [Read].
@@ -150,8 +154,8 @@ type Peek struct {
 	AppendTime bool
 
 	// Bytes is the room that the data's whole batches take in the log, and
-	// Offsets is how many they span. Leave both out if that is not known, and the
-	// budget for peeks goes by the bytes that were asked for.
+	// Offsets is how many they span. Without Offsets, retention by size is not predicted.
+	// Without Bytes, the budget for peeks goes by the bytes that were asked for.
 	Bytes, Offsets int64
 
 	records *partition.Records

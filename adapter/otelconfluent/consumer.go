@@ -39,8 +39,8 @@ type Consumer struct {
 // goes through [Consumer.Process]. It does not change cfg.
 //
 // Its background look-ups use a second librdkafka handle with cfg's connection settings, which may
-// connect to every broker and once more to the coordinator. A third is made only to read behind an
-// open transaction.
+// connect to every broker and once more to the coordinator. Others are made only to read behind an
+// open transaction, and to measure the records of a topic with retention.bytes.
 func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, error) {
 	if cfg == nil {
 		return nil, errors.New("otelconfluent: cfg is nil")

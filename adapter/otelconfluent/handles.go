@@ -35,16 +35,34 @@ type cluster struct {
 	// opening is held by whoever makes a handle, since the others can use it too.
 	opening chan struct{}
 
-	mu sync.Mutex // also guards the handles' users
-	// handles has the one for everything. A second, under true, is made only to
-	// read behind an open transaction, since a handle has one isolation level.
-	handles map[bool]*handle // nil once closed
+	mu      sync.Mutex          // also guards the handles' users
+	handles map[purpose]*handle // nil once closed
+}
+
+// purpose is what a handle is for. Its settings are fixed, so two rare kinds of peek each need their own.
+type purpose uint8
+
+const (
+	general           purpose = iota
+	behindTransaction         // reads under read_uncommitted
+	measuring                 // logs the size of each batch
+)
+
+func (p purpose) settings() kafka.ConfigMap {
+	switch p {
+	case behindTransaction:
+		return kafka.ConfigMap{"isolation.level": "read_uncommitted"}
+	case measuring:
+		return measuringSettings()
+	default:
+		return nil
+	}
 }
 
 type handle struct {
 	*kafka.Consumer
-	admin       *kafka.AdminClient
-	uncommitted bool
+	admin   *kafka.AdminClient
+	purpose purpose
 
 	// Whoever holds cluster.opening may change these.
 	has      *login // the credentials that it has been given
@@ -62,7 +80,7 @@ type handle struct {
 func newCluster(cfg kafka.ConfigMap, s settings, refresh time.Duration) *cluster {
 	return &cluster{
 		settings: s, cfg: lookUpConfig(cfg), unreadable: unreadable{refresh: refresh},
-		opening: make(chan struct{}, 1), handles: map[bool]*handle{},
+		opening: make(chan struct{}, 1), handles: map[purpose]*handle{},
 	}
 }
 
@@ -77,7 +95,7 @@ func take(ctx context.Context, lock chan struct{}) error {
 }
 
 // borrow returns a handle that has logged in. Give it back, with the error that it gave.
-func (c *cluster) borrow(ctx context.Context, uncommitted bool) (*handle, error) {
+func (c *cluster) borrow(ctx context.Context, p purpose) (*handle, error) {
 	if err := take(ctx, c.opening); err != nil {
 		return nil, err
 	}
@@ -85,7 +103,7 @@ func (c *cluster) borrow(ctx context.Context, uncommitted bool) (*handle, error)
 	if err := c.credentials.renewToken(ctx); err != nil {
 		return nil, err
 	}
-	h, err := c.existing(uncommitted)
+	h, err := c.existing(p)
 	switch {
 	case err != nil:
 		return nil, err
@@ -94,7 +112,7 @@ func (c *cluster) borrow(ctx context.Context, uncommitted bool) (*handle, error)
 	default:
 		err = c.logins.Try(ctx, func() (err error) {
 			if h == nil {
-				if h, err = c.open(uncommitted); err != nil {
+				if h, err = c.open(p); err != nil {
 					return err
 				}
 			}
@@ -107,25 +125,23 @@ func (c *cluster) borrow(ctx context.Context, uncommitted bool) (*handle, error)
 	return h, err
 }
 
-func (c *cluster) existing(uncommitted bool) (*handle, error) {
+func (c *cluster) existing(p purpose) (*handle, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.handles == nil {
 		return nil, errClosed
 	}
-	h := c.handles[uncommitted]
+	h := c.handles[p]
 	if h != nil {
 		h.users++
 	}
 	return h, nil
 }
 
-func (c *cluster) open(uncommitted bool) (_ *handle, err error) {
-	h := &handle{uncommitted: uncommitted, polling: make(chan struct{}, 1), users: 1}
+func (c *cluster) open(p purpose) (_ *handle, err error) {
+	h := &handle{purpose: p, polling: make(chan struct{}, 1), users: 1}
 	cfg := maps.Clone(c.cfg)
-	if uncommitted {
-		cfg["isolation.level"] = "read_uncommitted"
-	}
+	maps.Copy(cfg, p.settings())
 	if h.Consumer, err = newWithoutPluginKeys(cfg); err != nil {
 		return nil, err
 	}
@@ -142,7 +158,7 @@ func (c *cluster) open(uncommitted bool) (_ *handle, err error) {
 		}
 	})
 	if c.handles != nil {
-		c.handles[uncommitted] = h
+		c.handles[p] = h
 	}
 	return h, nil
 }
@@ -194,15 +210,15 @@ func (c *cluster) giveBack(h *handle, err error) {
 	defer c.mu.Unlock()
 	h.users--
 	h.idle.Reset(consumer.IdleTimeout)
-	if errors.Is(err, lookup.ErrLogin) || c.handles[h.uncommitted] != h {
+	if errors.Is(err, lookup.ErrLogin) || c.handles[h.purpose] != h {
 		c.retire(h)
 	}
 }
 
 // retire closes a handle once it has no users. The caller holds the lock.
 func (c *cluster) retire(h *handle) {
-	if c.handles[h.uncommitted] == h {
-		delete(c.handles, h.uncommitted)
+	if c.handles[h.purpose] == h {
+		delete(c.handles, h.purpose)
 	}
 	if h.users == 0 {
 		h.users = -1 // It is closed once.

@@ -34,14 +34,36 @@ type reading struct {
 	bytes int64 // before compression, which is all that the client shows
 }
 
-func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) (_ []fetch.Peek, err error) {
-	uncommitted := reads[0].Uncommitted
+func (c *cluster) peek(ctx context.Context, broker int32, reads []fetch.Read) (peeks []fetch.Peek, err error) {
+	var ofRecords, ofSize []fetch.Read
+	for _, read := range reads {
+		if read.SizeOnly {
+			ofSize = append(ofSize, read)
+		} else {
+			ofRecords = append(ofRecords, read)
+		}
+	}
+	if len(ofRecords) > 0 {
+		peeks, err = c.readRecords(ctx, broker, ofRecords)
+	}
+	if len(ofSize) > 0 && ctx.Err() == nil {
+		sizes, sizeErr := c.measure(ctx, ofSize)
+		peeks, err = append(peeks, sizes...), cmp.Or(sizeErr, err)
+	}
+	return peeks, err
+}
+
+func (c *cluster) readRecords(ctx context.Context, broker int32, reads []fetch.Read) (_ []fetch.Peek, err error) {
+	uncommitted, use := reads[0].Uncommitted, general
+	if uncommitted {
+		use = behindTransaction
+	}
 	reads = c.unreadable.without(reads)
 	reads = reads[:min(len(reads), lookup.BudgetBytes/peekSize)]
 	if len(reads) == 0 {
 		return nil, lookup.Quiet(errUnreadable)
 	}
-	h, err := c.borrow(ctx, uncommitted)
+	h, err := c.borrow(ctx, use)
 	if err != nil {
 		return nil, err
 	}
@@ -137,23 +159,24 @@ func (r *reading) takeEvents() (done []kafka.TopicPartition, fatal bool, err err
 	return done, fatal, err
 }
 
-// add takes each record to have a batch of its own, since the client shows none.
+// add leaves Offsets out, since bytes before compression are not the room in the log.
 func (r *reading) add(m *kafka.Message) {
 	r.bytes += int64(sizeOf(m))
 	if p := r.open[nameOf(m.TopicPartition)]; p != nil && m.TopicPartition.Error == nil {
 		p.Add(int64(m.TopicPartition.Offset), m.Timestamp, m.TimestampType == kafka.TimestampLogAppendTime)
-		p.Bytes, p.Offsets = p.Bytes+int64(sizeOf(m))+partition.RecordOverhead, p.Offsets+1
+		p.Bytes += int64(sizeOf(m)) + partition.RecordOverhead
 	}
 }
 
-func (r *reading) failed(event kafka.Error) (fatal bool, _ error) {
+// failed takes an error that a handle has met while it reads.
+func (h *handle) failed(event kafka.Error) (fatal bool, _ error) {
 	switch event.Code() {
 	case kafka.ErrAutoOffsetReset:
 		return true, nil // The log start has moved, which the next refresh shows.
 	case kafka.ErrTopicAuthorizationFailed: // The event does not say which topic.
 		return true, &lookup.Denial{Right: lookup.Read, Subject: "an assigned topic", Err: event}
 	default:
-		err := r.noteError(event)
+		err := h.noteError(event)
 		return errors.Is(err, lookup.ErrLogin), err
 	}
 }

@@ -27,7 +27,7 @@ const (
 
 // ask makes a request through the look-ups' handle.
 func ask[R any](ctx context.Context, c *cluster, request func(h *handle) (R, error)) (response R, err error) {
-	h, err := c.borrow(ctx, false)
+	h, err := c.borrow(ctx, general)
 	if err != nil {
 		return response, err
 	}

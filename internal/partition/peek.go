@@ -77,6 +77,9 @@ type PeekRequest struct {
 	epoch     uint32
 }
 
+// SizeOnly reports whether nothing but the size of the records is wanted.
+func (r *PeekRequest) SizeOnly() bool { return r.sizeOnly }
+
 // Peek is what a read has found.
 type Peek struct {
 	// Found says that the data held a record that the application would be handed.
@@ -108,7 +111,7 @@ func (s *State) markerTimeout() time.Duration { return max(3*s.settings.Refresh,
 func (s *State) WantedPeek(end Offset, now time.Duration) (_ PeekRequest, wanted bool) {
 	c, l := &s.cursor, &s.log
 	unread := end.minus(c.next).Value
-	if !s.settings.Peeks || !c.next.Known() || c.otherLog || s.pausedWithAge(unread, now) {
+	if !s.settings.Peeks || !c.next.Known() || c.otherLog {
 		return PeekRequest{}, false
 	}
 	request := PeekRequest{
@@ -116,18 +119,43 @@ func (s *State) WantedPeek(end Offset, now time.Duration) (_ PeekRequest, wanted
 		Small: unread <= fewMarkers, Awaited: s.awaited(unread, now), Overdue: c.idle && s.progress.rest(now) >= s.settings.Refresh/2,
 		next: c.next, end: end, delivered: s.size.delivered(), epoch: l.epoch,
 	}
+	lags, wantsSize := end.After(request.From), s.wantsSize(end, now)
+	if request.Measure && s.size.stored == 0 {
+		request.Awaited = 0 // A client that never catches up is the one that retention threatens, so this peek does not give way.
+	}
 	switch {
-	case !end.After(request.From):
+	case s.pausedWithAge(unread, now) || wantsSize && s.sizeHasWaited(now):
+	case !lags && s.waitsBehindTransaction(request.From):
 		request.Uncommitted = true
-		return request, s.waitsBehindTransaction(request.From)
-	case !s.peeked.found && !l.records.cover(c.next) && (s.unexplainedRest(now) || s.lacksTimestamp(now)):
 		return request, true
-	case request.Measure && s.size.outdated(unread, end, l.config.RetentionBytes, s.settings.Refresh, now):
-		request.From, request.sizeOnly = higher(request.From, At(end.Value()-s.size.offsetsIn(UsualPeek))), true
+	case lags && !s.peeked.found && !l.records.cover(c.next) && (s.unexplainedRest(now) || s.lacksTimestamp(now)):
 		return request, true
-	default:
+	}
+	if !wantsSize {
 		return PeekRequest{}, false
 	}
+	if unread <= fewMarkers { // Those may hold no record to measure.
+		request.From = l.start
+	}
+	request.From, request.sizeOnly = higher(request.From, At(end.Value()-s.size.offsetsIn(UsualPeek))), true
+	return request, true
+}
+
+// wantsSize reports whether to measure the newest records. For a client that
+// keeps up they decide the time left, so a log that grows is measured too.
+func (s *State) wantsSize(end Offset, now time.Duration) bool {
+	l, refresh := &s.log, s.settings.Refresh
+	unread := higher(end, l.highWatermark).minus(higher(s.cursor.next, l.start)).Value
+	if !l.config.measurable() || !end.After(higher(l.start, At(0))) || unread <= 0 && s.size.inflow.Value == 0 {
+		return false
+	}
+	return s.size.outdated(unread, end, l.config.RetentionBytes, refresh, now) || s.size.drifted(end, refresh, now)
+}
+
+// sizeHasWaited reports whether peeks at the position have had their turn. A slow client wants one in every refresh.
+func (s *State) sizeHasWaited(now time.Duration) bool {
+	overdue := s.size.sampledEnd.Known() && now-s.size.sampledAt >= 2*surveyRefreshes*s.settings.Refresh
+	return s.log.first.position.Known() && (s.size.stored == 0 || overdue)
 }
 
 // pausedWithAge reports whether a paused partition needs no peek. Its position may

@@ -22,6 +22,7 @@ type backlog struct {
 	age           Optional[time.Duration] // of the oldest unread record, and 0 if there is none
 
 	bytesPerOffset float64           // 0 if it is not known
+	mostPerOffset  float64           // what it would be without batches and compression, or 0
 	inflow         Optional[float64] // offsets per second
 
 	// unseen is for how long records may have arrived that offsets does not count yet.
@@ -34,6 +35,7 @@ func (s *State) backlog(r *Reading, now time.Duration, wall Timestamp) backlog {
 		offsets: max(s.log.top().minus(higher(s.cursor.position, s.log.start)).Value, 0),
 		// The larger of the oldest unread records and the newest, so as to err early.
 		bytesPerOffset: max(s.size.perOffset(), s.peeked.bytesPerOffset),
+		mostPerOffset:  s.size.delivered(),
 		inflow:         s.size.inflow, unseen: max(r.Age, s.settings.Refresh),
 	}
 	if b.config.RetentionTime > 0 && s.log.top().After(s.cursor.position) {
@@ -53,6 +55,13 @@ func (b *backlog) leadTime() Optional[time.Duration] {
 		return optional(time.Duration(0), b.config.limited())
 	}
 	byAge, bySize := b.leadTimeByAge(), b.leadTimeBySize()
+	if !bySize.OK && b.bytesPerOffset == 0 {
+		// Age decides all the same, if it would even with the records at their largest.
+		largest := *b
+		largest.bytesPerOffset = b.mostPerOffset
+		bySize = largest.leadTimeBySize()
+		bySize.OK = bySize.OK && bySize.Value >= byAge.Value
+	}
 	left := min(byAge.Value, bySize.Value)
 	return optional(max(left, 0), byAge.OK && bySize.OK && left != never)
 }

@@ -28,10 +28,14 @@ func (s *scene) recordsOf(bytes int64) Peek {
 	return peek
 }
 
+// measured is as if a peek had found the records that were handed over to take that many bytes each.
+func (s *scene) measured(bytes float64) { s.size.measuredAnywhere(bytes, s.size.delivered()) }
+
 func TestTimeLeftBySize(t *testing.T) {
 	situation(t, "counts down to 0 before the limit is reached", func(s *scene) {
 		limited(s, 10)
 		s.take(0, 10, 1000)
+		s.measured(1000)
 		s.timeLeft(absent)
 		for i := int64(1); i < 9; i++ {
 			s.refresh(span(0, 10+100*i))
@@ -46,6 +50,7 @@ func TestTimeLeftBySize(t *testing.T) {
 		for i := range int64(50) {
 			s.refresh(span(max(i/10-1, 0)*1000, 100*i+100))
 			s.take(100*i, 100*i+100, 1000)
+			s.measured(1000)
 			s.timeLeft(40 * second)
 		}
 		s.wait(3 * refresh)
@@ -63,7 +68,23 @@ func TestTimeLeftBySize(t *testing.T) {
 	situation(t, "is 0 at the margin, whatever the inflow", func(s *scene) {
 		limited(s, 901)
 		s.take(0, 1, 1000)
+		s.peek(s.recordsOf(1000))
 		s.timeLeft(0)
+	})
+	situation(t, "does not go by the records that were handed over, which may be compressed", func(s *scene) {
+		limited(s, 901)
+		s.take(0, 1, 1000)
+		s.refresh(span(0, 1001))
+		s.sizeRatio(absent)
+		s.timeLeft(absent)
+	})
+	situation(t, "needs no measure if age would come first even without compression", func(s *scene) {
+		limited(s, 1)
+		s.Configured(TopicConfig{RetentionTime: time.Minute, RetentionBytes: megabyte})
+		s.take(0, 1, 1000)
+		s.refresh(span(0, 2))
+		s.sizeRatio(absent)
+		s.timeLeft(55 * second)
 	})
 	situation(t, "is absent while the size of records is unknown", func(s *scene) {
 		s.Configured(TopicConfig{RetentionBytes: megabyte, RetentionTime: time.Hour, Timestamps: LogAppendTime})
@@ -86,12 +107,14 @@ func TestTimeLeftBySize(t *testing.T) {
 	situation(t, "records behind an open transaction take room too", func(s *scene) {
 		limited(s, 1)
 		s.take(0, 1, 1000)
+		s.measured(1000)
 		s.refresh(open(0, 1, 501))
 		s.sizeRatio(0.5)
 	})
 	situation(t, "deleted records take none", func(s *scene) {
 		limited(s, 1)
 		s.take(0, 1, 1000)
+		s.measured(1000)
 		s.refresh(span(400, 500))
 		s.sizeRatio(0.1)
 		s.refresh(span(600, unknown))
@@ -118,14 +141,11 @@ func TestSizeOfRecords(t *testing.T) {
 		s.take(0, 100*recentRecords, 100)
 		s.Refreshed(false, 0, s.now)
 		s.Counted(recentRecords, recentRecords*(300-RecordOverhead))
-		assert.InDelta(s.t, 200, s.size.perOffset(), 0)
+		assert.InDelta(s.t, 200, s.size.delivered(), 0)
 	})
-	situation(t, "the newest are measured once they matter, and then once a minute", func(s *scene) {
-		limited(s, 50)
+	situation(t, "the newest are measured once a minute while they matter", func(s *scene) {
+		limited(s, 501)
 		s.take(0, 1, 1000)
-		s.wantsPeek(false)
-		s.answer(span(0, 501))
-		s.sizeRatio(0.5)
 		request := s.peek(s.recordsOf(200))
 		assert.Equal(s.t, At(501-UsualPeek/1000), request.From)
 		assert.True(s.t, request.Measure)
@@ -142,6 +162,39 @@ func TestSizeOfRecords(t *testing.T) {
 		s.take(3, 4, 1000)
 		s.wantsPeek(false)
 	})
+	situation(t, "a small backlog is measured every ten minutes, or sooner if the records change", func(s *scene) {
+		limited(s, 20)
+		s.take(0, 1, 1000)
+		s.peek(s.recordsOf(200))
+		s.sizeRatio(0.0038)
+		s.refreshes(slowSurveyRefreshes-1, span(0, 21))
+		s.take(1, 2, 1000)
+		s.wantsPeek(false)
+		s.refresh(span(0, 21))
+		s.take(2, 3, 1000)
+		s.peek(s.recordsOf(200))
+		s.refreshes(surveyRefreshes, span(0, 22))
+		s.take(3, 12, 100)
+		s.wantsPeek(true)
+	})
+	situation(t, "a client that keeps up has them measured only if the log grows", func(s *scene) {
+		limited(s, 100)
+		s.take(0, 100, 1000)
+		s.refresh(span(0, 100))
+		s.wantsPeek(false)
+		s.refresh(span(0, 200))
+		s.take(100, 200, 1000)
+		assert.Equal(s.t, At(200-UsualPeek/1000), s.peek(s.recordsOf(100)).From)
+		s.timeLeft(445 * second)
+	})
+	situation(t, "a paused partition has them measured too", func(s *scene) {
+		limited(s, 101)
+		s.take(0, 1, 1000)
+		s.Paused(true)
+		s.refresh(span(0, 101))
+		assert.True(s.t, s.peek(s.recordsOf(100)).sizeOnly)
+		s.sizeRatio(0.01)
+	})
 	situation(t, "compressed records matter by their full size, since the next may not compress", func(s *scene) {
 		limited(s, 101)
 		s.take(0, 1, 1000)
@@ -155,12 +208,19 @@ func TestSizeOfRecords(t *testing.T) {
 		s.peek(s.recordsOf(100))
 		s.wantsPeek(false)
 	})
-	situation(t, "a peek that does not measure leaves the estimate", func(s *scene) {
+	situation(t, "after a peek that does not measure, the size has its turn, and again after a failure", func(s *scene) {
 		limited(s, 11)
 		s.take(0, 1, 1000)
 		s.refresh(span(0, 11))
 		s.peek(s.aRecord(0))
-		s.sizeRatio(0.01)
+		s.sizeRatio(absent)
+		s.take(1, 2, 1000)
+		s.refresh(span(0, 11))
+		assert.True(s.t, s.peek(Peek{}).sizeOnly)
+		assert.False(s.t, s.peek(s.aRecord(0)).sizeOnly)
+		s.refreshes(surveyRefreshes, span(0, 11))
+		s.peek(s.recordsOf(100))
+		s.sizeRatio(0.0009)
 	})
 	situation(t, "a measure grows with the records, and does not shrink", func(s *scene) {
 		limited(s, 102)
@@ -179,12 +239,13 @@ func TestSizeOfRecords(t *testing.T) {
 		arrive(s.recordsOf(200))
 		s.sizeRatio(0.04)
 	})
-	situation(t, "a peek that the first record overtakes is no measure", func(s *scene) {
+	situation(t, "a peek that the first record overtakes is made again", func(s *scene) {
 		limited(s, 101)
 		_, arrive := s.askPeek()
 		s.take(0, 1, 1000)
 		arrive(s.recordsOf(100))
-		s.sizeRatio(0.1)
+		s.sizeRatio(0.01)
+		s.wantsPeek(true)
 	})
 	situation(t, "a measure from before the first record is made again", func(s *scene) {
 		limited(s, 101)
@@ -192,7 +253,7 @@ func TestSizeOfRecords(t *testing.T) {
 		s.sizeRatio(0.0101)
 		s.wantsPeek(false)
 		s.take(0, 1, 1000)
-		s.sizeRatio(0.1)
+		s.sizeRatio(0.01)
 		s.wantsPeek(true)
 	})
 	situation(t, "the oldest unread records count if they are the larger", func(s *scene) {

@@ -2,13 +2,17 @@ package suite
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
@@ -20,7 +24,10 @@ func retentionCases() []Case {
 		{Name: "records arrive stamped in the past", Real: true, Waits: true, Run: stampedInThePast},
 		{Name: "retention by size closes in", Real: true, Waits: true, Run: sizeClosesIn},
 		{Name: "retention by size and a consumer that keeps up", Real: true, Waits: true, Run: sizeAndKeepingUp},
-		{Name: "retention by size and compressed records", Real: true, Run: sizeOfCompressed},
+		{Name: "retention by size and compressed records", Real: true, Run: func(s *Scene) { sizeInTheLog(s, 400, recordSize, 400) }},
+		{Name: "retention by size and a small backlog", Real: true, Run: func(s *Scene) { sizeInTheLog(s, 20, recordSize, 5) }},
+		{Name: "retention by size and tiny records", Real: true, Run: func(s *Scene) { sizeInTheLog(s, 6000, 10, 2000) }},
+		{Name: "retention by size and no peeks", Run: sizeWithoutPeeks},
 		{Name: "records wait behind an open transaction", Real: true, Waits: true, Run: behindTransaction},
 		{Name: "the broker stamps the records", Real: true, OnlyReal: true, Run: brokerStamps},
 	}
@@ -124,22 +131,50 @@ func sizeAndKeepingUp(s *Scene) {
 	}
 }
 
-// sizeOfCompressed wants the bytes in the log, where the client lets a look-up see them.
-func sizeOfCompressed(s *Scene) {
+// compressed fills a topic with records that shrink to about a fifth, in batches of up to perBatch.
+func (s *Scene) compressed(n, size, perBatch int) fetch.TopicPartition {
 	tp := s.limitedBySize()
-	records := Incompressible(tp, 400, recordSize)
+	records := Incompressible(tp, n, size)
 	for _, r := range records {
-		clear(r.Value[recordSize/5:])
+		clear(r.Value[size/5:])
 	}
-	s.Send(s.NewClient(kgo.ProducerBatchCompression(kgo.GzipCompression())), records)
-	s.Consume(tp, 1)
-	stored := 0.16 // a fifth of the 800 kB
-	if s.Adapter.HidesBatches {
-		stored = 0.79
+	producer := s.NewClient(kgo.ProducerBatchCompression(kgo.GzipCompression()), kgo.ManualFlushing())
+	for batch := range slices.Chunk(records, perBatch) {
+		for _, r := range batch {
+			producer.Produce(s.T.Context(), r, func(_ *kgo.Record, err error) { assert.NoError(s.T, err) })
+		}
+		require.NoError(s.T, producer.Flush(s.Context()))
 	}
-	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		assert.InEpsilon(t, stored, Value(t, points.Find(semconv.RetentionSizeRatio)), 0.2)
+	return tp
+}
+
+// sizeInTheLog wants the bytes that the broker says it has, and at no time those before compression.
+func sizeInTheLog(s *Scene, n, size, perBatch int) {
+	tp := s.compressed(n, size, perBatch)
+	var stored float64
+	testkit.Must(s.Admin.DescribeAllLogDirs(s.Context(), kadm.TopicsSet{tp.Topic: {tp.Partition: {}}}))(s.T).Each(func(dir kadm.DescribedLogDir) {
+		stored = max(stored, float64(dir.Size()))
 	})
+	s.Consume(tp, 1)
+	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
+		ratio := Value(t, points.Find(semconv.RetentionSizeRatio))
+		if slices.Equal(points.Find(semconv.RecordsLag).Values(), []float64{float64(n - 1)}) {
+			assert.InEpsilon(s.T, stored*float64(n-1)/float64(n)/sizeLimit, ratio, 0.03)
+		} else {
+			t.FailNow()
+		}
+	})
+}
+
+// sizeWithoutPeeks has a backlog that would be past the limit, if it were not compressed.
+func sizeWithoutPeeks(s *Scene) {
+	cfg := s.Config(s.compressed(600, recordSize, 200))
+	cfg.Options = s.Options(otelkafka.WithRecordLookups(false))
+	s.Take(s.Open(cfg), 1)
+	s.Soon(Lag(599), Of(semconv.RetentionUnknownPartitions, 0))
+	s.Refreshes(2)
+	s.Now(Of(semconv.RetentionSizeRatio), Of(semconv.RecordsLeadTime))
+	assert.Empty(s.T, s.Reader.Collect().Find(semconv.ProblemLevel, semconv.ProblemKey.String("loss_near")))
 }
 
 func behindTransaction(s *Scene) {
