@@ -7,8 +7,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
+	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/suite"
 	"github.com/kafkaotel/kafka-otel/test/suite/kafkagodriver"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestAGroupThatIsReadThroughTheEmbeddedReaderHasAnErrorAndNoLag(t *testing.T) {
@@ -21,6 +23,15 @@ func TestAGroupThatIsReadThroughTheEmbeddedReaderHasAnErrorAndNoLag(t *testing.T
 	s.Until(func(t *assert.CollectT, _ otelkafkatest.Points) {
 		assert.NotEmpty(t, reported.Containing("not through the embedded kafka.Reader"))
 	})
+}
+
+func TestCommitsThroughTheEmbeddedReaderGiveNoCountOfFailures(t *testing.T) {
+	s := newScene(t)
+	r := newReader(s, kafkagodriver.Config(s.Config(s.Log(3))))
+	message := testkit.Must(r.FetchMessage(s.Context()))(t)
+	require.NoError(t, r.Reader.CommitMessages(s.Context(), message))
+	s.Soon(suite.Uncommitted(0))
+	s.Now(suite.Of(semconv.FailedCommitTotal))
 }
 
 func TestOnePartitionThatIsReadThroughTheEmbeddedReaderHasItsTrueLag(t *testing.T) {

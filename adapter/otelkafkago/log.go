@@ -121,7 +121,9 @@ func (w *logWatcher) read(format string, args []any) bool {
 	case lineSeeking:
 		w.noteStart(args)
 	case lineCommitted:
-		w.instruments.Rebalance.CommitEnded(nil)
+		if w.commitsLater { // Otherwise only the caller hears of a failure, and that may not be us.
+			w.instruments.Rebalance.CommitEnded(nil)
+		}
 		if len(args) == 2 {
 			report, _ := args[1].(string)
 			w.commits.read(report)

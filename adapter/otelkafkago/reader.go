@@ -147,6 +147,7 @@ func (r *Reader) CommitMessages(ctx context.Context, messages ...kafka.Message) 
 	operation.End(err)
 	if err == nil { // A failure includes the pauses between retries.
 		r.instruments.Rebalance.Committed(ctx, time.Since(began))
+		r.instruments.Rebalance.CommitEnded(nil)
 	} else if !errors.Is(err, ctx.Err()) && !errors.Is(err, io.ErrClosedPipe) { // Those two leave the outcome open.
 		r.instruments.Rebalance.CommitEnded(err)
 	}

@@ -71,11 +71,13 @@ func build(kopts []kgo.Opt, opts []otelkafka.Option, newClient func(...kgo.Opt) 
 	o := newObserver()
 	o.hooked.Store(true)
 	// Of two such options the later counts, which is then the application's.
-	defaults := []kgo.Opt{kgo.OnOffsetsFetched(o.offsetsFetched), AutoCommitCallback(logCommit)}
-	if kgo.ValidateOpts(slices.Concat(defaults, kopts)...) != nil {
-		defaults = defaults[:1] // Only a consumer group may have the second.
+	all := slices.Concat([]kgo.Opt{kgo.OnOffsetsFetched(o.offsetsFetched)}, kopts)
+	if kgo.ValidateOpts(append(slices.Clip(all), AutoCommitCallback(nil))...) == nil { // Only a consumer group may have that.
+		if theirs, readable := autoCommitCallbackIn(kopts); readable {
+			all = append(all, AutoCommitCallback(theirs))
+		}
 	}
-	cl, err := newClient(slices.Concat(defaults, kopts, []kgo.Opt{kgo.WithHooks(&hooks{observer: o, producerHooks: producerHooks{observer: o}})})...)
+	cl, err := newClient(append(all, kgo.WithHooks(commitHooks{&hooks{observer: o, producerHooks: producerHooks{observer: o}}}))...)
 	if err != nil {
 		return nil, err
 	}

@@ -12,43 +12,12 @@ import (
 
 type commitCallback = func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error)
 
-// AutoCommitCallback is [kgo.AutoCommitCallback], and counts the automatic commits
-// that fail. Use it only in place of that option: without either, they are counted too.
-func AutoCommitCallback(fn func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error)) kgo.GroupOpt {
-	if fn == nil {
-		fn = logCommit
-	}
-	return kgo.AutoCommitCallback(counting(fn))
-}
-
-// logCommit stands in for the client's default callback, and logs the lines that it would.
-func logCommit(cl *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
-	logger, group := option[kgo.Logger](cl, kgo.WithLogger), option[string](cl, kgo.ConsumerGroup)
-	switch {
-	case logger == nil || logger.Level() < kgo.LogLevelError:
-	case err == nil:
-		for _, topic := range resp.Topics {
-			for _, p := range topic.Partitions {
-				if p.ErrorCode != 0 {
-					logger.Log(kgo.LogLevelError, "in default commit: unable to commit offsets for topic partition",
-						"group", group, "topic", topic.Topic, "partition", p.Partition, "error", kerr.ErrorForCode(p.ErrorCode))
-				}
-			}
-		}
-	case !errors.Is(err, context.Canceled):
-		logger.Log(kgo.LogLevelError, "default commit failed", "group", group, "err", err)
-	case logger.Level() >= kgo.LogLevelDebug:
-		logger.Log(kgo.LogLevelDebug, "default commit canceled", "group", group)
-	}
-}
-
-// counting returns a callback that counts a commit's outcome, and then calls next if there is one.
-func counting(next commitCallback) commitCallback {
+// counting begins a commit. It returns a callback that counts the outcome, and then calls next if there is one.
+func (o *observer) counting(next commitCallback) commitCallback {
+	end := o.outcomes.call()
 	return func(cl *kgo.Client, req *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
-		found, _ := observers.Load(cl)
-		if o, ok := found.(*observer); ok {
-			o.commitEnded(cmp.Or(err, refusal(resp)))
-		}
+		end()
+		o.commitEnded(cmp.Or(err, refusal(resp)))
 		if next != nil {
 			next(cl, req, resp, err)
 		}
@@ -69,13 +38,30 @@ func refusal(resp *kmsg.OffsetCommitResponse) (err error) {
 
 // commitEnded leaves out a commit that was cancelled, as each is when a later one replaces it.
 func (o *observer) commitEnded(err error) {
-	if o.started() && o.group != nil && !errors.Is(err, context.Canceled) {
+	if !o.started() || o.group == nil || errors.Is(err, context.Canceled) {
+		return
+	}
+	o.outcomes.mu.Lock()
+	defer o.outcomes.mu.Unlock()
+	if o.outcomes.missed {
+		o.instruments.Rebalance.CommitEndedUncounted(err)
+	} else {
 		o.instruments.Rebalance.CommitEnded(err)
 	}
 }
 
+// watchCommits is for a group consumer.
+func (o *observer) watchCommits(cl *kgo.Client) {
+	automatic := !option[bool](cl, kgo.DisableAutoCommit) && option[string](cl, kgo.TransactionalID) == ""
+	o.outcomes.mu.Lock()
+	defer o.outcomes.mu.Unlock()
+	o.outcomes.automatic, o.outcomes.kip848 = automatic, option[bool](cl, kgo.ServerSideBalancer)
+	o.outcomes.missed = automatic && !counts(option[commitCallback](cl, kgo.AutoCommitCallback))
+}
+
 // measured times and counts a commit that the application waits for.
 func (c *Client) measured(ctx context.Context, commit func(ctx context.Context) error) error {
+	defer c.observer.outcomes.call()()
 	operation := c.observer.all.Messaging.Commit(ctx)
 	err := c.observer.all.Signs.Commits.Do(func() error { return commit(ctx) })
 	operation.End(err)
@@ -103,7 +89,7 @@ func (c *Client) CommitOffsets(
 	ctx context.Context, offsets map[string]map[int32]kgo.EpochOffset,
 	onDone func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error),
 ) {
-	c.Client.CommitOffsets(ctx, offsets, counting(onDone))
+	c.Client.CommitOffsets(ctx, offsets, c.observer.counting(onDone))
 }
 
 // CommitOffsetsSync is [kgo.Client.CommitOffsetsSync], and counts a failure.
@@ -112,7 +98,7 @@ func (c *Client) CommitOffsetsSync(
 	onDone func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error),
 ) {
 	_ = c.observer.all.Signs.Commits.Do(func() error { // onDone has the outcome.
-		c.Client.CommitOffsetsSync(ctx, offsets, counting(onDone))
+		c.Client.CommitOffsetsSync(ctx, offsets, c.observer.counting(onDone))
 		return nil
 	})
 }

@@ -112,7 +112,7 @@ func TestAutomaticCommitsThatFail(t *testing.T) {
 	assert.Empty(t, play(wrapped, otelkgo.AutoCommitCallback(own)))
 	assert.Empty(t, play(wrapped, kgo.AutoCommitCallback(own)))
 	assert.EqualValues(t, 2, calls.Load())
-	s.Now(suite.Of(semconv.FailedCommitTotal, 2))
+	s.Now(suite.Of(semconv.FailedCommitTotal, 3))
 }
 
 func TestAnExactlyOnceLoop(t *testing.T) {

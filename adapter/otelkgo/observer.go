@@ -35,6 +35,8 @@ type observer struct {
 	// output is all.Produce, from when that is set and for as long as hooks can be trusted.
 	output atomic.Pointer[producer.Instruments]
 
+	outcomes outcomes
+
 	// The difference is the polls that went around the wrapper.
 	polls, wrappedPolls atomic.Uint64
 
@@ -68,6 +70,7 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 	case groupID != "":
 		o.consumes.Store(true)
 		o.group = newGroupConsumer(cl, o, groupID)
+		o.watchCommits(cl)
 		source.Claims, source.Discover, source.Commits = o.described(cl, o.group.claims), o.group.discover, o.group.fetchCommits
 	default:
 		o.direct = newDirect(cl, o)
