@@ -118,7 +118,7 @@ func (c *consumer) findOrExpect(tp TopicPartition) *ownedPartition {
 // carryOut does what an event of p's state asks for.
 func (c *consumer) carryOut(p *ownedPartition, effects partition.Effects, now time.Duration) {
 	if !c.closed {
-		p.topic.countLost(effects.Lost)
+		c.countLost(p, effects.Lost)
 		p.followRestore(now)
 	}
 	p.due = p.due || effects.LookUp

@@ -77,6 +77,7 @@ func (r *refresher) applyTopic(p *ownedPartition, answer *Topic, began time.Dura
 	if effects.DropSamples {
 		if p.hasLeader { // It is news.
 			p.topic.settings = lookup.TopicSettings{} // A new topic has settings of its own.
+			r.consumer.forgetLosses(p)
 		}
 		if p.restore != nil {
 			*p.restore = partition.Restore{}

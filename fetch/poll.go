@@ -99,7 +99,9 @@ func (c *consumer) record(progress []Progress, now time.Duration) {
 			p.firstTimestamp = cmp.Or(partition.TimestampOf(share.FirstTimestamp), delivery.Timestamp)
 		}
 		lost, sample := p.state.Delivered(&delivery, c.serial, now)
-		topic.countLost(lost)
+		if lost != (partition.Lost{}) { // It spares each poll a call.
+			c.countLost(p, lost)
+		}
 		if p.restore != nil {
 			p.restore.Counted(records)
 			if delivery.Position.Known() {

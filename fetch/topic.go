@@ -28,6 +28,9 @@ type topic struct {
 
 	// inheritedExpired is the part of expired that an earlier tracker has counted.
 	inheritedExpired int64
+
+	// member is the consumer's number in losses, and 0 until it has needed one.
+	member int
 }
 
 const lowPartitions = 256
@@ -44,11 +47,9 @@ type totals struct {
 
 	// changelog says that restored is reported.
 	changelog bool
-}
 
-func (t *totals) countLost(lost partition.Lost) {
-	t.expired += lost.Expired.Len()
-	t.skipped += lost.Skipped.Len()
+	// losses is kept with the totals, so that the next member finds it after this one has closed.
+	losses *groupLosses
 }
 
 func (t *totals) any() bool { return t.records > 0 || t.bytes > 0 || t.expired > 0 || t.skipped > 0 }
