@@ -71,6 +71,7 @@ func newConsumer(set *instrument.Set, source Source) *consumer {
 	c := &consumer{
 		set: set,
 		settings: partition.Settings{
+			Began:   partition.TimestampOf(set.At(0)),
 			Refresh: cfg.RefreshInterval, LookUps: lookUps, Peeks: lookUps && source.Peek != nil && cfg.RecordLookups,
 			CommitLookUps:      cfg.RefreshInterval > 0 && source.Commits != nil,
 			ProducerTimestamps: source.ProducerTimestamps, PassesMarkers: source.PassesMarkers,

@@ -4,6 +4,7 @@ package otelconfluent
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -21,12 +22,17 @@ type assignment struct {
 	handleMu sync.RWMutex
 	handle   *kafka.Consumer // nil from then on
 
-	mu         sync.Mutex
-	origins    consumer.Offsets // of partitions that start at their committed offset
-	restarts   uint64
-	hurry      bool // there are new partitions whose commits have not been asked for
-	paused     map[fetch.TopicPartition]bool
-	leftBehind map[fetch.TopicPartition]kafka.Offset // the positions from before seeks
+	// hurrying is held while the application's handle is asked for origins. discovers says that anyone wants those.
+	hurrying  sync.Mutex
+	discovers atomic.Bool
+
+	mu          sync.Mutex
+	origins     consumer.Offsets // of partitions that start at their committed offset
+	restarts    uint64
+	committedIn uint64 // what restarts was at the last commit
+	hurry       bool   // there are new partitions whose commits have not been asked for
+	paused      map[fetch.TopicPartition]bool
+	leftBehind  map[fetch.TopicPartition]kafka.Offset // the positions from before seeks
 }
 
 func newAssignment(handle *kafka.Consumer, s settings, c *cluster, usesGroup func() bool) *assignment {

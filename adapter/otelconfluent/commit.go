@@ -27,6 +27,7 @@ func (c *Consumer) CommitOffsets(offsets []kafka.TopicPartition) ([]kafka.TopicP
 
 func (c *Consumer) timeCommit(commit func() ([]kafka.TopicPartition, error)) ([]kafka.TopicPartition, error) {
 	c.commitsOffsets.Store(true)
+	c.assignment.beforeCommit()
 	operation, began := c.instruments.Messaging.Commit(context.Background()), time.Now()
 	var committed []kafka.TopicPartition
 	var err error
@@ -67,6 +68,7 @@ func nothingToCommit(err error) bool {
 // GetConsumerGroupMetadata is [kafka.Consumer.GetConsumerGroupMetadata].
 func (c *Consumer) GetConsumerGroupMetadata() (*kafka.ConsumerGroupMetadata, error) {
 	c.commitsOffsets.Store(true) // Its one use is to commit in a transaction.
+	c.assignment.beforeCommit()
 	return c.Consumer.GetConsumerGroupMetadata()
 }
 

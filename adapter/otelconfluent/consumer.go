@@ -68,6 +68,7 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 		return nil, errors.Join(fmt.Errorf("otelconfluent: %w", err), inner.Close())
 	}
 	c.instruments.Signs.Add(c.describe)
+	c.instruments.Fetch.Refresh() // It shows whether origins are wanted, before the first commit.
 	if s.eventsChannel {
 		c.instruments.Report.Error("follow positions", errEventsChannel)
 	}

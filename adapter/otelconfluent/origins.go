@@ -5,7 +5,6 @@ package otelconfluent
 import (
 	"cmp"
 	"context"
-	"maps"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -19,31 +18,64 @@ const hurriedTimeout = 200 * time.Millisecond
 // discover looks up the committed offsets that new partitions start at. The
 // client shows no position until it has handed over a record.
 func (a *assignment) discover(ctx context.Context) (changed bool, err error) {
-	wanted, restarts, hurry := a.withoutOrigin()
+	a.discovers.Store(true)
+	changed = a.askInHurry()
+	wanted, restarts := a.withoutOrigin()
 	if len(wanted) == 0 {
-		return false, nil
+		return changed, nil
 	}
-	var committed consumer.Offsets
-	if hurry {
-		committed = a.committedInHurry(wanted)
-	}
-	if len(committed) < len(wanted) {
-		committed, err = a.cluster.committed(ctx, wanted)
-	}
-	for tp, offset := range committed {
-		committed[tp] = cmp.Or(offset, a.reset)
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if restarts == a.restarts {
-		maps.Copy(a.origins, committed)
-	}
-	return len(committed) > 0, err
+	committed, err := a.cluster.committed(ctx, wanted)
+	a.learnOrigins(committed, restarts)
+	return changed || len(committed) > 0, err
 }
 
-// withoutOrigin lists the partitions to ask about, and forgets those that are
-// no longer owned. hurry is true once after each assignment.
-func (a *assignment) withoutOrigin() (wanted []kafka.TopicPartition, restarts uint64, hurry bool) {
+// beforeCommit keeps the first commit of an assignment from replacing the commits that it began at, before we know those.
+func (a *assignment) beforeCommit() {
+	a.mu.Lock()
+	first := a.committedIn != a.restarts
+	a.committedIn = a.restarts
+	a.mu.Unlock()
+	if first && a.discovers.Load() {
+		a.askInHurry()
+	}
+}
+
+// askInHurry makes one request after each assignment, or waits for that.
+func (a *assignment) askInHurry() (learnt bool) {
+	a.hurrying.Lock()
+	defer a.hurrying.Unlock()
+	a.mu.Lock()
+	hurry := a.hurry
+	a.mu.Unlock()
+	if !hurry {
+		return false
+	}
+	wanted, restarts := a.withoutOrigin()
+	if len(wanted) == 0 {
+		return false
+	}
+	committed := a.committedInHurry(wanted)
+	a.learnOrigins(committed, restarts)
+	return len(committed) > 0
+}
+
+// learnOrigins takes the answer to a request, unless partitions have been assigned since.
+func (a *assignment) learnOrigins(committed consumer.Offsets, restarts uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if restarts != a.restarts {
+		return
+	}
+	a.hurry = false
+	for tp, offset := range committed {
+		if _, known := a.origins[tp]; !known { // An earlier answer is nearer to the start.
+			a.origins[tp] = cmp.Or(offset, a.reset)
+		}
+	}
+}
+
+// withoutOrigin lists the partitions to ask about, and forgets those that are no longer owned.
+func (a *assignment) withoutOrigin() (wanted []kafka.TopicPartition, restarts uint64) {
 	a.use(func(_ *kafka.Consumer, owned []kafka.TopicPartition) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -56,11 +88,8 @@ func (a *assignment) withoutOrigin() (wanted []kafka.TopicPartition, restarts ui
 			}
 		}
 		a.origins, restarts = kept, a.restarts
-		if len(wanted) > 0 {
-			hurry, a.hurry = a.hurry, false
-		}
 	})
-	return wanted, restarts, hurry
+	return wanted, restarts
 }
 
 // committedInHurry asks through the application's handle, which is making the same

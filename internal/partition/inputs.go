@@ -7,6 +7,9 @@ type Settings struct {
 	// Refresh is the time between look-ups, and the unit of most waits here.
 	Refresh time.Duration
 
+	// Began is the producers' clock at the origin of all times here.
+	Began Timestamp
+
 	// LookUps and Peeks say that the broker is asked for offsets, and for records.
 	LookUps, Peeks bool
 

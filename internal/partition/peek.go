@@ -22,6 +22,9 @@ const (
 	// fewMarkers is the longest run of offsets that is likely to be only markers.
 	fewMarkers = 8
 
+	// roughAge is up to what age the last record handed over may stand for the next of a paused partition.
+	roughAge = 5 * time.Minute
+
 	// longestTurn is how long a client that is fetching may take to come round to a partition.
 	longestTurn = 5 * time.Minute
 )
@@ -160,10 +163,12 @@ func (s *State) sizeHasWaited(now time.Duration) bool {
 
 // pausedWithAge reports whether a paused partition needs no peek. Its position may
 // be in tiered storage, where a read is slow and billed. A last offset is
-// read all the same, since as a marker it is no lag.
+// read all the same, since as a marker it is no lag. So is one after an old
+// record, which says little of the next: the topic may have been quiet for days between them.
 func (s *State) pausedWithAge(unread int64, now time.Duration) bool {
 	_, watched := s.arrival(now)
-	return s.cursor.paused && unread != 1 && (watched || s.deliveredTimestamp() > 0)
+	earlier, wall := s.deliveredTimestamp(), s.settings.Began+Timestamp(now.Milliseconds())
+	return s.cursor.paused && unread != 1 && (watched || earlier > 0 && wall.since(earlier) <= roughAge)
 }
 
 func (s *State) awaited(unread int64, now time.Duration) int64 {

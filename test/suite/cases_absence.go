@@ -3,6 +3,7 @@ package suite
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -11,10 +12,11 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-// absenceCases are about values that must end when they can no longer be known.
+// absenceCases are about values that must not go by what is out of date.
 func absenceCases() []Case {
 	return []Case{
 		{Name: "the topic is made again with fewer partitions", Needs: NewTopicID, Run: fewerPartitions},
+		{Name: "a paused partition's next record is far newer than the last", Needs: Pause, Run: pausedAfterAQuietSpell},
 		{Name: "a stuck consumer's token runs out", Waits: true, Run: tokenRunsOut},
 	}
 }
@@ -37,6 +39,16 @@ func fewerPartitions(s *Scene) {
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) { ended(t, points) })
 	s.Refreshes(4)
 	ended(s.T, s.Reader.Collect())
+}
+
+func pausedAfterAQuietSpell(s *Scene) {
+	tp, _ := s.aged(nil, 4, 6*24*time.Hour)
+	written := time.Now().Add(-time.Minute)
+	s.ProduceAt(tp, 6, written)
+	c := s.Open(s.WithLateLookUps(s.Config(tp)))
+	s.Take(c, 4)
+	c.Pause(tp)
+	s.soonAge(semconv.RecordsLagTime, written)
 }
 
 func tokenRunsOut(s *Scene) {

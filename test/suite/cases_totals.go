@@ -29,9 +29,6 @@ func totalsCases() []Case {
 			cfg.Options = []otelkafka.Option{s.Reader.Option()} // The job is over before its first refresh.
 			c := s.Open(cfg)
 			s.Take(c, 75)
-			if s.Adapter.HidesOrigins { // The look-up of the old commit must come before the new one.
-				s.Soon(Expired(800))
-			}
 			require.NoError(s.T, c.Commit(s.Context()))
 			c.Close()
 			s.Now(Expired(800), Of(semconv.RecordsConsumedTotal, 75), Of(semconv.RebalanceTotal, 1), Lag())

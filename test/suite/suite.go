@@ -163,9 +163,6 @@ type Adapter struct {
 	// HidesBatches says that the client shows records only after decompression.
 	HidesBatches bool
 
-	// HidesOrigins says that the client does not show the commit that it starts from.
-	HidesOrigins bool
-
 	// AsksController says that the client sends look-ups of topics to the controller,
 	// which need not be the broker that it has picked for its metadata.
 	AsksController bool

@@ -20,7 +20,7 @@ func Adapter() suite.Adapter {
 	a := suite.Adapter{
 		Name: "confluent", ClientID: "rdkafka",
 		Protocols:    []suite.Protocol{suite.Eager, suite.Cooperative, suite.KIP848},
-		HidesBatches: true, HidesOrigins: true, AsksController: true,
+		HidesBatches: true, AsksController: true,
 		// Close can hang then, wrapped or not: https://github.com/confluentinc/librdkafka/issues/4884
 		Lacks:       []suite.Feature{suite.CloseUnpolled},
 		Open:        open,
