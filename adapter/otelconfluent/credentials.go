@@ -28,7 +28,7 @@ func (c *Consumer) SetSaslCredentials(username, password string) error {
 
 // SetLookupTokenSource gives the look-ups tokens of their own. An application
 // hears that its token is running out only through Poll, so without this, lag
-// freezes some time after it gets stuck. source is called in the background, when
+// is absent from some time after it gets stuck. source is called in the background, when
 // the look-ups have no token or half of its life is over. Its tokens never reach the consumer itself.
 func (c *Consumer) SetLookupTokenSource(source TokenSource) {
 	c.cluster.credentials.source.Store(&source)
