@@ -36,7 +36,8 @@ type Config struct {
 	Limits          Limits
 	Logger          *slog.Logger // nil for the default
 
-	// Brokers and PropertiesFile are how the client reaches its cluster, where that is known. They are only ever shown, in a command.
+	// Brokers and PropertiesFile are how the client reaches its cluster, where that is known.
+	// They are shown in a command, and Brokers tell two clusters apart. Nothing connects by them.
 	Brokers        []string
 	PropertiesFile string
 

@@ -28,14 +28,14 @@ func (s *scene) recordsOf(bytes int64) Peek {
 	return peek
 }
 
-// measured is as if a peek had found the records that were handed over to take that many bytes each.
-func (s *scene) measured(bytes float64) { s.size.measuredAnywhere(bytes, s.size.delivered()) }
+// measured is as if a peek had found the records that were handed over to take 1000 bytes each.
+func (s *scene) measured() { s.size.measuredAnywhere(1000, s.size.delivered()) }
 
 func TestTimeLeftBySize(t *testing.T) {
 	situation(t, "counts down to 0 before the limit is reached", func(s *scene) {
 		limited(s, 10)
 		s.take(0, 10, 1000)
-		s.measured(1000)
+		s.measured()
 		s.timeLeft(absent)
 		for i := int64(1); i < 9; i++ {
 			s.refresh(span(0, 10+100*i))
@@ -50,7 +50,7 @@ func TestTimeLeftBySize(t *testing.T) {
 		for i := range int64(50) {
 			s.refresh(span(max(i/10-1, 0)*1000, 100*i+100))
 			s.take(100*i, 100*i+100, 1000)
-			s.measured(1000)
+			s.measured()
 			s.timeLeft(40 * second)
 		}
 		s.wait(3 * refresh)
@@ -107,14 +107,14 @@ func TestTimeLeftBySize(t *testing.T) {
 	situation(t, "records behind an open transaction take room too", func(s *scene) {
 		limited(s, 1)
 		s.take(0, 1, 1000)
-		s.measured(1000)
+		s.measured()
 		s.refresh(open(0, 1, 501))
 		s.sizeRatio(0.5)
 	})
 	situation(t, "deleted records take none", func(s *scene) {
 		limited(s, 1)
 		s.take(0, 1, 1000)
-		s.measured(1000)
+		s.measured()
 		s.refresh(span(400, 500))
 		s.sizeRatio(0.1)
 		s.refresh(span(600, unknown))

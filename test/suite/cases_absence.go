@@ -48,7 +48,7 @@ func pausedAfterAQuietSpell(s *Scene) {
 	c := s.Open(s.WithLateLookUps(s.Config(tp)))
 	s.Take(c, 4)
 	c.Pause(tp)
-	s.soonAge(semconv.RecordsLagTime, written)
+	s.soonLagTime(written)
 }
 
 func tokenRunsOut(s *Scene) {

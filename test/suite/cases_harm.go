@@ -233,7 +233,7 @@ func pausedIsNotRead(s *Scene) {
 	s.Take(c, 4)
 	c.Pause(tp)
 	peeks := s.countPeeks()
-	s.soonAge(semconv.RecordsLagTime, stamp)
+	s.soonLagTime(stamp)
 	s.Refreshes(5)
 	assert.Zero(s.T, peeks.Hits())
 }

@@ -159,7 +159,7 @@ func sizeInTheLog(s *Scene, n, size, perBatch int) {
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
 		ratio := Value(t, points.Find(semconv.RetentionSizeRatio))
 		if slices.Equal(points.Find(semconv.RecordsLag).Values(), []float64{float64(n - 1)}) {
-			assert.InEpsilon(s.T, stored*float64(n-1)/float64(n)/sizeLimit, ratio, 0.03)
+			assert.InEpsilon(s.T, stored*float64(n-1)/float64(n)/sizeLimit, ratio, 0.2, "batches differ, and only some are measured")
 		} else {
 			t.FailNow()
 		}

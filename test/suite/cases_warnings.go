@@ -27,7 +27,7 @@ func warningCases() []Case {
 		{Name: "an old backlog", Real: true, Run: func(s *Scene) {
 			tp, written := s.aged(map[string]string{"retention.ms": "-1"}, 10, 3*time.Hour)
 			s.Attending = []Consumer{s.Open(s.Config(tp))}
-			s.soonAge(semconv.RecordsLagTime, written)
+			s.soonLagTime(written)
 			s.Soon(Of(semconv.RecordsLeadTime), Of(semconv.RetentionUnknownPartitions, 0))
 		}},
 		{Name: "a record stamped in the future", Real: true, Run: func(s *Scene) {
@@ -88,11 +88,11 @@ func (s *Scene) aged(configs map[string]string, n int, age time.Duration) (fetch
 	return tp, written
 }
 
-// soonAge waits for a metric to be the time since a moment.
-func (s *Scene) soonAge(name string, since time.Time) {
+// soonLagTime waits for records-lag-time to be the time since a moment.
+func (s *Scene) soonLagTime(since time.Time) {
 	s.T.Helper()
 	s.Until(func(t *assert.CollectT, points otelkafkatest.Points) {
-		assert.InDelta(t, time.Since(since).Seconds(), Value(t, points.Find(name)), 0.1)
+		assert.InDelta(t, time.Since(since).Seconds(), Value(t, points.Find(semconv.RecordsLagTime)), 0.1)
 	})
 }
 
@@ -213,7 +213,7 @@ func configurationRefused(s *Scene) {
 	tp, written := s.aged(anHour, 10, 45*time.Minute)
 	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Count: -1, Err: kerr.TopicAuthorizationFailed})
 	s.Consume(tp, 1)
-	s.soonAge(semconv.RecordsLagTime, written)
+	s.soonLagTime(written)
 	testkit.Eventually(s.T, func(t *assert.CollectT) {
 		errors := reported.Containing(tp.Topic, "records-lead-time")
 		require.Len(t, errors, 1)
