@@ -75,8 +75,10 @@ func (s series) seconds(to metric.Float64Observable, d optional[time.Duration]) 
 func (g *gauges) observeClient(o metric.Observer, s *snapshot) {
 	client := series{o, s.consumer.tags}
 	client.int(g.assigned, s.client.assigned)
-	client.int(g.lagMax, s.client.lagMax)
-	client.int(g.leadMin, s.client.leadMin)
+	if !s.client.stale {
+		client.int(g.lagMax, s.client.lagMax)
+		client.int(g.leadMin, s.client.leadMin)
+	}
 	client.int(g.retentionUnknown, s.client.retentionUnknown)
 	client.seconds(g.offsetsAge, s.client.age)
 }

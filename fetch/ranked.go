@@ -78,7 +78,7 @@ func (g *gauges) observeReadings(c column) {
 func (g *gauges) observeSums(c column) {
 	for i := range c.snapshots {
 		for _, sum := range c.snapshots[i].lagSums {
-			if sum.lag.OK {
+			if sum.lag.OK && !sum.stale {
 				c.ints.Add(sum.lag.Value, sum.tags)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -29,6 +30,26 @@ func TestTheSumOfLag(t *testing.T) {
 			c.expect(semconv.RecordsLagSum)
 		})
 	}
+}
+
+func TestWhatCoversSeveralPartitionsIsAbsentWhileOneOfThemIsStale(t *testing.T) {
+	bubble(t, "behind a broker that hangs", func(t *testing.T) {
+		testkit.ExpectErrors(t, "deadline")
+		m := newModel(&log{end: 100}, &log{end: 30, leader: 1})
+		c := track(t, m.source())
+		c.assignAt(40, 20)
+		m.change(func() { m.delay[1], m.logs[1].end = time.Hour, 1000 })
+		pass(4 * interval)
+		c.expect(semconv.RecordsLag, 60)
+		c.expect(semconv.RecordsLagSum)
+		c.expectOfClient(semconv.RecordsLagMax)
+		c.expectOfClient(semconv.RecordsLeadMin)
+
+		m.change(func() { m.delay[1] = 0 })
+		pass(8 * interval)
+		c.expect(semconv.RecordsLagSum, 1040)
+		c.expectOfClient(semconv.RecordsLagMax, 980)
+	})
 }
 
 func TestALimitOnSeriesKeepsTheWorstPartitionsAndWholeSums(t *testing.T) {

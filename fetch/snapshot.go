@@ -14,12 +14,16 @@ import (
 type clientReading struct {
 	assigned, lagMax, leadMin, retentionUnknown optional[int64]
 	age                                         optional[time.Duration]
+
+	// stale says that some partition may be worse than lagMax and leadMin, unseen.
+	stale bool
 }
 
 // lagSum is the lag of a topic's partitions, as far as it is known.
 type lagSum struct {
-	lag  optional[int64]
-	tags []metric.ObserveOption
+	lag   optional[int64]
+	tags  []metric.ObserveOption
+	stale bool // as one of them is
 }
 
 // snapshot is a consumer's values at one collection. It changes nothing in the
@@ -150,7 +154,7 @@ func (s *snapshot) read(p *ownedPartition, state *partition.State) {
 	}
 	r.readWindows(&p.samples, s.now, cfg.Window)
 	sum := slot(&s.lagSums, p.topic.index)
-	sum.tags = p.topic.tags
+	sum.tags, sum.stale, s.client.stale = p.topic.tags, sum.stale || r.Stale, s.client.stale || r.Stale
 	add(&sum.lag, r.Lag)
 	raise(&s.client.lagMax, r.lagMax)
 	lower(&s.client.leadMin, r.leadMin)

@@ -60,7 +60,7 @@ func fetchMetrics() []Metric {
 		lag.gauge(RecordsLag, unitRecords, perPartition(),
 			"End offset minus the consumer's position, never below 0."),
 		ours.gauge(RecordsLagSum, unitRecords, perClient(TopicKey),
-			"The sum of records-lag over the partitions that have it, also those that a limit on series cuts."),
+			"The sum of records-lag over the partitions that have it, also those that a limit on series cuts. Absent while the look-ups of one fail."),
 		lag.gauge(RecordsLagAvg, unitRecords, perPartition(),
 			"Average lag over the sample windows."),
 		lag.gauge(RecordsLagMax, unitRecords, slices.Concat(perPartition(), perClient()),
