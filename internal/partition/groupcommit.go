@@ -9,6 +9,7 @@ type GroupCommit struct {
 	latest, asked told
 	shown         shown
 
+	place  place
 	ahead  ahead
 	dating dating
 	index  int32 // among the partition's commits
@@ -32,6 +33,7 @@ type shown struct {
 	wait         wait
 	exact        bool // timestamp is that record's own
 	unstamped    bool
+	leadUnsure   bool
 }
 
 // wait is whether records are waiting for a group.
@@ -47,7 +49,7 @@ const (
 // gives its start offset, and its lag as mostLag. For any other, mostLag is negative.
 func (c *GroupCommit) Told(offset Offset, mostLag int64, now time.Duration) {
 	since := c.latest.since
-	if offset != c.latest.offset {
+	if offset != c.latest.offset || mostLag < c.latest.mostLag {
 		since = now
 	}
 	c.latest = told{offset, mostLag, now, since, true}
@@ -61,7 +63,10 @@ func (t *told) rest() time.Duration { return t.at - t.since }
 
 // follow moves to the commit that was asked about, and returns the position.
 func (c *GroupCommit) follow(l *log, lastPeek *ahead) Offset {
-	from := higher(c.asked.offset, l.start)
+	c.place.follow(&c.asked, l.end)
+	c.place.learn(&c.ahead)
+	c.place.learn(lastPeek)
+	from := higher(c.place.next, l.start)
 	if !c.ahead.covers(from) {
 		c.ahead = ahead{from: from, position: from}
 	}
@@ -71,15 +76,14 @@ func (c *GroupCommit) follow(l *log, lastPeek *ahead) Offset {
 	return c.ahead.position
 }
 
-func (c *GroupCommit) publish(l *log, refresh, now time.Duration) {
+func (c *GroupCommit) publish(l *log, holds content, refresh, now time.Duration) {
 	a := &c.ahead
-	s := shown{told: c.asked, position: a.position, lag: l.end.minus(a.position).Value, lead: c.asked.offset.minus(l.start).Value}
+	s := shown{told: c.asked, position: a.position, lag: l.end.minus(a.position).Value}
 	if s.mostLag >= 0 {
 		s.lag = min(s.lag, s.mostLag)
 	}
-	if !a.from.After(s.offset) {
-		s.lead = max(s.lead, 0) // Whatever has been deleted since was known to be no record.
-	}
+	lead := c.place.lead(l.start, holds)
+	s.lead, s.leadUnsure = lead.Value, !lead.OK
 	switch {
 	case s.lag == 0:
 	case a.found || !a.unsure && s.lag > fewMarkers:
@@ -112,7 +116,7 @@ func (w *Watched) Read(c *GroupCommit, now time.Duration, wall Timestamp) (r Gro
 	if !s.position.Known() || outdated {
 		return r
 	}
-	r.Lag, r.Lead = optional(s.lag, true), optional(s.lead, true)
+	r.Lag, r.Lead = optional(s.lag, true), optional(s.lead, !s.leadUnsure)
 	backlog := backlog{
 		config: w.log.config, lead: s.lead, offsets: s.lag, age: optional(time.Duration(0), true),
 		bytesPerOffset: w.size.perOffset(), inflow: w.size.inflow, unseen: max(now-s.at, refresh),

@@ -11,7 +11,8 @@ type ahead struct {
 	// No record for the application lies between from and position.
 	from, position Offset
 
-	timestamp Timestamp     // of the record that was found
+	record    Offset        // the one that was found, which markers may precede
+	timestamp Timestamp     // of that record
 	triedAt   time.Duration // when the look-up began in which a peek last brought nothing
 	minBytes  int32         // for the next peek, after one that was not enough
 	tried     bool
@@ -26,7 +27,7 @@ func (a *ahead) covers(offset Offset) bool {
 
 // learn takes what a peek has shown at the commit's position.
 func (c *GroupCommit) learn(peeked *ahead, now time.Duration) {
-	c.ahead.position, c.ahead.found, c.ahead.unsure = peeked.position, peeked.found, peeked.unsure
+	c.ahead.position, c.ahead.record, c.ahead.found, c.ahead.unsure = peeked.position, peeked.record, peeked.found, peeked.unsure
 	if peeked.found {
 		c.dating.found(peeked.position, peeked.timestamp, true, now)
 	}
@@ -143,7 +144,7 @@ func (p *GroupPeek) at(from, end Offset) (_ ahead, reached bool) {
 	i, _ := slices.BinarySearchFunc(p.Records, from, func(r Record, o Offset) int { return cmp.Compare(r.Offset.code, o.code) })
 	switch {
 	case i < len(p.Records) && end.After(p.Records[i].Offset):
-		return ahead{from: from, position: from, timestamp: p.Records[i].Timestamp, found: true}, true
+		return ahead{from: from, position: from, record: p.Records[i].Offset, timestamp: p.Records[i].Timestamp, found: true}, true
 	case p.Next.After(from) || p.Open && p.Next.Known():
 		to := higher(lower(p.Next, end), from)
 		return ahead{from: from, position: to, unsure: to != end}, true

@@ -72,6 +72,15 @@ func (w *Watched) Forget() {
 	}
 }
 
+// Length is how many offsets lay between the two ends of the log at the last answer.
+func (w *Watched) Length() Optional[int64] {
+	length := w.log.end.minus(w.log.start)
+	return optional(max(length.Value, 0), length.OK)
+}
+
+// End is the high watermark at the last answer.
+func (w *Watched) End() Offset { return w.log.end }
+
 // Age is the time since the last answered look-up began, or else since the partition was found.
 func (w *Watched) Age(now time.Duration) time.Duration { return max(now-w.log.answeredAt, 0) }
 
@@ -100,7 +109,7 @@ func (w *Watched) Answered(request *OffsetsRequest, bounds Bounds, now time.Dura
 	slowest := bounds.End
 	for _, c := range w.commits {
 		if truncated {
-			c.ahead, c.dating = ahead{}, dating{}
+			c.place, c.ahead, c.dating = place{}, ahead{}, dating{}
 		}
 		if c.shown.position.Known() {
 			slowest = lower(slowest, c.shown.position)
@@ -139,7 +148,7 @@ func (w *Watched) Publish(now time.Duration) {
 	w.unpublished = false
 	for _, c := range w.commits {
 		if w.due(c) {
-			c.publish(&w.log, w.settings.Refresh, now)
+			c.publish(&w.log, w.content, w.settings.Refresh, now)
 		} else if c.asked.fresh {
 			c.shown = shown{told: c.asked}
 		}

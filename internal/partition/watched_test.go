@@ -126,7 +126,7 @@ func TestLagFromOutside(t *testing.T) {
 		o.Add(g)
 		g.Told(At(10), 25, o.now)
 		o.lookUp()
-		o.counts(g, 25, 10)
+		o.counts(g, 25, 25)
 	})
 	outside(t, "nothing survives the topic, nor an answer about it", func(o *outsider) {
 		o.write(storedRecord, 50, 0)
@@ -360,7 +360,12 @@ func simulateOutside(t *testing.T, seed uint64) {
 			records := countRecords(o.entries[max(p.commit, p.start):p.end])
 			require.True(t, known, where)
 			require.True(t, records <= r.Lag.Value && r.Lag.Value <= p.end-max(p.commit, p.start), where)
-			require.True(t, r.Lead.Value == p.commit-p.start || r.Lead.Value == 0 && countRecords(o.entries[p.commit:p.start]) == 0, where)
+			if r.Lead.OK {
+				require.True(t, r.Lead.Value == p.commit-p.start || r.Lead.Value == 0 && countRecords(o.entries[p.commit:p.start]) == 0, where)
+			} else {
+				lost := countRecords(o.entries[p.commit:p.start])
+				require.LessOrEqual(t, lost, int64(fewMarkers), where)
+			}
 			require.LessOrEqual(t, r.StalledTime.Value, p.rest, where)
 			require.False(t, r.StalledTime.Value > 0 && records == 0 && r.Lag.Value <= fewMarkers, where)
 		}
