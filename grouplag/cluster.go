@@ -12,7 +12,6 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
-	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -29,9 +28,12 @@ type cluster struct {
 	settings                 partition.Settings
 	groupFilter, topicFilter filter
 	groupLimits              []groupLimits
+	named                    []string // the groups whose names the options spell out
 
 	id         string
 	answeredAt time.Duration // when any broker last answered
+
+	listings uint64 // counts those of all brokers, to find what the latest has left out
 
 	brokers map[int32]*broker
 	groups  map[string]*group
@@ -48,25 +50,6 @@ type broker struct {
 	failing  bool          // its latest listing has failed
 }
 
-type topic struct {
-	name       string
-	id         [16]byte
-	partitions int  // 0 until the cluster has said
-	missing    bool // it has been deleted, or was never made
-	readers    int
-	logs       map[int32]*log // the partitions that have a commit
-	settings   lookup.TopicSettings
-}
-
-// log is a partition. It is looked up once, however many groups read it.
-type log struct {
-	TopicPartition
-	state      partition.Watched
-	leader     int32 // or noBroker
-	lastLeader int32 // whose silence it is, while there is none
-	peekedAt   time.Duration
-}
-
 func newCluster(cfg config.Config, canPeek bool) (*cluster, error) {
 	if cfg.RefreshInterval == 0 {
 		return nil, errors.New("WithRefreshInterval: a watcher needs an interval above 0")
@@ -76,7 +59,7 @@ func newCluster(cfg config.Config, canPeek bool) (*cluster, error) {
 	limits, limitsErr := compileLimits(cfg.GroupLimits)
 	return &cluster{
 		config: cfg, settings: partition.Settings{Refresh: cfg.RefreshInterval, LookUps: true, Peeks: canPeek && cfg.RecordLookups},
-		groupFilter: groups, topicFilter: topics, groupLimits: limits,
+		groupFilter: groups, topicFilter: topics, groupLimits: limits, named: namedGroups(&cfg, &groups),
 		brokers: map[int32]*broker{}, groups: map[string]*group{}, topics: map[string]*topic{},
 		perTopic: !cfg.PartitionTag, maxSeries: maxSeries,
 	}, cmp.Or(groupsErr, topicsErr, limitsErr)
@@ -86,28 +69,7 @@ func (c *cluster) tags(more ...attribute.KeyValue) tags {
 	return instrument.Observing(c.config.ClientTags(more...))
 }
 
-// topicNames returns the topics that keep accepts, in order.
-func (c *cluster) topicNames(keep func(t *topic) bool) (names []string) {
-	for name, t := range c.topics {
-		if keep(t) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// lacksLeaders reports whether a topic has come since the last metadata, or a partition of it.
-func (t *topic) lacksLeaders() bool {
-	for _, l := range t.logs {
-		if l.lastLeader == noBroker {
-			return !t.missing
-		}
-	}
-	return t.partitions == 0 && !t.missing
-}
-
-func (c *cluster) applyMetadata(answer Metadata, now time.Duration) {
+func (c *cluster) applyMetadata(answer Metadata, askedAt, now time.Duration) {
 	if c.id = cmp.Or(answer.ClusterID, c.id); len(answer.Brokers) > 0 {
 		c.answeredAt = now
 	}
@@ -123,28 +85,7 @@ func (c *cluster) applyMetadata(answer Metadata, now time.Duration) {
 	}
 	for _, found := range answer.Topics {
 		if t := c.topics[found.Name]; t != nil && (found.Missing || len(found.Leaders) > 0) {
-			t.apply(found)
-		}
-	}
-}
-
-func (t *topic) apply(found Topic) {
-	known := found.ID != [16]byte{}
-	gone := found.Missing && !t.missing || known && t.id != [16]byte{} && t.id != found.ID
-	if gone {
-		t.settings = lookup.TopicSettings{}
-	}
-	if known || found.Missing {
-		t.id = found.ID
-	}
-	t.missing, t.partitions = found.Missing, len(found.Leaders)
-	for number, l := range t.logs {
-		if gone {
-			l.state.Forget()
-		}
-		l.leader = noBroker
-		if leader, led := found.Leaders[number]; led && leader >= 0 {
-			l.leader, l.lastLeader = leader, leader
+			c.applyTopic(t, found, askedAt, now)
 		}
 	}
 }
@@ -172,8 +113,8 @@ func (c *cluster) applyConfigs(asked []string, answers map[string]TopicConfig, n
 // byLeader returns the logs to look up at each broker, those of a topic together and in order.
 func (c *cluster) byLeader(denied map[string]bool) map[int32][]*log {
 	logs := map[int32][]*log{}
-	for name, t := range c.topics {
-		if denied[name] {
+	for _, t := range c.topics {
+		if !t.allowed(denied) || t.hidden {
 			continue
 		}
 		for _, number := range slices.Sorted(maps.Keys(t.logs)) {

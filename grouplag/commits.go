@@ -9,20 +9,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
-// subscription is a topic that a group has commits on, or whose members read it.
-type subscription struct {
-	topic  *topic
-	tags   tags
-	answer uint32 // the last that had the topic
-
-	// commits are in the order of their partitions, and so is their state in memory. A round
-	// visits every one, and in any other order most of its time is spent waiting for memory.
-	commits []commit
-
-	// uncommitted has the owners of the partitions that had no commit at the last description.
-	uncommitted map[int32]*member
-}
-
 type commit struct {
 	partition int32
 	answer    uint32 // the last that had it
@@ -35,43 +21,62 @@ type commit struct {
 	movedAt   time.Duration // when it last went forward, and 0 if it has not
 }
 
-func (s *subscription) find(partition int32) (index int, found bool) {
-	if i := int(partition); 0 <= i && i < len(s.commits) && s.commits[i].partition == partition {
-		return i, true // as it is when every partition has a commit
-	}
-	return slices.BinarySearchFunc(s.commits, partition, func(c commit, partition int32) int { return cmp.Compare(c.partition, partition) })
-}
-
 // applyCommits replaces a group's commits, unless it has moved to another broker meanwhile.
 func (c *cluster) applyCommits(broker int32, answer *Commits, askedAt, now time.Duration) {
 	g := c.groups[answer.Group]
 	if g == nil || g.coordinator != broker {
 		return
 	}
+	if g.standing != standingListed {
+		if !answer.hasAny() {
+			g.standing = standingGone
+			return
+		}
+		c.keep(g, askedAt)
+	}
 	g.answers++
 	g.readAt, g.denied, g.ended = askedAt, false, false
 	for _, told := range answer.Topics {
+		known := g.subscriptions[told.Topic] != nil
 		if s := c.subscribe(g, told.Topic); s != nil {
-			s.answer = g.answers
-			c.replaceCommits(g, s, told.Partitions, now)
+			s.answer, s.named, s.vanishedAt = g.answers, max(s.named, len(told.Partitions)), partition.Optional[time.Duration]{}
+			had := len(s.commits)
+			if c.replaceCommits(g, s, told.Partitions, now); had == 0 && len(s.commits) > 0 && s.topic.hidden {
+				s.topic.hidden, s.topic.granted = false, true
+			}
+			g.hidesTopic = g.hidesTopic && (known || g.answers == 1) // The new one may be the one that was hidden.
 		}
 	}
 	for name, s := range g.subscriptions {
 		if s.answer == g.answers {
 			continue
 		}
-		if slices.Contains(g.reads, name) {
-			c.replaceCommits(g, s, nil, now)
-		} else {
+		had := len(s.commits)
+		c.replaceCommits(g, s, nil, now)
+		switch {
+		case slices.Contains(g.reads, name):
+			s.vanishedAt = partition.Optional[time.Duration]{}
+		case had > 0:
+			s.vanishedAt = partition.Optional[time.Duration]{Value: now, OK: true}
+		case s.vanishedAt.OK:
+			if s.deleted() {
+				c.unsubscribe(g, name)
+			}
+		// Records still wait on a topic that its members read until they died, before their first commit there.
+		case !slices.Contains(g.lastReads, name) || !answer.hasAny():
 			c.unsubscribe(g, name)
 		}
 	}
 }
 
-// applyDenials takes a denial as the answer for a listed group that has never had another.
-func (c *cluster) applyDenials(listed []Group, denied map[string]bool) {
-	for _, entry := range listed {
-		if g := c.groups[entry.ID]; g != nil && g.answers == 0 && denied[g.id] {
+// applyDenials takes a denial as the answer for a listed group that has never had another, and as the end of an unlisted one.
+func (c *cluster) applyDenials(asked []Group, denied map[string]bool) {
+	for _, entry := range asked {
+		switch g := c.groups[entry.ID]; {
+		case g == nil || !denied[g.id]:
+		case g.standing != standingListed:
+			g.standing = standingGone
+		case g.answers == 0:
 			g.denied, g.ended = true, false
 		}
 	}
@@ -82,12 +87,16 @@ func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now t
 		told = slices.SortedFunc(slices.Values(told), func(a, b Commit) int { return cmp.Compare(a.Partition, b.Partition) })
 		s.commits = make([]commit, 0, len(told))
 	}
+	s.uncounted = false
 	for _, t := range told {
-		if t.Offset < 0 || g.protocol == semconv.ProtocolShare && t.ShareLag < 0 {
+		if t.Offset < 0 {
 			continue
 		}
 		if g.protocol != semconv.ProtocolShare {
 			t.ShareLag = -1
+		} else if t.ShareLag < 0 {
+			s.uncounted = true
+			continue
 		}
 		i, found := s.find(t.Partition)
 		if !found {
@@ -96,7 +105,7 @@ func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now t
 			delete(s.uncommitted, t.Partition)
 		}
 		entry := &s.commits[i]
-		if found && t.Offset > entry.offset || !found && g.answers > 1 {
+		if found && (t.Offset > entry.offset || t.ShareLag < entry.shareLag) || !found && g.answers > 1 {
 			entry.movedAt, g.movedAt = now, partition.Optional[time.Duration]{Value: now, OK: true}
 		}
 		entry.answer, entry.offset, entry.shareLag = g.answers, t.Offset, t.ShareLag
@@ -146,12 +155,7 @@ func (c *cluster) unsubscribe(g *group, name string) {
 }
 
 func (c *cluster) newCommit(g *group, t *topic, number int32, now time.Duration) commit {
-	l := t.logs[number]
-	if l == nil {
-		l = &log{TopicPartition: TopicPartition{t.name, number}, state: partition.NewWatched(&c.settings, now), leader: noBroker, lastLeader: noBroker}
-		l.state.Configured(t.settings.Config)
-		t.logs[number] = l
-	}
+	l := c.logOf(t, number, now)
 	if c.commits++; c.commits > c.maxSeries {
 		c.overflowed = true
 	}
@@ -162,7 +166,7 @@ func (c *cluster) newCommit(g *group, t *topic, number int32, now time.Duration)
 
 func (c *cluster) dropCommit(t *topic, entry commit) {
 	c.commits--
-	if entry.log.state.Remove(entry.state) == 0 {
+	if entry.log.state.Remove(entry.state) == 0 && (entry.log.lastLeader == noBroker || !t.mayHave(entry.partition)) {
 		delete(t.logs, entry.partition)
 	}
 }

@@ -41,7 +41,7 @@ func TestCommitsThatComeAndGoInAnyOrder(t *testing.T) {
 		assert.Equal(t, series{"app orders/1": 40, "app orders/3": 100}, after(at(3, 0), at(1, 60)))
 		assert.Equal(t, series{"app orders/0": 50, "app orders/1": 30, "app orders/3": 10}, after(at(3, 90), at(0, 50), at(1, 70)))
 		assert.Equal(t, series{"app orders/3": 10}, after(at(1, -1), at(3, 90)))
-		assert.Equal(t, []string{"15s Bounds 1 orders/3"}, s.asked("Bounds"))
+		assert.Equal(t, []string{"15s Bounds 1 orders/0 orders/1 orders/2 orders/3"}, s.asked("Bounds"), "also those without a commit")
 		assert.Equal(t, series{"app orders": 3}, s.unknown())
 		assert.Equal(t, series{"app orders/1": 20, "app orders/3": 10}, after(at(1, 80), at(3, 90), at(-1, 5)), "no partition is negative")
 	})
@@ -59,10 +59,11 @@ func TestCommitsThatAreDeleted(t *testing.T) {
 		assert.Equal(t, series{"audit orders/0": 30}, s.lags())
 		assert.Equal(t, series{"app orders": 1, "audit orders": 0}, s.unknown(), "app still reads orders")
 
+		s.skip(1) // Metadata shows that no right hides users.
 		s.change(func() { audit.commit(on("orders", 75)) })
 		s.rounds(1)
 		assert.Equal(t, series{"audit orders/0": 25}, s.lags())
-		assert.Equal(t, []string{"10s Metadata orders", "10s Bounds 1 orders/0"}, s.asked("Metadata", "Bounds"))
+		assert.Equal(t, []string{"15s Metadata orders", "15s Bounds 1 orders/0"}, s.asked("Metadata", "Bounds"))
 	})
 }
 
@@ -79,9 +80,9 @@ func TestATopicIsWatchedUntilItsLastGroupLeavesIt(t *testing.T) {
 		assert.Equal(t, series{"audit orders/0": 35}, s.lags())
 
 		s.change(func() { audit.commit() })
-		s.skip(1)
+		s.skip(2)
 		s.rounds(1)
-		assert.Equal(t, []string{"15s Metadata"}, s.asked("Metadata", "Bounds"))
+		assert.Equal(t, []string{"20s Metadata"}, s.asked("Metadata", "Bounds"))
 	})
 }
 

@@ -2,9 +2,12 @@ package grouplag
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 // askCoordinator looks up a broker's groups, their members and their commits. It reports whether any commits came.
@@ -38,13 +41,16 @@ func (r *round) describe(broker int32, groups []Group) {
 		var answers []Description
 		defer r.locked(func(c *cluster, _ time.Duration) { c.applyDescriptions(groups, answers) })
 		answers, err = r.source.Describe(ctx, broker, groups)
+		if denial, denied := errors.AsType[*lookup.Denial](err); denied {
+			r.locked(func(c *cluster, _ time.Duration) { c.denyDescriptions(denial.Groups) })
+		}
 		return err
 	})
 }
 
-func (r *round) askCommits(broker int32, listed []Group) (answered bool) {
+func (r *round) askCommits(broker int32, watched []Group) (answered bool) {
 	task := fmt.Sprintf("read commits at broker %d", broker)
-	if groups := r.allowed(task, listed); len(groups) > 0 {
+	if groups := r.allowed(task, watched); len(groups) > 0 {
 		r.do(task, func(ctx context.Context) error {
 			askedAt := r.set.Now()
 			answers, err := r.source.Commits(ctx, broker, groups)
@@ -58,6 +64,6 @@ func (r *round) askCommits(broker int32, listed []Group) (answered bool) {
 	}
 	// In every round, since a group may go and come back while it is left out of the requests.
 	denied := r.runner.DeniedGroups(task)
-	r.locked(func(c *cluster, _ time.Duration) { c.applyDenials(listed, denied) })
+	r.locked(func(c *cluster, _ time.Duration) { c.applyDenials(watched, denied) })
 	return answered
 }

@@ -77,7 +77,7 @@ func (d *description) describe(g *group, facts *verdict.Group) {
 	listed := d.listed[:0]
 	for name, s := range g.subscriptions {
 		// Commits outlive a subscription, and nobody waits for a topic that the members have given up.
-		if _, read := slices.BinarySearch(g.lastReads, name); !s.topic.missing && (read || len(g.lastReads) == 0) {
+		if _, read := slices.BinarySearch(g.lastReads, name); s.shown() && (read || len(g.lastReads) == 0) {
 			listed = d.appendWorst(listed, s, facts)
 		}
 	}
@@ -102,7 +102,7 @@ func (d *description) appendWorst(listed []reading, s *subscription, facts *verd
 	rests := func(r *reading) bool { return !facts.Empty && r.StalledTime.Value >= facts.Notice()/4 }
 	for i := range s.commits {
 		entry := &s.commits[i]
-		r := reading{entry.log.state.Read(entry.state, d.now, d.wall), entry}
+		r := reading{s.read(entry, d.now, d.wall), entry}
 		if r.Lag.Value == 0 && r.Lead.Value >= 0 {
 			continue
 		}

@@ -24,6 +24,8 @@ type fakeCluster struct {
 	topics   map[string]*fakeTopic
 	troubles map[string]trouble // by function, as in "List", or by function and broker, as in "List 2"
 	requests []request
+
+	hidesEmpty bool // it lists only the groups that have members
 }
 
 type fakeGroup struct {
@@ -189,7 +191,7 @@ func (c *fakeCluster) configs(ctx context.Context, topics []string) (map[string]
 func (c *fakeCluster) list(ctx context.Context, broker int32) ([]Group, error) {
 	return ask(ctx, c, "List", broker, nil, func() (listed []Group) {
 		for _, id := range slices.Sorted(maps.Keys(c.groups)) {
-			if g := c.groups[id]; g.coordinator == broker {
+			if g := c.groups[id]; g.coordinator == broker && (g.members > 0 || !c.hidesEmpty) {
 				listed = append(listed, Group{id, g.protocol, g.state})
 			}
 		}
@@ -209,13 +211,15 @@ func (c *fakeCluster) describe(ctx context.Context, broker int32, groups []Group
 }
 
 func (c *fakeCluster) commits(ctx context.Context, broker int32, groups []Group) ([]Commits, error) {
-	return ask(ctx, c, "Commits", broker, each(groups, idOf), func() []Commits {
-		return each(groups, func(asked Group) Commits {
-			if g := c.groups[asked.ID]; g != nil {
-				return Commits{asked.ID, g.commits}
+	return ask(ctx, c, "Commits", broker, each(groups, idOf), func() (all []Commits) {
+		for _, asked := range groups {
+			if g := c.groups[asked.ID]; g == nil {
+				all = append(all, Commits{Group: asked.ID})
+			} else if g.coordinator == broker {
+				all = append(all, Commits{asked.ID, g.commits})
 			}
-			return Commits{Group: asked.ID}
-		})
+		}
+		return all
 	})
 }
 

@@ -38,6 +38,9 @@ type group struct {
 	reads     []string // the topics of its members
 	lastReads []string // the same, kept while it has none
 
+	// hidesTopic says that it may not be described, since its members read a topic that may not be. Kafka does not say which.
+	hidesTopic bool
+
 	limits  verdict.Limits
 	named   bool                              // by the pattern of a limit
 	movedAt partition.Optional[time.Duration] // when a commit last went forward
@@ -47,8 +50,9 @@ type group struct {
 
 	listedAt, readAt time.Duration // when the last good listing began, and the last good look-up of its commits
 	denied           bool          // from the first, so that there is nothing to go stale
-	unlisted         bool          // its coordinator's latest good listing lacks it
-	ended            bool          // it has no series, and is kept only in case it comes back
+	listing          uint64        // the last that had it
+	standing         standing
+	ended            bool // it has no series, and is kept only in case it comes back
 }
 
 type member struct{ id, client, host string }
@@ -56,7 +60,7 @@ type member struct{ id, client, host string }
 // listedEmpty reports whether the listing has said all that a description could.
 func (g *group) listedEmpty() bool { return g.state == semconv.StateEmpty && !g.stateless }
 
-// applyListing returns the listed groups that are watched. complete says that the broker has no others.
+// applyListing returns the watched groups to ask the broker about, listed or not. complete says that the broker has no others.
 func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt time.Duration) (watched []Group) {
 	b := c.brokers[id]
 	if b == nil {
@@ -65,22 +69,16 @@ func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt 
 	if b.failing = !complete; complete {
 		b.listedAt, c.answeredAt = askedAt, max(c.answeredAt, askedAt)
 	}
-	for _, g := range c.groups {
-		if complete && g.coordinator == id {
-			g.unlisted = true
-		}
-	}
+	c.listings++
 	for _, entry := range listed {
 		g, protocol := c.groups[entry.ID], semconv.ParseGroupProtocol(string(entry.Protocol))
 		if protocol == semconv.ProtocolUnknown || entry.State == semconv.StateDead || g == nil && !c.groupFilter.takes(entry.ID) {
 			continue
 		}
 		if g == nil {
-			g = &group{id: entry.ID, subscriptions: map[string]*subscription{}, readAt: askedAt, changed: true}
-			g.limits, g.named = c.limitsOf(entry.ID)
-			c.groups[g.id] = g
+			g = c.newGroup(entry.ID, askedAt)
 		}
-		g.coordinator, g.listedAt, g.unlisted = id, askedAt, false
+		g.coordinator, g.listedAt, g.listing, g.standing = id, askedAt, c.listings, standingListed
 		state := g.state
 		if g.stateless = entry.State == ""; !g.stateless {
 			state = semconv.ParseGroupState(string(entry.State))
@@ -88,7 +86,21 @@ func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt 
 		c.setKind(g, protocol, state)
 		watched = append(watched, Group{g.id, g.protocol, g.state})
 	}
+	for _, g := range c.groups {
+		if complete && g.coordinator == id && g.listing != c.listings {
+			if g.unlist(); g.standing != standingGone {
+				watched = append(watched, g.unlisted())
+			}
+		}
+	}
 	return watched
+}
+
+func (c *cluster) newGroup(id string, now time.Duration) *group {
+	g := &group{id: id, subscriptions: map[string]*subscription{}, readAt: now, changed: true}
+	g.limits, g.named = c.limitsOf(id)
+	c.groups[id] = g
+	return g
 }
 
 func (c *cluster) setKind(g *group, protocol semconv.GroupProtocol, state semconv.GroupState) {
@@ -106,7 +118,7 @@ func (c *cluster) setKind(g *group, protocol semconv.GroupProtocol, state semcon
 	}
 }
 
-// sweep ends the groups that no broker lists any more.
+// sweep ends the groups that no broker lists any more, and that have no commits.
 func (c *cluster) sweep(now time.Duration) {
 	mayBeLoading := false
 	for _, b := range c.brokers {
@@ -115,12 +127,12 @@ func (c *cluster) sweep(now time.Duration) {
 	for _, g := range c.groups {
 		rounds := (now - g.listedAt) / c.settings.Refresh
 		switch {
-		case g.unlisted && rounds >= movingRounds || c.brokers[g.coordinator] == nil && rounds >= orphanRounds:
+		case (g.standing == standingInDoubt || g.standing == standingGone) && rounds >= movingRounds || c.brokers[g.coordinator] == nil && rounds >= orphanRounds:
 			for name := range g.subscriptions {
 				c.unsubscribe(g, name)
 			}
 			delete(c.groups, g.id)
-		case g.unlisted && !mayBeLoading:
+		case g.standing == standingGone && !mayBeLoading:
 			g.ended = true
 		}
 	}
@@ -142,7 +154,10 @@ func (c *cluster) toDescribe(listed []Group, round int) []Group {
 func (c *cluster) applyDescriptions(asked []Group, answers []Description) {
 	for _, entry := range asked {
 		if g := c.groups[entry.ID]; g != nil && !g.listedEmpty() {
-			g.members, g.changed = partition.Optional[int64]{}, false
+			g.changed = false
+			if g.standing != standingKept || g.members.Value > 0 { // A cluster that does not list a group may not describe it either.
+				g.members = partition.Optional[int64]{}
+			}
 		}
 	}
 	for _, answer := range answers {
@@ -154,7 +169,7 @@ func (c *cluster) applyDescriptions(asked []Group, answers []Description) {
 			c.setKind(g, g.protocol, semconv.ParseGroupState(string(answer.State)))
 			g.changed = false
 		}
-		g.members = partition.Optional[int64]{Value: int64(answer.Members), OK: true}
+		g.members, g.hidesTopic = partition.Optional[int64]{Value: int64(answer.Members), OK: true}, false
 		if len(answer.Topics) > 0 || answer.Members == 0 { // A rebalance hides the assignments for a moment.
 			g.reads = slices.Compact(slices.Sorted(slices.Values(answer.Topics)))
 		}
@@ -165,6 +180,15 @@ func (c *cluster) applyDescriptions(asked []Group, answers []Description) {
 			g.lastReads = g.reads
 		}
 		g.applyAssignments(answer.Assignments)
+	}
+}
+
+// denyDescriptions takes the groups that may not be described. If their commits may be read, the right that is missing is on a topic.
+func (c *cluster) denyDescriptions(ids []string) {
+	for _, id := range ids {
+		if g := c.groups[id]; g != nil && g.protocol != semconv.ProtocolClassic {
+			g.hidesTopic = true
+		}
 	}
 }
 

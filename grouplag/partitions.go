@@ -18,7 +18,7 @@ func (w *Watcher) partitionsOf(id string) (all []instrument.GroupPartition) {
 			return
 		}
 		for name, s := range g.subscriptions {
-			if s.topic.missing {
+			if !s.shown() {
 				continue
 			}
 			_, read := slices.BinarySearch(g.reads, name)
@@ -30,15 +30,23 @@ func (w *Watcher) partitionsOf(id string) (all []instrument.GroupPartition) {
 			}
 			for i := range s.commits {
 				entry := &s.commits[i]
+				if !s.topic.mayHave(entry.partition) {
+					continue
+				}
 				p := instrument.GroupPartition{Partition: instrument.Partition(entry.log.TopicPartition), GroupReading: entry.log.state.Read(entry.state, now, wall)}
 				p.Commit, p.End = entry.log.state.Offsets(entry.state)
 				p.Moved = entry.movedAt > 0
 				add(p, entry.owner)
 			}
-			for number := range int32(s.topic.partitions) {
-				if _, committed := s.find(number); !committed {
-					add(instrument.GroupPartition{Partition: instrument.Partition{Topic: name, Partition: number}}, s.uncommitted[number])
+			for number := range int32(s.partitions()) {
+				if _, committed := s.find(number); committed || s.topic.partitions == 0 && len(s.commits) > 0 {
+					continue
 				}
+				p := instrument.GroupPartition{Partition: instrument.Partition{Topic: name, Partition: number}}
+				if l := s.topic.logs[number]; l != nil && !s.topic.hidden {
+					p.End = l.state.End()
+				}
+				add(p, s.uncommitted[number])
 			}
 		}
 	})

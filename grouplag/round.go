@@ -20,6 +20,7 @@ const longestGrace = time.Second
 type round struct {
 	*Watcher
 	number int
+	began  time.Duration
 
 	background sync.WaitGroup
 	errorsMu   sync.Mutex
@@ -61,13 +62,12 @@ func (r *round) run() error {
 
 	r.waitBriefly(&healthy)
 	inTime := answers.Load()
-	if inTime > 0 {
-		r.askLeaders()
-	}
+	r.askLeaders() // Also without new commits, or one silent coordinator would make every leader look silent.
 	all.Wait()
 	healthy.Wait()
+	found := r.seek()
 	r.sweep()
-	if answers.Load() > inTime {
+	if found || answers.Load() > inTime {
 		r.background.Wait()
 		r.askLeaders()
 	}
@@ -118,10 +118,16 @@ func (r *round) askMetadata() {
 		var topics []string
 		denied := r.runner.DeniedTopics(lookup.Describe)
 		r.locked(func(c *cluster, _ time.Duration) {
-			topics = c.topicNames(func(t *topic) bool { return !denied[t.name] })
+			topics = c.topicNames(func(t *topic) bool { return t.allowed(denied) })
 		})
+		askedAt := r.set.Now()
 		answer, err := r.source.Metadata(ctx, topics)
-		r.locked(func(c *cluster, now time.Duration) { c.applyMetadata(answer, now) })
+		r.locked(func(c *cluster, now time.Duration) {
+			c.applyMetadata(answer, askedAt, now)
+			if denial, denied := errors.AsType[*lookup.Denial](err); denied {
+				c.hide(denial.Topics)
+			}
+		})
 		return err
 	})
 }
@@ -135,13 +141,13 @@ func (r *round) askConfigs(topics []string) {
 	})
 }
 
-// askLeaders starts the look-ups of every partition that has a commit.
+// askLeaders starts the look-ups of every partition of the topics that groups read.
 func (r *round) askLeaders() {
 	denied, unconfigurable := r.runner.DeniedTopics(lookup.Describe), r.runner.DeniedTopics(lookup.DescribeConfigs)
 	var leaderless, unconfigured []string
 	r.locked(func(c *cluster, now time.Duration) {
-		leaderless = c.topicNames(func(t *topic) bool { return !denied[t.name] && t.lacksLeaders() })
-		unconfigured = c.topicNames(func(t *topic) bool { return !unconfigurable[t.name] && !t.missing && t.settings.Due(now) })
+		leaderless = c.topicNames(func(t *topic) bool { return t.allowed(denied) && t.lacksLeaders() })
+		unconfigured = c.topicNames(func(t *topic) bool { return !unconfigurable[t.name] && !t.missing && !t.hidden && t.settings.Due(now) })
 	})
 	var first sync.WaitGroup
 	if len(leaderless) > 0 {

@@ -111,9 +111,10 @@ func (s *scene) expectErrors(parts ...string) *testkit.Errors {
 
 func (s *scene) start(opts ...otelkafka.Option) {
 	opts = append([]otelkafka.Option{s.reader.Option(), otelkafka.WithClientID(s.t.Name())}, opts...)
-	s.watcher = testkit.Must(NewWatcher(s.source, opts...))(s.t)
+	watcher := testkit.Must(NewWatcher(s.source, opts...))(s.t)
+	s.watcher = watcher
 	s.t.Cleanup(func() {
-		assert.NoError(s.t, s.watcher.Close())
+		assert.NoError(s.t, watcher.Close())
 		time.Sleep(time.Minute) // The clock stops with the test, and answers may still be on their way.
 	})
 }

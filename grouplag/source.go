@@ -21,6 +21,9 @@ type Source struct {
 
 	// Commits returns all the commits of groups that a broker coordinates, and
 	// leaves out the groups that it cannot tell.
+	//
+	// A group whose state is [semconv.StateUnknown] is one that the broker has not listed. It is left
+	// out without an error if it is another broker's, and has an answer without topics if it does not exist.
 	Commits func(ctx context.Context, broker int32, groups []Group) ([]Commits, error)
 
 	// Bounds returns the two ends of partitions that a broker leads.
@@ -99,7 +102,7 @@ type TopicCommits struct {
 type Commit struct {
 	Partition int32
 
-	// Offset is negative for none. A share group gives its start offset.
+	// Offset is negative for none, or for one that a right hides. A share group gives its start offset.
 	Offset int64
 
 	// ShareLag is the broker's count for a share group, and negative if it has none. Other groups ignore it.

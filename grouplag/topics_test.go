@@ -16,9 +16,14 @@ func TestACommitOnANewPartitionHasItsLagInTheSameRound(t *testing.T) {
 		app, orders := s.addApp()
 		s.watch()
 		s.asked()
-		s.change(func() {
-			orders.logs = append(orders.logs, newLog(1))
-			app.commit(on("orders", end, 90))
+		added := newLog(1)
+		// Between the round's Metadata and its commits.
+		s.upset("List", func(context.Context) error {
+			s.change(func() {
+				orders.logs = append(orders.logs, added)
+				app.commit(on("orders", end, 90))
+			})
+			return nil
 		})
 		s.rounds(1)
 		assert.Equal(t, series{"app orders/0": 0, "app orders/1": 10}, s.lags())
@@ -71,7 +76,7 @@ func TestACommitBeyondTheLastPartition(t *testing.T) {
 		s.rounds(1)
 		assert.Equal(t, []string{"15s Bounds 1 orders/0"}, s.asked("Bounds"))
 		assert.Equal(t, series{"app orders/0": 40}, s.lags())
-		assert.Equal(t, series{"app orders": 1}, s.unknown())
+		assert.Equal(t, series{"app orders": 0}, s.unknown())
 		assert.Equal(t, series{"broker 1": 0}, s.ages())
 	})
 }

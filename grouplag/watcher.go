@@ -32,8 +32,8 @@ type Watcher struct {
 	source   Source
 	interval time.Duration
 	runner   *lookup.Runner
-	gauges   gauges
 	stop     func() // runs once
+	leave    func(remains *Watcher)
 
 	// firstErr is written before firstDone is closed.
 	firstDone chan struct{}
@@ -64,7 +64,7 @@ func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &Watcher{
-		set: set, source: source, interval: set.Config.RefreshInterval, gauges: newGauges(set), cluster: cluster,
+		set: set, source: source, interval: set.Config.RefreshInterval, cluster: cluster,
 		runner:    lookup.NewRunner(ctx, set.Report, set.Config.RefreshInterval, source.Timeout),
 		firstDone: make(chan struct{}), closed: ctx.Done(),
 	}
@@ -74,8 +74,10 @@ func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 			source.Close()
 		}
 	})
-	if err := errors.Join(set.Testify(instrument.Witness{Describe: w.describe, Explain: w.explain, Group: w.partitionsOf}), set.Register(w.collect)); err != nil {
+	w.leave, err = watchers.Join(set, set.Config.ClientTags(), w, func(*Watcher) {}) // A watcher has no totals to pass on.
+	if err := errors.Join(err, set.Testify(instrument.Witness{Describe: w.describe, Explain: w.explain, Group: w.partitionsOf})); err != nil {
 		cancel()
+		w.leave(nil)
 		return nil, errors.Join(fmt.Errorf("grouplag: %w", err), set.Close())
 	}
 	go w.run()
@@ -88,7 +90,7 @@ func (w *Watcher) run() {
 	defer ticker.Stop()
 	for number := 0; ; {
 		if w.set.Recording() {
-			r := &round{Watcher: w, number: number}
+			r := &round{Watcher: w, number: number, began: w.set.Now()}
 			number++
 			go func() {
 				if err := r.run(); r.number == 0 {
@@ -129,5 +131,6 @@ func (w *Watcher) locked(f func(c *cluster, now time.Duration)) {
 // may be called more than once, from any goroutine.
 func (w *Watcher) Close() error {
 	w.stop()
+	w.leave(nil)
 	return w.set.Close()
 }

@@ -42,13 +42,36 @@ type coordinator struct {
 	err     error // of a whole request
 	failure consumer.Failure
 
+	// unlisted are the groups that the broker is asked about although it has not listed them.
+	unlisted map[string]bool
+
 	commits      []grouplag.Commits
 	descriptions []grouplag.Description
 }
 
-// failed takes a group's error code. A group that has just been deleted, or has changed its protocol, is no error.
+func (s lagSource) coordinator(broker int32, groups []grouplag.Group) *coordinator {
+	c := &coordinator{brokers: s.cluster.brokers, id: broker, unlisted: map[string]bool{}}
+	for _, g := range groups {
+		if g.State == semconv.StateUnknown {
+			c.unlisted[g.ID] = true
+		}
+	}
+	return c
+}
+
+// failed takes a group's error code. A group that has just been deleted, or has changed
+// its protocol, is no error. Nor is an unlisted one that is another broker's.
 func (c *coordinator) failed(group string, code int16) bool {
-	return code == kerr.GroupIDNotFound.Code || c.failure.NoteOneGroup(group, code, kerr.ErrorForCode(code))
+	elsewhere := c.unlisted[group] && (code == kerr.NotCoordinator.Code || code == kerr.CoordinatorNotAvailable.Code)
+	return elsewhere || code == kerr.GroupIDNotFound.Code || c.failure.NoteOneGroup(group, code, kerr.ErrorForCode(code))
+}
+
+// lacksCommits is failed for a request for commits, where it is an answer that an unlisted group does not exist.
+func (c *coordinator) lacksCommits(group string, code int16) bool {
+	if c.unlisted[group] && code == kerr.GroupIDNotFound.Code {
+		c.commits = append(c.commits, grouplag.Commits{Group: group})
+	}
+	return c.failed(group, code)
 }
 
 // ask makes a request for each chunk of ids, and hands take the responses.
@@ -80,7 +103,7 @@ func (s lagSource) commits(ctx context.Context, broker int32, groups []grouplag.
 	if err != nil {
 		return nil, err
 	}
-	c := &coordinator{brokers: s.cluster.brokers, id: broker}
+	c := s.coordinator(broker, groups)
 	ids := idsOf(groups, semconv.ProtocolClassic, semconv.ProtocolConsumer, semconv.ProtocolStreams)
 	if batched {
 		ask(ctx, c, ids, groupsPerRequest, commitsRequest, c.takeCommits)
@@ -119,7 +142,7 @@ func (c *coordinator) takeOldCommits(ids []string, resp *kmsg.OffsetFetchRespons
 }
 
 func (c *coordinator) takeGroup(group *kmsg.OffsetFetchResponseGroup) {
-	if c.failed(group.Group, group.ErrorCode) {
+	if c.lacksCommits(group.Group, group.ErrorCode) {
 		return
 	}
 	answer := grouplag.Commits{Group: group.Group, Topics: make([]grouplag.TopicCommits, 0, len(group.Topics))}
@@ -129,7 +152,9 @@ func (c *coordinator) takeGroup(group *kmsg.OffsetFetchResponseGroup) {
 			switch p := &topic.Partitions[i]; {
 			case p.ErrorCode == 0:
 				commits = append(commits, grouplag.Commit{Partition: p.Partition, Offset: p.Offset})
-			case !hidesTopic(p.ErrorCode) && c.failed(group.Group, p.ErrorCode):
+			case p.ErrorCode == kerr.TopicAuthorizationFailed.Code:
+				commits = append(commits, grouplag.Commit{Partition: p.Partition, Offset: -1})
+			case !lacksTopic(p.ErrorCode) && c.failed(group.Group, p.ErrorCode):
 				return // Half an answer would delete the other half's series.
 			}
 		}
@@ -140,9 +165,8 @@ func (c *coordinator) takeGroup(group *kmsg.OffsetFetchResponseGroup) {
 	c.commits = append(c.commits, answer)
 }
 
-// hidesTopic reports whether an error says that a topic is not there for us.
-func hidesTopic(code int16) bool {
-	return code == kerr.TopicAuthorizationFailed.Code || code == kerr.UnknownTopicOrPartition.Code || code == kerr.UnknownTopicID.Code
+func lacksTopic(code int16) bool {
+	return code == kerr.UnknownTopicOrPartition.Code || code == kerr.UnknownTopicID.Code
 }
 
 func shareOffsetsRequest(ids []string) kmsg.Request {
@@ -155,16 +179,19 @@ func shareOffsetsRequest(ids []string) kmsg.Request {
 
 func (c *coordinator) takeShareOffsets(_ []string, resp *kmsg.DescribeShareGroupOffsetsResponse) {
 	for _, group := range resp.Groups {
-		failed, answer := c.failed(group.GroupID, group.ErrorCode), grouplag.Commits{Group: group.GroupID}
+		failed, answer := c.lacksCommits(group.GroupID, group.ErrorCode), grouplag.Commits{Group: group.GroupID}
 		for _, topic := range group.Topics {
 			commits := grouplag.TopicCommits{Topic: topic.Topic}
 			for _, p := range topic.Partitions {
 				if resp.Version == 0 {
 					p.Lag = -1
 				}
-				if p.ErrorCode == 0 {
+				switch {
+				case p.ErrorCode == 0:
 					commits.Partitions = append(commits.Partitions, grouplag.Commit{Partition: p.Partition, Offset: p.StartOffset, ShareLag: p.Lag})
-				} else if !hidesTopic(p.ErrorCode) {
+				case p.ErrorCode == kerr.TopicAuthorizationFailed.Code:
+					commits.Partitions = append(commits.Partitions, grouplag.Commit{Partition: p.Partition, Offset: -1})
+				case !lacksTopic(p.ErrorCode):
 					failed = failed || c.failed(group.GroupID, p.ErrorCode)
 				}
 			}

@@ -12,7 +12,7 @@ import (
 
 // describe makes a request for each protocol, since none describes another's groups.
 func (s lagSource) describe(ctx context.Context, broker int32, groups []grouplag.Group) ([]grouplag.Description, error) {
-	c := &coordinator{brokers: s.cluster.brokers, id: broker}
+	c := s.coordinator(broker, groups)
 	ask(ctx, c, idsOf(groups, semconv.ProtocolClassic), groupsPerRequest,
 		func(ids []string) kmsg.Request { return &kmsg.DescribeGroupsRequest{Groups: ids} }, c.takeClassic)
 	ask(ctx, c, idsOf(groups, semconv.ProtocolConsumer), groupsPerRequest,

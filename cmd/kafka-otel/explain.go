@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/grouplag"
@@ -50,7 +49,6 @@ func explain(ctx context.Context, client *kgo.Client, f *flags) error {
 	case err != nil:
 		return err
 	case e.Group != nil:
-		addEnds(ctx, client, e.Partitions)
 		return printOut(e.Warnings, e.String(), e, f.json)
 	case ctx.Err() != nil:
 		return errInterrupted
@@ -118,27 +116,6 @@ func resting(first, now *overview.Group) (partitions []*overview.GroupPartition)
 		}
 	}
 	return partitions
-}
-
-// addEnds asks for the ends of the partitions that have no commit, which a watcher leaves alone.
-func addEnds(ctx context.Context, client *kgo.Client, partitions []*overview.GroupPartition) {
-	var topics []string
-	for _, p := range partitions {
-		if !p.Commit.Known && !slices.Contains(topics, p.Topic) {
-			topics = append(topics, p.Topic)
-		}
-	}
-	if len(topics) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	ends, _ := kadm.NewClient(client).ListEndOffsets(ctx, topics...) // One that is missing stays unknown.
-	for _, p := range partitions {
-		if end, found := ends.Lookup(p.Topic, p.Partition); found && end.Err == nil && !p.Commit.Known {
-			p.End = overview.Of(float64(end.Offset))
-		}
-	}
 }
 
 // suspect tells what a short look can of commits that rest, since a commit carries no time.

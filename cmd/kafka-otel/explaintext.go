@@ -26,6 +26,8 @@ func (e *explanation) String() string {
 		out.WriteString("\nNo problem was found, but some look-ups have failed.\n")
 	case e.Members == overview.Of(0) && e.Lag.N > 0:
 		out.WriteString("\nIt has no members, and records wait. That is no problem yet.\n")
+	case e.Members == overview.Of(0) && e.WithoutCommit > 0:
+		fmt.Fprintf(&out, "\nIt has no members, and has never committed on partitions that hold %s.\n", words.Count(e.WithoutCommit, "record"))
 	default:
 		out.WriteString("\nNothing is wrong.\n")
 	}

@@ -96,5 +96,8 @@ func frame(r reading, trends map[string]trend.Line, interval time.Duration, widt
 	if hidden := len(r.Groups) - len(groups); hidden > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", hidden))
 	}
+	for i, line := range lines {
+		lines[i] = fitLine(line, width)
+	}
 	return lines
 }

@@ -34,5 +34,5 @@ billing-xxxx…xxxxxxxx-eu  Stable  3        700  2m05s     1d01h       ▁▄�
 unknown                   -       -        -    -         -           -
 and 2 more`, strings.Join(frame(r, trends, 5*time.Second, 80, 8), "\n"))
 	assert.Len(t, frame(r, trends, time.Minute, 0, 0), 8)
-	assert.Equal(t, "and 4 more", frame(r, trends, time.Minute, 1, 1)[4])
+	assert.Equal(t, "and 4 more", frame(r, trends, time.Minute, 10, 1)[4])
 }

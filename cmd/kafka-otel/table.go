@@ -2,11 +2,8 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"unicode/utf8"
 
 	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/internal/trend"
@@ -14,41 +11,81 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/words"
 )
 
-// table returns a heading and a line for each group. If width is above 0, long
-// names give way so that the numbers fit in it. trends may be nil.
-func table(groups []*overview.Group, trends map[string]trend.Line, width int) []string {
-	names, cells := []string{"GROUP"}, new(strings.Builder)
-	columns := tabwriter.NewWriter(cells, 0, 0, 2, ' ', 0)
-	problems := slices.ContainsFunc(groups, func(g *overview.Group) bool { return g.Problem != nil })
-	fmt.Fprintf(columns, "STATE\tMEMBERS\tLAG\tLAG TIME\tUNTIL LOSS\t%sTREND\n", ifShown(problems, "PROBLEM"))
-	for _, g := range groups {
-		state := overview.Absent
-		if g.State != nil {
-			state = *g.State
-		}
-		names = append(names, words.Name(g.Group))
-		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\t%s\t%s%s\n", state, g.Members.Format(0), g.LagText(), g.LagTime.Duration(), g.LossText(), ifShown(problems, problemText(g)),
-			cmp.Or(strings.TrimLeft(trends[g.Group].String(), " "), overview.Absent))
-	}
-	_ = columns.Flush() // A Builder does not fail.
-	lines := strings.Split(strings.TrimSuffix(cells.String(), "\n"), "\n")
+const (
+	gap = "  " // between columns
 
-	room := widest(names)
-	if width > 0 {
-		room = min(room, max(width-len(lines[0])-(trend.Length-len("TREND"))-2, 12))
+	// shortName is what a name is shortened to before any column is left out.
+	shortName = 12
+)
+
+// column has its heading as the first cell.
+type column struct {
+	cells []string
+	width int
+}
+
+func newColumn(heading string, groups []*overview.Group, cell func(g *overview.Group) string) *column {
+	c := &column{cells: []string{heading}, width: len(heading)}
+	for _, g := range groups {
+		text := cell(g)
+		c.cells, c.width = append(c.cells, text), max(c.width, textWidth(text))
 	}
-	for i, name := range names {
-		lines[i] = fmt.Sprintf("%-*s  %s", room, shorten(name, room), lines[i])
+	return c
+}
+
+// table returns a heading and a line for each group. If width is above 0, long names
+// give way and then whole columns, since half a number would pass for a smaller one. trends may be nil.
+func table(groups []*overview.Group, trends map[string]trend.Line, width int) []string {
+	var (
+		name     = newColumn("GROUP", groups, func(g *overview.Group) string { return words.Name(g.Group) })
+		state    = newColumn("STATE", groups, func(g *overview.Group) string { return *cmp.Or(g.State, new(overview.Absent)) })
+		members  = newColumn("MEMBERS", groups, func(g *overview.Group) string { return g.Members.Format(0) })
+		lag      = newColumn("LAG", groups, (*overview.Group).LagText)
+		lagTime  = newColumn("LAG TIME", groups, func(g *overview.Group) string { return g.LagTime.Duration() })
+		loss     = newColumn("UNTIL LOSS", groups, (*overview.Group).LossText)
+		problem  = newColumn("PROBLEM", groups, problemText)
+		trendBar = newColumn("TREND", groups, func(g *overview.Group) string {
+			return cmp.Or(strings.TrimLeft(trends[g.Group].String(), " "), overview.Absent)
+		})
+	)
+	trendBar.width = trend.Length // The other columns stay where they are while it grows.
+	columns := []*column{name, state, members, lag, lagTime, loss, problem, trendBar}
+	if !slices.ContainsFunc(groups, func(g *overview.Group) bool { return g.Problem != nil }) {
+		columns = without(columns, problem)
+	}
+	if width > 0 {
+		for _, spare := range []*column{trendBar, state, members, loss, lagTime, problem} {
+			if roomForNames(columns, width) < min(name.width, shortName) {
+				columns = without(columns, spare)
+			}
+		}
+		if roomForNames(columns, width) < 1 {
+			columns = without(columns, lag)
+		}
+		name.width = min(name.width, roomForNames(columns, width))
+	}
+	lines := make([]string, len(name.cells))
+	for i := range lines {
+		var line strings.Builder
+		for _, c := range columns {
+			cell := shorten(c.cells[i], c.width)
+			line.WriteString(cell + strings.Repeat(" ", c.width-textWidth(cell)) + gap)
+		}
+		lines[i] = strings.TrimRight(line.String(), " ")
 	}
 	return lines
 }
 
-// ifShown returns a cell of a column that takes room only when it is needed.
-func ifShown(shown bool, cell string) string {
-	if !shown {
-		return ""
+func without(columns []*column, unwanted *column) []*column {
+	return slices.DeleteFunc(columns, func(c *column) bool { return c == unwanted })
+}
+
+// roomForNames is what the other columns leave of a width.
+func roomForNames(columns []*column, width int) int {
+	for _, c := range columns[1:] {
+		width -= len(gap) + c.width
 	}
-	return cell + "\t"
+	return width
 }
 
 // problemText has capitals for a problem that is critical.
@@ -61,20 +98,4 @@ func problemText(g *overview.Group) string {
 	default:
 		return string(*g.Problem)
 	}
-}
-
-func widest(texts []string) (width int) {
-	for _, text := range texts {
-		width = max(width, utf8.RuneCountInString(text))
-	}
-	return width
-}
-
-// shorten keeps both ends, since generated names differ at one or the other.
-func shorten(name string, room int) string {
-	runes := []rune(name)
-	if len(runes) <= room {
-		return name
-	}
-	return string(runes[:room/2]) + "…" + string(runes[len(runes)-(room-room/2-1):])
 }

@@ -103,6 +103,7 @@ func addPoints[N int64 | float64](ts *tables, m *semconv.Metric, points []metric
 		}
 		if *t = parseTags(&points[i].Attributes); t.folded {
 			ts.folded = true
+			ts.groupSumsCut = ts.groupSumsCut || m.Name == semconv.GroupLagSum || m.Name == semconv.GroupUnknownPartitions
 		} else {
 			place(ts, t, Of(math.Round(value*1e6)/1e6))
 		}

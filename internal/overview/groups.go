@@ -32,6 +32,9 @@ type Group struct {
 	// Partitions is nil unless this group alone was asked for.
 	Partitions []*GroupPartition `json:"partitions,omitzero"`
 
+	// WithoutCommit is how many records the partitions hold on which it has no commit.
+	WithoutCommit int64 `json:"-"`
+
 	// RestsFromStart says that a commit has not moved since the watcher first saw it.
 	RestsFromStart bool `json:"-"`
 
@@ -119,6 +122,11 @@ func (g *Group) sumTopics() {
 	if slices.ContainsFunc(g.Topics, func(t *GroupTopic) bool { return t.undated() }) {
 		g.forgetZeroAge()
 	}
+}
+
+// compareGroups puts the worse first.
+func compareGroups(a, b *Group) int {
+	return cmp.Or(a.compare(&b.GroupBacklog), cmp.Compare(a.Group, b.Group), a.watcher.compare(b.watcher))
 }
 
 // LagText ends with + if some partitions' lag is not known.

@@ -46,16 +46,18 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 	semconv.TxnCommitTotal:    func(ts *tables, t *tags, v Value) { ts.output(t).Commits = v },
 	semconv.TxnAbortTotal:     func(ts *tables, t *tags, v Value) { ts.output(t).Aborts = v },
 
-	semconv.GroupMembers:           func(ts *tables, t *tags, v Value) { ts.group(t).Members = v },
-	semconv.GroupInState:           func(ts *tables, t *tags, _ Value) { ts.group(t).State = new(t.state) },
-	semconv.GroupLag:               addGroupLag,
-	semconv.GroupLead:              func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Lead = v },
-	semconv.GroupLagTime:           func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LagTime = v },
-	semconv.GroupLeadTime:          func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LossIn = v },
-	semconv.GroupStalledTime:       func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Stalled = v },
-	semconv.GroupUnknownPartitions: func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Unknowns = int64(v.N) },
-	semconv.GroupOffsetsAge:        func(ts *tables, _ *tags, v Value) { ts.groupsAge.raise(v) },
-	semconv.GroupsAge:              func(ts *tables, _ *tags, v Value) { ts.groupsAge.raise(v) },
+	semconv.GroupMembers:              func(ts *tables, t *tags, v Value) { ts.group(t).Members = v },
+	semconv.GroupInState:              func(ts *tables, t *tags, _ Value) { ts.group(t).State = new(t.state) },
+	semconv.GroupLag:                  func(ts *tables, t *tags, v Value) { ts.group(t).noteLag(t.topic, t.partition, v.N) },
+	semconv.GroupLagSum:               func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Lag = v },
+	semconv.GroupRecordsWithoutCommit: func(ts *tables, t *tags, v Value) { ts.group(t).WithoutCommit += int64(v.N) },
+	semconv.GroupLead:                 func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Lead = v },
+	semconv.GroupLagTime:              func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LagTime = v },
+	semconv.GroupLeadTime:             func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LossIn = v },
+	semconv.GroupStalledTime:          func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Stalled = v },
+	semconv.GroupUnknownPartitions:    addUnknowns,
+	semconv.GroupOffsetsAge:           func(ts *tables, _ *tags, v Value) { ts.groupsAge.raise(v) },
+	semconv.GroupsAge:                 func(ts *tables, _ *tags, v Value) { ts.groupsAge.raise(v) },
 
 	semconv.ClassicGroupCount:  countGroups,
 	semconv.ConsumerGroupCount: countGroups,
@@ -71,8 +73,10 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 
 func countGroups(ts *tables, t *tags, v Value) { ts.coordinator(t).States[t.state] += v.N }
 
-func addGroupLag(ts *tables, t *tags, v Value) {
-	row := ts.groupTopic(t)
-	row.Lag.add(v)
-	row.group.noteLag(t.topic, t.partition, v.N)
+func addUnknowns(ts *tables, t *tags, v Value) {
+	if t.topic == "" { // A right hides even its name.
+		ts.group(t).Unknowns += int64(v.N)
+	} else {
+		ts.groupTopic(t).Unknowns = int64(v.N)
+	}
 }

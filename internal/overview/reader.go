@@ -102,5 +102,8 @@ func (r *Reader) Read() (*Reading, error) {
 	reading := gather(&r.collected, time.Now(), r.limit)
 	cases := r.Cases()
 	reading.judgeGroups(cases, reading.judge(cases, everySubject))
+	if reading.groupSumsCut {
+		reading.recountGroups()
+	}
 	return reading, nil
 }

@@ -42,7 +42,8 @@ type Reading struct {
 	// GroupsAge is the age of the stalest answer that Groups and Coordinators rest on.
 	GroupsAge Value `json:"groups_age_seconds"`
 
-	folded bool // the SDK's limit on series has hidden some
+	folded       bool // the SDK's limit on series has hidden some
+	groupSumsCut bool // among them are parts of the groups' sums
 }
 
 // Client is what tells the wrappers of a process apart.

@@ -46,6 +46,7 @@ type tables struct {
 	controllers  table[Controller]
 	groupsAge    Value
 	folded       bool
+	groupSumsCut bool
 }
 
 func (ts *tables) thread(t *tags) *Thread {
@@ -112,16 +113,14 @@ func (ts *tables) reading(step time.Duration) *Reading {
 		g.sumTopics()
 	}
 	return &Reading{
-		Threads:    ts.threads.sorted(func(a, b *Thread) int { return a.compare(b.Client) }),
-		Partitions: ts.partitions.sorted(func(a, b *Partition) int { return a.compare(b, step) }),
-		Outputs:    ts.outputs.sorted(func(a, b *Output) int { return a.compare(b.Client) }),
-		Groups: ts.groups.sorted(func(a, b *Group) int {
-			return cmp.Or(a.compare(&b.GroupBacklog), cmp.Compare(a.Group, b.Group), a.watcher.compare(b.watcher))
-		}),
+		Threads:      ts.threads.sorted(func(a, b *Thread) int { return a.compare(b.Client) }),
+		Partitions:   ts.partitions.sorted(func(a, b *Partition) int { return a.compare(b, step) }),
+		Outputs:      ts.outputs.sorted(func(a, b *Output) int { return a.compare(b.Client) }),
+		Groups:       ts.groups.sorted(compareGroups),
 		Coordinators: ts.coordinators.sorted(func(a, b *Coordinator) int { return a.compare(b.Client) }),
 		Controllers: ts.controllers.sorted(func(a, b *Controller) int {
 			return cmp.Or(cmp.Compare(a.ThreadID, b.ThreadID), a.compare(b.Client))
 		}),
-		GroupsAge: ts.groupsAge, folded: ts.folded,
+		GroupsAge: ts.groupsAge, folded: ts.folded, groupSumsCut: ts.groupSumsCut,
 	}
 }

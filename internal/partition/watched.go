@@ -59,16 +59,28 @@ func (w *Watched) Remove(c *GroupCommit) int {
 	return last
 }
 
+// HasCommits reports whether any group has one here.
+func (w *Watched) HasCommits() bool { return len(w.commits) > 0 }
+
 // Configured takes the topic's settings.
 func (w *Watched) Configured(config TopicConfig) { w.log.configure(config) }
 
 // Forget drops all that was learnt of a log that no longer exists. The commits went with it.
 func (w *Watched) Forget() {
+	w.Restart()
+	for _, c := range w.commits {
+		c.latest = told{}
+	}
+}
+
+// Restart is Forget for a log that has been away, so that the latest commits are those of the new one.
+func (w *Watched) Restart() {
 	w.log.forget()
 	w.log.nextRequest() // No answer belongs to the commits that are to come.
 	*w = Watched{settings: w.settings, log: w.log, commits: w.commits}
 	for _, c := range w.commits {
-		*c = GroupCommit{index: c.index}
+		*c = GroupCommit{index: c.index, latest: c.latest}
+		c.latest.since = c.latest.at
 	}
 }
 

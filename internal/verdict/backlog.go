@@ -18,6 +18,9 @@ type backlog struct {
 
 	// excused says that a restore or an outage is its reason, so that it is no warning of its own.
 	excused bool
+
+	// mayBeMarkers is how many of a partition's lost offsets may be no records.
+	mayBeMarkers int64
 }
 
 func (b *backlog) note(at Place, written time.Time, wanted bool) {
@@ -33,7 +36,8 @@ func (b *backlog) note(at Place, written time.Time, wanted bool) {
 }
 
 func backlogOf(c *Client, now time.Time) *backlog {
-	b := &backlog{partitions: c.Consumer.Partitions, trend: c.Past.trend}
+	// One offset may be only the marker of the last transaction. A watcher leaves that out itself.
+	b := &backlog{partitions: c.Consumer.Partitions, trend: c.Past.trend, mayBeMarkers: 1}
 	commits := !c.Consumer.CommittedAt.IsZero()
 	for i := range b.partitions {
 		p := &b.partitions[i]
@@ -100,8 +104,7 @@ func timed(kind Kind, level Level, at Place, since, now time.Time, sentence stri
 func judgeRetention(s *Subject, b *backlog, now time.Time) {
 	lost := map[string]bool{}
 	for i := range b.partitions {
-		// One offset may be only the marker of the last transaction.
-		if p := &b.partitions[i]; p.Lost > 1 {
+		if p := &b.partitions[i]; p.Lost > b.mayBeMarkers {
 			problem := timed(Lost, Critical, p.Place, now, now, "{place}: retention has deleted {count}")
 			problem.count, lost[p.Topic] = words.Count(p.Lost, "unread offset"), true
 			s.add(problem)

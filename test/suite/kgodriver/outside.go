@@ -26,6 +26,7 @@ func OutsideCases() []suite.Case {
 		{Name: "the only member dies", Waits: true, Run: memberDies},
 		{Name: "partitions without a commit", Run: withoutCommits},
 		{Name: "a marker at the end", Waits: true, Run: lastMarker},
+		{Name: "a marker that was deleted before the watcher began", Run: deletedMarker},
 		{Name: "an aborted and an open transaction", Waits: true, Run: transactions},
 		{Name: "retention passes the group, and a commit passes the end", Run: outOfRange},
 		{Name: "groups of each protocol", Run: eachProtocol},
@@ -111,6 +112,7 @@ func withoutCommits(s *suite.Scene) {
 	s.Commit(s.Group, partitions[1], 5)
 	WatchLag(s)
 	s.Soon(GroupLag(15), GroupLag(15).At(partitions[1]), Unknown(2))
+	s.Soon(suite.Of(semconv.GroupLagSum, 15), suite.Of(semconv.GroupRecordsWithoutCommit, 40).ViaAny())
 	assert.Empty(s.T, s.Reader.Collect().With(semconv.Topic(neverRead.Topic)))
 
 	// Only its members say that a group reads a topic on which it has yet to commit.
@@ -131,6 +133,15 @@ func lastMarker(s *suite.Scene) {
 	s.Produce(tp, 1)
 	s.Soon(GroupLag(1))
 	Exceeds(s, semconv.GroupStalledTime, suite.Intervals(2).Seconds())
+}
+
+func deletedMarker(s *suite.Scene) {
+	tp := s.Log(0)
+	s.Transaction(tp, 5)(kgo.TryCommit)
+	s.Commit(s.Group, tp, 5)
+	s.DeleteRecords(tp, 6)
+	require.NoError(s.T, WatchLag(s).Wait(s.Context()))
+	s.Now(GroupLag(0), suite.Of(semconv.GroupLead), suite.Of(semconv.StatusLevel, 0))
 }
 
 func transactions(s *suite.Scene) {

@@ -1,0 +1,173 @@
+package grouplag
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+// snapshot is a copy of the values of one collection, so that no lock is held while the SDK takes them.
+type snapshot struct {
+	// ranked says that the provider may have a limit on series. They are then added in the order of their names.
+	ranked bool
+
+	lags                                []point // by partition, unless that is turned off
+	lagSums, noCommits, leads, unknowns []point // by topic
+	lagTimes, leadTimes, stalledTimes   []point // by topic
+	members, states                     []point // by group
+	ages                                []point // by broker
+}
+
+// point is one series. A time is in nanoseconds.
+type point struct {
+	tags  tags
+	value int64
+	rank  int64 // higher is worse
+}
+
+// appendKnown appends a value that is known, with its rank.
+func appendKnown[N int64 | time.Duration](points []point, tags tags, n partition.Optional[N], rank N) []point {
+	if !n.OK {
+		return points
+	}
+	return append(points, point{tags, int64(n.Value), int64(rank)})
+}
+
+// valuesOf goes through a map, by its keys if sorted is set.
+func valuesOf[K cmp.Ordered, V *group | *subscription](m map[K]V, sorted bool) iter.Seq[V] {
+	if !sorted {
+		return maps.Values(m)
+	}
+	return func(yield func(V) bool) {
+		for _, key := range slices.Sorted(maps.Keys(m)) {
+			if !yield(m[key]) {
+				return
+			}
+		}
+	}
+}
+
+func (s *snapshot) add(c *cluster, now time.Duration, wall partition.Timestamp) {
+	ages := c.ages(now)
+	for _, broker := range slices.Sorted(maps.Keys(ages)) {
+		tags := c.tags()
+		if broker != noBroker {
+			tags = c.tags(semconv.BrokerID(broker))
+		}
+		s.ages = append(s.ages, point{tags, int64(ages[broker]), int64(ages[broker].Truncate(c.settings.Refresh))})
+	}
+	if !c.summed() {
+		s.lags = slices.Grow(s.lags, c.commits)
+	}
+	for g := range valuesOf(c.groups, s.ranked) {
+		if g.ended {
+			continue
+		}
+		var lag int64
+		namesHidden := false
+		for subscription := range valuesOf(g.subscriptions, s.ranked) {
+			if subscription.shown() {
+				lag += s.addTopic(c, subscription, now, wall)
+				namesHidden = namesHidden || subscription.topic.hidden
+			}
+		}
+		if g.hidesTopic && g.answers > 0 && !namesHidden {
+			s.unknowns = append(s.unknowns, point{c.tags(semconv.GroupID(g.id), semconv.Topic("")), 1, 1})
+		}
+		// Neither value is bad by itself, so those of the groups with the most lag are kept.
+		s.members = appendKnown(s.members, g.tags, g.members, lag)
+		s.states = appendKnown(s.states, g.stateTags, partition.Optional[int64]{Value: 1, OK: g.state != ""}, lag)
+	}
+}
+
+// topicReading has the sum of a group's lags on a topic, and the worst of the other values.
+type topicReading struct {
+	partition.GroupReading
+	leadUnsure bool
+}
+
+func (t *topicReading) add(r *partition.GroupReading) {
+	t.Lag = partition.Optional[int64]{Value: t.Lag.Value + r.Lag.Value, OK: true}
+	keepWorst(&t.Lead, r.Lead, r.Lead.Value < t.Lead.Value)
+	keepWorst(&t.LagTime, r.LagTime, r.LagTime.Value > t.LagTime.Value)
+	keepWorst(&t.LeadTime, r.LeadTime, r.LeadTime.Value < t.LeadTime.Value)
+	keepWorst(&t.StalledTime, r.StalledTime, r.StalledTime.Value > t.StalledTime.Value)
+	t.LagTimePending, t.LeadTimePending = t.LagTimePending || r.LagTimePending, t.LeadTimePending || r.LeadTimePending
+	t.leadUnsure = t.leadUnsure || !r.Lead.OK
+}
+
+func keepWorst[N partition.Number](worst *partition.Optional[N], next partition.Optional[N], worse bool) {
+	if next.OK && (worse || !worst.OK) {
+		*worst = next
+	}
+}
+
+// addTopic returns the group's lag on the topic.
+func (s *snapshot) addTopic(c *cluster, subscription *subscription, now time.Duration, wall partition.Timestamp) int64 {
+	var t topicReading
+	tags, unknown := subscription.tags, int64(subscription.partitions())
+	if unknown == 0 {
+		return 0 // The cluster has yet to say how many partitions there are.
+	}
+	for i := range subscription.commits {
+		entry := &subscription.commits[i]
+		r := subscription.read(entry, now, wall)
+		if !r.Lag.OK {
+			continue
+		}
+		t.add(&r)
+		unknown--
+		if !c.summed() {
+			s.lags = append(s.lags, point{entry.tags, r.Lag.Value, r.Lag.Value})
+		}
+	}
+	// The worst of some partitions would pass for that of all. A loss, and no time left, are the worst that there can be.
+	t.Lead.OK = t.Lead.OK && (!t.leadUnsure || t.Lead.Value < 0)
+	t.LagTime.OK = t.LagTime.OK && !t.LagTimePending
+	t.LeadTime.OK = t.LeadTime.OK && (!t.LeadTimePending || t.LeadTime.Value == 0)
+
+	if c.summed() {
+		s.lags = appendKnown(s.lags, tags, t.Lag, t.Lag.Value)
+	}
+	noCommit := subscription.recordsWithoutCommit()
+	s.lagSums = appendKnown(s.lagSums, tags, t.Lag, t.Lag.Value)
+	s.noCommits = appendKnown(s.noCommits, tags, noCommit, noCommit.Value)
+	s.unknowns = append(s.unknowns, point{tags, unknown, unknown})
+	s.leads = appendKnown(s.leads, tags, t.Lead, -t.Lead.Value)
+	s.lagTimes = appendKnown(s.lagTimes, tags, t.LagTime, t.LagTime.Value)
+	s.leadTimes = appendKnown(s.leadTimes, tags, t.LeadTime, -t.LeadTime.Value)
+	// In whole rounds, since stalls that began together differ by a little, and by another in each round.
+	s.stalledTimes = appendKnown(s.stalledTimes, tags, t.StalledTime, t.StalledTime.Value.Round(c.settings.Refresh))
+	return t.Lag.Value
+}
+
+// ages returns the age of each broker's stalest answer. Before any broker is known, it is the watcher's own.
+func (c *cluster) ages(now time.Duration) map[int32]time.Duration {
+	ages := make(map[int32]time.Duration, len(c.brokers))
+	if len(c.brokers) == 0 {
+		ages[noBroker] = now
+	}
+	for id, b := range c.brokers {
+		ages[id] = now - b.listedAt
+	}
+	for _, g := range c.groups {
+		if g.standing != standingGone && !g.denied {
+			ages[g.coordinator] = max(ages[g.coordinator], now-g.readAt)
+		}
+	}
+	for _, t := range c.topics {
+		for number, l := range t.logs {
+			shown := t.mayHave(number) && (l.state.HasCommits() || l.state.End().Known() && !t.hidden)
+			// A new partition is no one's until its leader is found, which is worth a series only if that takes long.
+			if age := l.state.Age(now); shown && (l.lastLeader != noBroker || age > c.settings.Refresh) {
+				ages[l.lastLeader] = max(ages[l.lastLeader], age)
+			}
+		}
+	}
+	return ages
+}
