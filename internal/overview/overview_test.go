@@ -29,6 +29,11 @@ func TestAGroupIsAsBadAsItsWorstTopic(t *testing.T) {
 	assert.False(t, of(caughtUp, GroupBacklog{Backlog: Backlog{Lag: Of(5)}}).LagTime.Known, "a backlog of unknown age is not 0 s old")
 }
 
+func TestOneOffsetThatAConsumerHasMissedIsNoKnownLoss(t *testing.T) {
+	assert.Equal(t, Absent, (&Partition{Backlog: Backlog{Lead: Of(-1), LossIn: Of(0)}}).LossText())
+	assert.Equal(t, "LOST", (&Partition{Backlog: Backlog{Lead: Of(-2), LossIn: Of(0)}}).LossText())
+}
+
 func TestADescriptionTellsWhichMetricItIs(t *testing.T) {
 	for _, m := range semconv.Catalogue() {
 		if places[m.Name] != nil {

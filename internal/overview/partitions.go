@@ -19,6 +19,14 @@ func (t *Thread) sumPartitions() {
 	}
 }
 
+// LossText agrees with the verdict, for which one offset that a consumer has missed may be only a marker.
+func (p *Partition) LossText() string {
+	if p.Lead == Of(-1) {
+		return Absent
+	}
+	return p.Backlog.LossText()
+}
+
 // usualWait is how long a healthy partition may wait for a commit.
 const usualWait = 10 * time.Second
 

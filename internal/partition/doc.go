@@ -34,5 +34,6 @@
 //  1. A commit is compared only with an end offset that was asked for after the
 //     commit was read, in the next look-up. Without both, the values stay as they were.
 //  2. Between a commit and its position lie only markers, aborted records and deleted offsets.
+//     In a share group, as many offsets lie there as the group has finished.
 //  3. A group has stalled only for as long as its commit was seen to rest.
 package partition
