@@ -89,26 +89,35 @@ func (c *cluster) applyTopic(t *topic, found Topic, askedAt, now time.Duration) 
 	}
 	// Only an id can tell that a topic which comes back is the same.
 	if remade || !found.Missing && (shrunk || t.missing) && (!hasID || !hadID) {
-		t.settings = lookup.TopicSettings{}
-		for _, l := range t.logs {
-			if t.missing {
-				l.state.Restart()
-			} else {
-				l.state.Forget()
-			}
-		}
+		t.forget()
 	}
 	if hasID {
 		t.id = found.ID
 	}
 	t.missing, t.partitions, t.describedAt, t.doubtedAt = found.Missing, len(found.Leaders), askedAt, partition.Optional[time.Duration]{}
+	c.applyLeaders(t, found.Leaders, now)
+}
+
+// forget drops what was learnt of an earlier topic of the same name.
+func (t *topic) forget() {
+	t.settings = lookup.TopicSettings{}
+	for _, l := range t.logs {
+		if t.missing {
+			l.state.Restart()
+		} else {
+			l.state.Forget()
+		}
+	}
+}
+
+func (c *cluster) applyLeaders(t *topic, leaders map[int32]int32, now time.Duration) {
 	for number, l := range t.logs {
 		l.leader = noBroker
 		if !t.mayHave(number) && !l.state.HasCommits() {
 			delete(t.logs, number)
 		}
 	}
-	for number, leader := range found.Leaders {
+	for number, leader := range leaders {
 		if leader >= 0 && t.mayHave(number) {
 			l := c.logOf(t, number, now)
 			l.leader, l.lastLeader = leader, leader

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -110,7 +111,7 @@ func TestTheNamesThatAPatternSpellsOut(t *testing.T) {
 	} {
 		cfg := config.Config{Groups: config.Patterns{Include: []string{pattern}, Exclude: []string{"excluded"}}}
 		watched, err := newFilter("groups", cfg.Groups)
-		assert.NoError(t, err)
+		require.NoError(t, err)
 		assert.ElementsMatch(t, names, namedGroups(&cfg, &watched), pattern)
 	}
 }

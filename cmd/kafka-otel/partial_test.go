@@ -49,8 +49,14 @@ func TestASumThatARightHasCutSaysSo(t *testing.T) {
 	s := suite.NewScene(t, kgodriver.Adapter(), suite.StartFake(t, suite.Setup{}))
 	open, secret := s.Log(5), s.Log(300)
 	s.Commit("app", open, 0)
-	s.Commit("app", secret, 0)
-	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata, kmsg.OffsetFetch}, Topic: secret.Topic, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: secret.Topic, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	s.Fake.ControlKey(int16(kmsg.OffsetFetch), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		s.Fake.KeepControl()
+		return &kmsg.OffsetFetchResponse{Version: req.GetVersion(), Groups: []kmsg.OffsetFetchResponseGroup{{Group: "app", Topics: []kmsg.OffsetFetchResponseGroupTopic{
+			{Topic: open.Topic, Partitions: []kmsg.OffsetFetchResponseGroupTopicPartition{{}}},
+			{Topic: secret.Topic, Partitions: []kmsg.OffsetFetchResponseGroupTopicPartition{{ErrorCode: kerr.TopicAuthorizationFailed.Code}}},
+		}}}}, nil, true
+	})
 	assert.Regexp(t, `\napp +Empty +0 +5\+ `, finish(t, command(t, "top", "-brokers", s.Brokers[0])).output)
 	assert.Contains(t, finish(t, command(t, "explain", "app", "-brokers", s.Brokers[0])).output, "lag 5, 1 partition of unknown lag")
 }

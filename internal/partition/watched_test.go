@@ -360,16 +360,20 @@ func simulateOutside(t *testing.T, seed uint64) {
 			records := countRecords(o.entries[max(p.commit, p.start):p.end])
 			require.True(t, known, where)
 			require.True(t, records <= r.Lag.Value && r.Lag.Value <= p.end-max(p.commit, p.start), where)
-			if r.Lead.OK {
-				require.True(t, r.Lead.Value == p.commit-p.start || r.Lead.Value == 0 && countRecords(o.entries[p.commit:p.start]) == 0, where)
-			} else {
-				lost := countRecords(o.entries[p.commit:p.start])
-				require.LessOrEqual(t, lost, int64(fewMarkers), where)
-			}
+			require.True(t, o.allowsLead(r.Lead, p.commit, p.start), where)
 			require.LessOrEqual(t, r.StalledTime.Value, p.rest, where)
 			require.False(t, r.StalledTime.Value > 0 && records == 0 && r.Lag.Value <= fewMarkers, where)
 		}
 	}
+}
+
+// allowsLead reports whether a lead is true, or absent for want of knowing a few deleted offsets.
+func (o *outsider) allowsLead(lead Optional[int64], commit, start int64) bool {
+	lost := countRecords(o.entries[min(commit, start):start])
+	if !lead.OK {
+		return commit < start && lost <= fewMarkers
+	}
+	return lead.Value == commit-start || lead.Value == 0 && commit < start && lost == 0
 }
 
 func countRecords(entries []stored) (n int64) {
