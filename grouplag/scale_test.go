@@ -92,6 +92,29 @@ func TestALimitOnSeriesKeepsTheWorstPartitionsAndWholeSums(t *testing.T) {
 	})
 }
 
+// The rules page for a group by its stalled partitions.
+func TestALimitOnSeriesLeavesEachStalledGroupItsPage(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		testkit.ExpectErrors(t, "a metric has 3000 series")
+		s.addTopic("orders", slices.Repeat([]int32{1}, 50)...)
+		want := map[string]int{}
+		for i := range 60 {
+			name := fmt.Sprintf("app-%02d", i)
+			s.addGroup(name, on("orders", slices.Repeat([]int64{end - 10}, 50)...)).join(1, "orders")
+			want[name] = 1999 / 60
+		}
+		l := newLimited(t, 2000)
+		s.watch(l.Option())
+		s.rounds(65)
+		points, got := l.Points(t), map[string]int{}
+		for name := range want {
+			got[name] = min(len(points.Find(semconv.GroupPartitionStalledTime, semconv.GroupID(name))), want[name]) // 19 have one more.
+		}
+		assert.Equal(t, want, got)
+		assert.Equal(t, slices.Repeat([]float64{2}, 60), points.Find(semconv.StatusLevel).Values())
+	})
+}
+
 func TestEachMetricKeepsItsOwnWorstOfAllWatchers(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		old := s.addTopic("old", 1).logs[0]

@@ -102,8 +102,7 @@ func addPoints[N int64 | float64](ts *tables, m *semconv.Metric, points []metric
 			value /= 1000
 		}
 		if *t = parseTags(&points[i].Attributes); t.folded {
-			ts.folded = true
-			ts.groupSumsCut = ts.groupSumsCut || m.Name == semconv.GroupLagSum || m.Name == semconv.GroupUnknownPartitions
+			ts.cut = append(ts.cut, m.Name)
 		} else {
 			place(ts, t, Of(math.Round(value*1e6)/1e6))
 		}

@@ -17,6 +17,9 @@ func (t *Thread) sumPartitions() {
 	if slices.ContainsFunc(t.partitions, (*Partition).undated) {
 		t.forgetZeroAge()
 	}
+	if slices.ContainsFunc(t.partitions, func(p *Partition) bool { return !p.Lag.Known && p.LagTime.N > 0 }) {
+		t.Lag = Value{} // Records wait there, and no look-up says how many.
+	}
 }
 
 // LossText agrees with the verdict, for which one offset that a consumer has missed may be only a marker.

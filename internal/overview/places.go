@@ -16,6 +16,7 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 	semconv.RestoreRemainingTime:         func(ts *tables, t *tags, v Value) { ts.partition(t).RestoreTime = v },
 	semconv.ProcessActiveTime:            func(ts *tables, t *tags, v Value) { ts.partition(t).InProcess.raise(v) },
 
+	semconv.RecordsLagSum:              func(ts *tables, t *tags, v Value) { ts.openThread(t).lagSum.add(v) },
 	semconv.AssignedPartitions:         func(ts *tables, t *tags, v Value) { ts.openThread(t).Assigned = v },
 	semconv.OffsetsAge:                 func(ts *tables, t *tags, v Value) { ts.openThread(t).OffsetsAge = v },
 	semconv.ClusterSilentTime:          func(ts *tables, t *tags, v Value) { ts.openThread(t).ClusterSilent = v },

@@ -6,6 +6,33 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
+// cut is the metrics of which the SDK's limit on series has hidden some.
+type cut []string
+
+func (c cut) has(name string) bool { return slices.Contains(c, name) }
+
+// mendSums replaces or leaves out each sum that would lack the series that were cut.
+func (t *Thread) mendSums(c cut) {
+	if c.has(semconv.RecordsLag) {
+		t.Lag = t.lagSum
+	}
+	for name, sum := range map[string]*Value{
+		semconv.RecordsLagSum: &t.Lag, semconv.RecordsUncommitted: &t.Uncommitted, semconv.RestoreRemainingRecordsTotal: &t.RestoreLeft,
+		semconv.RecordsConsumedTotal: &t.Consumed, semconv.RecordsExpiredTotal: &t.Expired,
+		semconv.ProcessTotal: &t.Processed, semconv.FailedProcessTotal: &t.Failed,
+	} {
+		if c.has(name) {
+			*sum = Value{}
+		}
+	}
+}
+
+func (o *Output) mendSums(c cut) {
+	if c.has(semconv.RecordSendTotal) {
+		o.Sent, o.Failed = Value{}, Value{}
+	}
+}
+
 // recountGroups asks the watchers themselves, for when the SDK's limit on series has cut some topics out of the groups' sums.
 func (r *Reading) recountGroups() {
 	for _, g := range r.Groups {

@@ -114,7 +114,8 @@ type Thread struct {
 	LostLatency     Value  `json:"lost_max_seconds"`
 
 	partitions []*Partition
-	open       bool // It has a gauge. A closed wrapper has only totals.
+	lagSum     Value // over its topics
+	open       bool  // It has a gauge. A closed wrapper has only totals.
 }
 
 // Partition is one that a thread owns or still works on.

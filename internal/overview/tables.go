@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
 // key is what a row is of. Each kind of row fills the fields that it needs.
@@ -45,8 +47,7 @@ type tables struct {
 	coordinators table[Coordinator]
 	controllers  table[Controller]
 	groupsAge    Value
-	folded       bool
-	groupSumsCut bool
+	cut          cut
 }
 
 func (ts *tables) thread(t *tags) *Thread {
@@ -108,6 +109,10 @@ func (ts *tables) reading(step time.Duration) *Reading {
 	ts.outputs.rows = slices.DeleteFunc(ts.outputs.rows, func(o *Output) bool { return !o.Pending.Known })
 	for _, t := range ts.threads.rows {
 		t.sumPartitions()
+		t.mendSums(ts.cut)
+	}
+	for _, o := range ts.outputs.rows {
+		o.mendSums(ts.cut)
 	}
 	for _, g := range ts.groups.rows {
 		g.sumTopics()
@@ -121,6 +126,6 @@ func (ts *tables) reading(step time.Duration) *Reading {
 		Controllers: ts.controllers.sorted(func(a, b *Controller) int {
 			return cmp.Or(cmp.Compare(a.ThreadID, b.ThreadID), a.compare(b.Client))
 		}),
-		GroupsAge: ts.groupsAge, folded: ts.folded, groupSumsCut: ts.groupSumsCut,
+		GroupsAge: ts.groupsAge, folded: len(ts.cut) > 0, groupSumsCut: ts.cut.has(semconv.GroupLagSum) || ts.cut.has(semconv.GroupUnknownPartitions),
 	}
 }
