@@ -2,6 +2,8 @@ package process_test
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,4 +96,40 @@ func TestWithoutAProviderTheContextIsTheCallers(t *testing.T) {
 		work.End(nil)
 		assert.Same(th.t, th.t.Context(), ctx)
 	}, otelkafka.WithTracerProvider(none), otelkafka.WithPropagator(propagation.TraceContext{}))
+}
+
+func TestABatchLinksToItsSampledRecordsWhateverTheLimit(t *testing.T) {
+	unsampled := testkit.NewTraces(sdktrace.WithSampler(sdktrace.NeverSample()))
+	for _, tc := range []struct {
+		name                   string
+		limit, every, children int
+	}{
+		{"a few among many", sdktrace.DefaultLinkCountLimit, 100, 0},
+		{"as many as fit", 5, 100, 0},
+		{"more than fit", sdktrace.DefaultLinkCountLimit, 1, 3},
+		{"no limit", -1, 1, 0},
+	} {
+		limits := sdktrace.NewSpanLimits()
+		limits.LinkCountLimit = tc.limit
+		traces, records, sampled := testkit.NewTraces(sdktrace.WithRawSpanLimits(limits)), make([]process.Record, 500), []string(nil)
+		for i := range records {
+			header := testkit.TraceParent(unsampled.NewParent())
+			if i%tc.every == 0 {
+				header = testkit.TraceParent(traces.NewParent())
+				sampled = append(sampled, header)
+			}
+			records[i] = withHeader("t", header)
+		}
+		situation(t, tc.name, func(th *thread) {
+			require.NoError(th.t, th.DoBatch(th.t.Context(), records, func(context.Context) error { return nil }))
+			batch, children := traces.Named("process t")[0], traces.Named("more links")
+			links := testkit.Links(batch)
+			require.Len(th.t, children, tc.children)
+			for _, child := range children {
+				assert.Equal(th.t, batch.SpanContext(), child.Parent())
+				links = append(links, testkit.Links(child)...)
+			}
+			assert.ElementsMatch(th.t, sampled, slices.DeleteFunc(links, func(link string) bool { return strings.HasSuffix(link, "-00") }))
+		}, traces.Options()...)
+	}
 }

@@ -37,30 +37,32 @@ type gauges struct {
 // reading is a Tracker's values at one collection.
 type reading struct {
 	now          time.Duration
-	used         bool  // it has been given a record
-	pending      int64 // negative if outcomes have come for records that were never accepted
+	used         bool // it has been given a record
+	passedOn     bool // its totals are from an earlier Tracker
+	pending      int64
 	pendingTime  time.Duration
+	incomplete   bool // more records may be pending than those two know of
 	topics       []topic
 	transactions transactions
 	windows      windows
 }
 
-func (t *Tracker) read() reading {
+func (t *Tracker) read() (r reading) {
+	table, oldest := t.set.Config.Pending, time.Time{}
+	if table != nil {
+		oldest = table.Oldest() // It goes through every record, so outcomes do not wait for it.
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// In this order, a record that is counted as pending has had its place taken, and is not from after now.
-	accepted := t.sampler.accepted.Load()
-	oldest := t.sampler.oldest()
-	r := reading{now: t.set.Now(), used: accepted > 0 || t.anyBegun, pending: accepted - t.finished, transactions: t.transactions, windows: t.windows}
-	if r.pending > 0 {
-		r.pendingTime = r.now.Truncate(time.Millisecond) - oldest
+	r = reading{now: t.set.Now(), used: t.anyBegun, passedOn: t.passedOn, transactions: t.transactions, windows: t.windows}
+	if table != nil {
+		added := table.Added()
+		r.used, r.pending, r.incomplete = r.used || added > 0, added-t.finished, !table.Complete()
 	}
-	if r.pending >= 0 {
-		r.pending += int64(t.begun.Len())
+	if r.pending > 0 && !oldest.IsZero() {
+		r.pendingTime = r.now - t.set.Elapsed(oldest)
 	}
-	for began := range t.begun.All() {
-		r.pendingTime = max(r.pendingTime, r.now-began)
-	}
+	r.pending, r.pendingTime = r.pending+int64(t.begun.len()), max(r.pendingTime, t.begun.age(r.now))
 	for _, topic := range t.topics.All() {
 		r.topics = append(r.topics, *topic)
 	}
@@ -81,8 +83,12 @@ func (g *gauges) collect(o metric.Observer, open, closed []*Tracker) {
 func (g *gauges) observeTotals(o metric.Observer, t *Tracker, r *reading) {
 	for _, topic := range r.topics {
 		o.ObserveInt64(g.sent, topic.sent, topic.tags...)
-		o.ObserveInt64(g.failed, topic.failed, topic.tags...)
-		o.ObserveInt64(g.bytes, topic.bytes, topic.tags...)
+		if topic.acknowledged || topic.failed > 0 { // Otherwise a 0 would claim that all were written.
+			o.ObserveInt64(g.failed, topic.failed, topic.tags...)
+		}
+		if topic.acknowledged {
+			o.ObserveInt64(g.bytes, topic.bytes, topic.tags...)
+		}
 	}
 	if r.transactions.seen {
 		o.ObserveInt64(g.committed, r.transactions.committed, t.observing...)
@@ -92,7 +98,7 @@ func (g *gauges) observeTotals(o metric.Observer, t *Tracker, r *reading) {
 
 func (g *gauges) observeGauges(o metric.Observer, t *Tracker, r *reading) {
 	cfg, w := &t.set.Config, &r.windows
-	if (r.used || !cfg.MayBeUnused) && r.pending >= 0 {
+	if (r.used || !cfg.MayBeUnused) && !r.incomplete {
 		o.ObserveInt64(g.pending, r.pending, t.observing...)
 		o.ObserveFloat64(g.pendingTime, instrument.Milliseconds(r.pendingTime), t.observing...)
 	}

@@ -3,7 +3,6 @@ package produce_test
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/pending"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/produce"
@@ -29,9 +29,10 @@ var (
 // output is a Tracker with its reader, on a fake clock.
 type output struct {
 	*produce.Tracker
-	config.Sampled
+	*adapter
 	*otelkafkatest.Reader
-	t *testing.T
+	log testkit.Log
+	t   *testing.T
 }
 
 func situation(t *testing.T, name string, run func(o *output)) {
@@ -45,7 +46,8 @@ func situation(t *testing.T, name string, run func(o *output)) {
 }
 
 func (o *output) open() {
-	tracker := testkit.Must(produce.NewTracker(o.Option(), otelkafka.WithClientID("app"), sampledInto(&o.Sampled)))(o.t)
+	o.adapter = newAdapter()
+	tracker := testkit.Must(produce.NewTracker(o.Option(), o.log.Option(), otelkafka.WithClientID("app"), o.option()))(o.t)
 	o.t.Cleanup(func() { assert.NoError(o.t, tracker.Close()) })
 	o.Tracker = tracker
 }
@@ -66,17 +68,14 @@ func (o *output) pending(records, ms float64) {
 	o.expect(semconv.RecordPendingTime, ms)
 }
 
-// address is like that of the n'th record on a heap.
-func address(n int) uintptr { return uintptr(1<<30 + 176*n) }
-
 func TestRecords(t *testing.T) {
 	situation(t, "each counts once, when its outcome is known", func(o *output) {
 		o.pending(0, 0)
 		first := o.begin()
 		time.Sleep(time.Second)
 		second := o.begin()
-		o.Accepted(address(1))
-		o.Accepted(address(2))
+		o.accept(1)
+		o.accept(2)
 		time.Sleep(time.Second)
 		o.pending(4, 2000)
 		o.expect(semconv.RecordSendTotal)
@@ -84,75 +83,22 @@ func TestRecords(t *testing.T) {
 		first.End(errRefused)
 		produce.Send{}.End(nil)
 		second.End(errRefused)
-		o.Withdrawn(address(2))
+		o.table.Remove(address(2))
+		o.outcomes.Withdrawn()
 		o.pending(1, 1000)
-		o.Finished(address(1), record.Topic, record.Bytes, nil)
+		o.finish(1, nil)
 		o.pending(0, 0)
 		o.expect(semconv.RecordSendTotal, 3)
 		o.expect(semconv.RecordErrorTotal, 1)
 		o.expect(semconv.BytesProducedTotal, 20)
 	})
-	situation(t, "one that is stuck shows while others pass it", func(o *output) {
-		o.Accepted(address(0))
-		for range 60 {
-			for i := range 5000 {
-				o.Accepted(address(i + 1))
-			}
-			time.Sleep(time.Second)
-			for i := range 5000 {
-				o.Finished(address(i+1), record.Topic, record.Bytes, nil)
-			}
-		}
-		o.pending(1, 60_000)
-	})
-	situation(t, "one that was not timed shows once the others have gone", func(o *output) {
-		time.Sleep(time.Hour)
-		for i := range 5001 {
-			o.Accepted(address(i))
-		}
-		for i := range 5000 {
-			o.Finished(address(i), record.Topic, record.Bytes, nil)
-		}
-		time.Sleep(time.Minute)
-		o.pending(1, 60_000)
-	})
-	situation(t, "records that share an id never make a healthy producer look stuck", func(o *output) {
-		o.Accepted(0)
-		for range 100 {
-			o.Accepted(0)
-			time.Sleep(time.Second)
-			o.Finished(0, record.Topic, record.Bytes, nil)
-		}
-		o.pending(1, 1000)
-	})
-	situation(t, "outcomes of records that were never accepted leave the pending ones unknown", func(o *output) {
-		o.Finished(address(0), record.Topic, record.Bytes, nil)
+	situation(t, "records that go round the adapter leave the pending ones unknown", func(o *output) {
+		o.table.MarkIncomplete()
+		o.finish(0, nil)
 		o.expect(semconv.RecordSendTotal, 1)
 		o.expect(semconv.RecordsPending)
+		o.expect(semconv.RecordPendingTime)
 	})
-}
-
-// A producer with a steady flow, one of whose partitions stops at a random moment.
-func TestTheAgeOfAStuckPartitionIsWithinItsBound(t *testing.T) {
-	const partitions, perStep, step, inFlight = 20, 1000, 10 * time.Millisecond, 10
-	for seed := range uint64(10) {
-		situation(t, "", func(o *output) {
-			random := rand.New(rand.NewPCG(seed, 3))
-			stops := inFlight + random.IntN(20)
-			for n := range stops + 30 {
-				for i := range perStep {
-					if old := n - inFlight; old >= 0 && (old < stops || i%partitions != 0) {
-						o.Finished(address(old*perStep+i), record.Topic, record.Bytes, nil)
-					}
-					o.Accepted(address(n*perStep + i))
-				}
-				time.Sleep(step)
-			}
-			age, truth := o.Collect().Find(semconv.RecordPendingTime)[0].Value, float64(30*step.Milliseconds())
-			assert.LessOrEqual(o.t, age, truth)
-			assert.GreaterOrEqual(o.t, age, truth-float64(inFlight*step.Milliseconds()), "too low by more than a record usually takes")
-		})
-	}
 }
 
 func TestRequestsAndBatches(t *testing.T) {
@@ -193,9 +139,9 @@ func TestTransactionsAndTotals(t *testing.T) {
 	situation(t, "totals take late outcomes, and pass on to the next tracker", func(o *output) {
 		o.TransactionBegan()
 		o.TransactionEnded(true)
-		o.Accepted(address(0))
+		o.accept(0)
 		require.NoError(o.t, o.Close())
-		o.Finished(address(0), record.Topic, record.Bytes, errRefused)
+		o.finish(0, errRefused)
 		o.expect(semconv.RecordErrorTotal, 1)
 		o.expect(semconv.RecordsPending)
 		o.open()
@@ -242,19 +188,38 @@ func TestWrap(t *testing.T) {
 }
 
 func TestARecordAllocatesNothing(t *testing.T) {
-	var sampled config.Sampled
-	tracker := testkit.Must(produce.NewTracker(testkit.NewCollector().Option(), sampledInto(&sampled)))(t)
+	a := newAdapter()
+	tracker := testkit.Must(produce.NewTracker(testkit.NewCollector().Option(), a.option()))(t)
 	defer tracker.Close()
 	ctx := t.Context()
 	assert.Zero(t, testing.AllocsPerRun(1000, func() {
 		_, send := tracker.Begin(ctx, record)
 		send.End(nil)
-		sampled.Accepted(1)
-		sampled.Finished(1, record.Topic, record.Bytes, nil)
+		a.accept(1)
+		a.finish(1, nil)
 	}))
 }
 
-// sampledInto has a tracker give the calls that adapters use.
-func sampledInto(to *config.Sampled) otelkafka.Option {
-	return config.OptionFunc(func(c *config.Config) { c.TakeSampled = func(calls config.Sampled) { *to = calls } })
+// adapter uses a tracker as those of the Kafka clients do.
+type adapter struct {
+	table    *pending.Table[struct{}]
+	outcomes config.Outcomes
+}
+
+func newAdapter() *adapter { return &adapter{table: pending.NewTable[struct{}]()} }
+
+func (a *adapter) option() otelkafka.Option {
+	return config.OptionFunc(func(c *config.Config) {
+		c.Pending, c.TakeOutcomes = a.table, func(calls config.Outcomes) { a.outcomes = calls }
+	})
+}
+
+// address is like that of the n'th record on a heap.
+func address(n int) uint64 { return uint64(1<<30 + 176*n) }
+
+func (a *adapter) accept(n int) { a.table.Add(address(n), a.table.Now(), struct{}{}) }
+
+func (a *adapter) finish(n int, err error) {
+	_, wasPending := a.table.Remove(address(n))
+	a.outcomes.Finished(config.Outcome{Topic: record.Topic, Bytes: record.Bytes, Err: err, WasPending: wasPending})
 }

@@ -2,13 +2,11 @@ package produce
 
 import (
 	"context"
-	"time"
 
 	"go.opentelemetry.io/otel/propagation"
 
-	"github.com/kafkaotel/kafka-otel/internal/active"
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
-	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
 // Record describes a record that is produced.
@@ -22,28 +20,20 @@ type Record struct {
 	// says that the record has no value. Both matter only with [otelkafka.WithTracerProvider].
 	Headers   propagation.TextMapCarrier
 	Tombstone bool
-}
 
-// addingOnly keeps the headers that the application has set, and counts the bytes of the others.
-type addingOnly struct {
-	propagation.TextMapCarrier
-	bytes int
-}
-
-func (a *addingOnly) Set(key, value string) {
-	if a.Get(key) == "" {
-		a.TextMapCarrier.Set(key, value)
-		a.bytes += len(key) + len(value)
-	}
+	// Unacknowledged says that the producer asks the broker for no answer (acks=0). The record then
+	// counts as sent but not as written, and the log says once that refusals cannot be seen.
+	Unacknowledged bool
 }
 
 // Send is a record with no outcome yet. The zero value records nothing.
 type Send struct {
-	tracker   *Tracker
-	topic     string
-	bytes     int
-	ticket    active.Ticket
-	operation messaging.Operation
+	tracker        *Tracker
+	topic          string
+	bytes          int
+	unacknowledged bool
+	ticket         ticket
+	operation      messaging.Operation
 }
 
 // Begin marks that a record is handed to the producer, and returns the context for
@@ -53,19 +43,20 @@ func (t *Tracker) Begin(ctx context.Context, r Record) (context.Context, Send) {
 	if t.set.Closed() {
 		return ctx, Send{}
 	}
-	s, m := Send{tracker: t, topic: r.Topic, bytes: r.Bytes}, messaging.Message{Topic: r.Topic, Tombstone: r.Tombstone}
+	s := Send{tracker: t, topic: r.Topic, bytes: r.Bytes, unacknowledged: r.Unacknowledged}
+	m := messaging.Message{Topic: r.Topic, Tombstone: r.Tombstone}
 	if t.messaging.Traces() && r.Headers != nil {
-		headers := &addingOnly{TextMapCarrier: r.Headers}
-		m.Headers = headers
-		ctx, s.operation = t.messaging.Send(ctx, m)
-		s.bytes += headers.bytes
+		var grown int
+		m.Headers = r.Headers
+		ctx, s.operation, grown = t.sendWithHeaders(ctx, m)
+		s.bytes += grown
 	} else if t.messaging != nil {
 		ctx, s.operation = t.messaging.Send(ctx, m)
 	}
 	now := t.set.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.anyBegun, s.ticket = true, t.begun.Add(now)
+	t.anyBegun, s.ticket = true, t.begun.add(now)
 	return ctx, s
 }
 
@@ -78,25 +69,15 @@ func (s Send) End(err error) {
 	if t == nil {
 		return
 	}
+	o := config.Outcome{Topic: s.topic, Bytes: s.bytes, Err: err, Unacknowledged: s.unacknowledged}
 	t.mu.Lock()
-	first := t.begun.Remove(s.ticket)
+	first := t.begun.remove(s.ticket)
 	if first {
-		t.count(s.topic, s.bytes, err)
+		t.count(&o)
 	}
 	t.mu.Unlock()
-	if first && t.messaging != nil {
-		t.messaging.Sent(s.topic, err)
+	if first {
+		t.publish(&o)
 		s.operation.End(err)
-	}
-}
-
-// count is called under the lock.
-func (t *Tracker) count(name string, bytes int, err error) {
-	topic := t.topics.Use(name)
-	topic.sent++
-	if err != nil {
-		topic.failed, topic.failure = topic.failed+1, report.Failure{Err: err, At: time.Now()}
-	} else {
-		topic.bytes += int64(max(bytes, 0))
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/produce"
@@ -54,14 +53,14 @@ func TestWrapAddsATraceHeaderOnlyWhereThereIsNone(t *testing.T) {
 func TestProducersAddUpInTheMessagingMetrics(t *testing.T) {
 	reader := otelkafkatest.NewReader()
 	for range 2 {
-		var sampled config.Sampled
-		tracker := testkit.Must(produce.NewTracker(reader.Option(), otelkafka.WithMessagingMetrics(true), sampledInto(&sampled)))(t)
+		a := newAdapter()
+		tracker := testkit.Must(produce.NewTracker(reader.Option(), otelkafka.WithMessagingMetrics(true), a.option()))(t)
 		defer tracker.Close()
 		_, send := tracker.Begin(t.Context(), produce.Record{Topic: "t"})
 		send.End(nil)
 		send.End(nil)
-		sampled.Accepted(1)
-		sampled.Finished(1, "t", 0, nil)
+		a.accept(1)
+		a.finish(1, nil)
 	}
 	assert.Equal(t, "messaging.client.sent.messages{messaging.destination.name=t,messaging.operation.name=send,messaging.system=kafka} 4",
 		reader.Collect().Find(semconv.MessagingSentMessages).String())

@@ -10,16 +10,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/kafkaotel/kafka-otel/internal/active"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
-	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -40,35 +37,16 @@ type Tracker struct {
 	messaging      *messaging.Client
 	leave          func(remains *Tracker) // takes the Tracker out of its provider's callback
 
-	// sampler needs no lock, so that those who send never wait for the one who finishes.
-	sampler sampler
+	*totals // It does not change once NewTracker has returned.
 
-	// mu guards the rest, which the producer's calls change and collections copy.
-	// It is never held during a call to the SDK.
-	mu           sync.Mutex
-	finished     int64 // of the records that the sampler has counted
-	topics       instrument.Topics[topic]
-	begun        active.List[time.Duration]
-	anyBegun     bool
-	transactions transactions
-	windows      windows
-}
+	// The lock of the totals guards these, which the producer's calls change and collections copy.
+	finished      int64 // of the records in an adapter's Pending
+	begun         begun
+	anyBegun      bool
+	inTransaction bool
+	windows       windows
 
-// topic is the totals of one topic. Like those of transactions, they pass on to the next Tracker of the same identity.
-type topic struct {
-	name                string
-	sent, failed, bytes int64
-	tags                []metric.ObserveOption
-
-	inherited struct{ sent, failed int64 } // These were judged in their own time.
-
-	failure report.Failure // of the latest send that failed
-}
-
-type transactions struct {
-	seen, open         bool
-	committed, aborted int64
-	aborts             verdict.Tries // since the last commit
+	ownHeaders ownHeaders
 }
 
 type windows struct{ request, throttle, batchSize, compression window.Stat[float64] }
@@ -84,33 +62,18 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 	t := &Tracker{
 		set: set, observing: instrument.Observing(tags), recording: set.HistogramTags(tags),
 		requestLatency: set.Histogram(semconv.RequestLatency),
-		topics: instrument.NewTopics(set, func(name string) topic {
-			return topic{name: name, tags: instrument.Observing(set.Config.ClientTags(semconv.Topic(name)))}
-		}),
 	}
+	t.totals = newTotals(t)
 	var messagingErr error
 	t.messaging, messagingErr = messaging.New(set.Config)
 	t.leave, err = trackers.Join(set, tags, t, t.inherit)
 	if err := errors.Join(err, messagingErr, set.Testify(instrument.Witness{Describe: t.describe, Explain: t.explain}), set.Check()); err != nil {
 		return nil, errors.Join(fmt.Errorf("produce: %w", err), t.Close())
 	}
-	if set.Config.TakeSampled != nil {
-		set.Config.TakeSampled(sampled{t})
+	if set.Config.TakeOutcomes != nil {
+		set.Config.TakeOutcomes(outcomes{t})
 	}
 	return t, nil
-}
-
-// inherit goes on from the totals of a Tracker that has closed. No one else uses t yet.
-func (t *Tracker) inherit(closed *Tracker) {
-	closed.mu.Lock()
-	defer closed.mu.Unlock()
-	for name, totals := range closed.topics.All() {
-		own := t.topics.Use(name)
-		*own = *totals
-		own.inherited.sent, own.inherited.failed = own.sent, own.failed
-	}
-	t.transactions = closed.transactions
-	t.transactions.open = false
 }
 
 // Requested records the round trip of a Produce request that got a response.
@@ -149,7 +112,7 @@ func (t *Tracker) TransactionBegan() {
 	t.TransactionEnded(false)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.transactions.seen, t.transactions.open = true, true
+	t.transactions.seen, t.inTransaction = true, true
 }
 
 // TransactionEnded counts the open transaction, and does nothing if there is none.
@@ -158,7 +121,7 @@ func (t *Tracker) TransactionEnded(committed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch all := &t.transactions; {
-	case !all.open:
+	case !t.inTransaction:
 	case committed:
 		all.committed++
 		all.aborts = verdict.Tries{}
@@ -166,17 +129,18 @@ func (t *Tracker) TransactionEnded(committed bool) {
 		all.aborted++
 		all.aborts.Note(time.Now(), t.set.StuckAfter())
 	}
-	t.transactions.open = false
+	t.inTransaction = false
 }
 
-// Close ends the gauges. The totals stay for 20 windows, and a Tracker of the same
-// identity continues them. Until one does, they still count outcomes, which some
+// Close ends the gauges. The totals stay for 20 windows, and a Tracker of the same identity
+// continues them. They still count the outcomes of records that have begun, which some
 // clients give after their own Close. It may be called more than once, from any goroutine.
 func (t *Tracker) Close() error {
 	var remains *Tracker
-	if r := t.read(); r.used || r.transactions.seen || len(r.topics) > 0 {
+	if r := t.read(); r.used || r.passedOn || r.transactions.seen || len(r.topics) > 0 {
 		remains = t
 	}
 	t.leave(remains)
+	defer t.warning.flush()
 	return t.set.Close()
 }

@@ -29,7 +29,7 @@ func messagingMetrics() []Metric {
 		return m
 	}
 	return []Metric{
-		ours.counter(MessagingSentMessages, unitMessages, tags(conventions.ErrorType), "Records that a producer has tried to send, failures included."),
+		ours.counter(MessagingSentMessages, unitMessages, tags(conventions.ErrorType), "Records that a producer has tried to send, failures included, but none that it refused at once."),
 		ours.counter(MessagingConsumedMessages, unitMessages, tags(conventions.Group), "Records handed over to the application."),
 		duration(MessagingOperationDuration, tags(conventions.OperationType, conventions.Group, conventions.ErrorType),
 			"Time from a record's send to its outcome, or that of a poll or a commit."),

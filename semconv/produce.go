@@ -32,9 +32,9 @@ func produceMetrics() []Metric {
 		ours     = origin{pkg: pkg}
 	)
 	return slices.Concat([]Metric{
-		topic.counter(RecordSendTotal, unitRecords, perClient(TopicKey), "Records whose outcome is known, each once however often it was retried."),
-		topic.counter(RecordErrorTotal, unitRecords, perClient(TopicKey), "Those that failed for good."),
-		streams.counter(BytesProducedTotal, unitBytes, perClient(TopicKey), "Bytes in the keys, values and headers of the records acknowledged."),
+		topic.counter(RecordSendTotal, unitRecords, perClient(TopicKey), "Records that the producer has finished with, each once however often it was retried. With acks=0, sent does not mean written."),
+		topic.counter(RecordErrorTotal, unitRecords, perClient(TopicKey), "Those that failed for good. With acks=0 a refusal cannot be seen, so it is absent until the client itself fails one."),
+		streams.counter(BytesProducedTotal, unitBytes, perClient(TopicKey), "Bytes in the keys, values and headers of the records that a broker has acknowledged. Absent with acks=0."),
 		ours.gauge(RecordsPending, unitRecords, perClient(), "Records accepted or waiting for room, with no outcome yet."),
 		ours.gauge(RecordPendingTime, unitMilliseconds, perClient(), "Age of the oldest of those. 0 with none."),
 		ours.counter(TxnCommitTotal, unitTransactions, perClient(), "Transactions that were committed."),

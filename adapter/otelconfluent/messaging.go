@@ -25,6 +25,12 @@ func errorCode(err error) int16 {
 	return int16(failure.Code()) // The client's own codes are below -100.
 }
 
+// neverSent reports whether a report's error is one that the client gives without having tried a broker.
+func neverSent(err error) bool {
+	failure, _ := errors.AsType[kafka.Error](err)
+	return failure.Code() == kafka.ErrPurgeQueue || failure.Code() == kafka.ErrUnknownPartition
+}
+
 // beginSend returns the headers that m is to be sent with.
 func (p *Producer) beginSend(ctx context.Context, m *kafka.Message) ([]kafka.Header, messaging.Operation) {
 	client, own := p.instruments.Messaging, m.Headers

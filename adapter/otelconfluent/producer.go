@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
+	"github.com/kafkaotel/kafka-otel/internal/pending"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -26,9 +29,10 @@ type Producer struct {
 	*client
 	instruments producer.Instruments
 	relay       *relay
+	settling    sync.Once
 
 	wantsReports bool // go.delivery.reports
-	reportsSize  bool // a report has the key and the value
+	reportsBytes bool // a report has the key and the value
 }
 
 // NewProducer is [kafka.NewProducer], and reports the records that are sent, failed or pending, and
@@ -37,7 +41,8 @@ func NewProducer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Producer, err
 	if cfg == nil {
 		return nil, errors.New("otelconfluent: cfg is nil")
 	}
-	in, err := producer.Open(readSettings(*cfg).clientID, errorCode, opts)
+	table := pending.NewTable[awaited]()
+	in, err := producer.Open(readSettings(*cfg).clientID, errorCode, table, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelconfluent: %w", err)
 	}
@@ -50,9 +55,22 @@ func NewProducer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Producer, err
 	}
 	fields, _ := own["go.delivery.report.fields"].(string)
 	return &Producer{
-		client: inner, instruments: in, relay: startRelay(in, inner.Events(), events),
-		wantsReports: own["go.delivery.reports"] != false, reportsSize: own["go.delivery.report.fields"] == nil || fields == "all" || fields == "key,value",
+		client: inner, instruments: in, relay: startRelay(in, table, asksForNoAcks(*cfg), inner.Events(), events),
+		wantsReports: own["go.delivery.reports"] != false, reportsBytes: own["go.delivery.report.fields"] == nil || fields == "all" || fields == "key,value",
 	}, nil
+}
+
+// asksForNoAcks looks under each name that librdkafka takes the setting by.
+func asksForNoAcks(cfg kafka.ConfigMap) bool {
+	topicDefaults, _ := cfg["default.topic.config"].(kafka.ConfigMap)
+	for _, from := range []kafka.ConfigMap{topicDefaults, cfg} {
+		for _, key := range []string{"acks", "request.required.acks", "topic.acks", "topic.request.required.acks"} {
+			if value := from[key]; value != nil {
+				return fmt.Sprint(value) == "0"
+			}
+		}
+	}
+	return false
 }
 
 // splitEvents shares the room in Events between the client's channel and the one that the
@@ -98,37 +116,60 @@ func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliver
 	if m == nil {
 		return p.client.Produce(m, deliveryChan)
 	}
-	var e *envelope
 	ours, to := *m, chan kafka.Event(nil)
 	var send messaging.Operation
 	if p.instruments.Messaging != nil {
 		ours.Headers, send = p.beginSend(ctx, m)
 	}
-	if deliveryChan != nil || !p.wantsReports || !p.reportsSize || len(ours.Headers) > 0 || send.Pending() || p.relay.wantsSample() {
+	r, topic := p.relay, nameOf(m.TopicPartition).Topic
+	note, now := awaited{topic, sizeOf(&ours)}, r.pending.Now()
+	r.awaited.Add(1)
+	var e *envelope
+	id, plain := uint64(0), deliveryChan == nil && p.wantsReports && p.reportsBytes && p.instruments.Messaging == nil
+	if plain {
+		id = r.contentID(m)
+	}
+	if !plain || !r.pending.AddNew(id, now, note) {
 		if !p.wantsReports {
-			to = p.relay.from // The client reports to a channel that it is given, whatever its settings.
+			to = r.from // The client reports to a channel that it is given, whatever its settings.
 		} else if deliveryChan == nil {
-			deliveryChan = p.relay.events
+			deliveryChan = r.events
 		}
-		e = &envelope{sizeOf(&ours), m.Opaque, deliveryChan}
-		ours.Opaque = e
-		p.relay.sends.Keep(e, send)
+		if e = newEnvelope(m.Opaque, deliveryChan); len(ours.Headers) > 0 && (len(m.Headers) == 0 || &ours.Headers[0] != &m.Headers[0]) {
+			e.headers = ours.Headers
+		}
+		id, ours.Opaque = producer.ID(e), e
+		r.sends.Keep(id, send)
+		r.pending.Add(id, now, note)
 	}
-	p.relay.sending(e)
 	err := p.client.Produce(&ours, to)
-	if err == nil {
-		return nil
-	}
-	p.relay.returned(e)
-	send = p.relay.sends.Take(e)
-	if refusal, _ := errors.AsType[kafka.Error](err); refusal.Code() == kafka.ErrQueueFull {
-		send.Abandon(err)
-		p.instruments.Withdrawn(producer.ID(e))
-	} else {
-		send.End(err)
-		p.instruments.Finished(producer.ID(e), nameOf(m.TopicPartition).Topic, 0, err)
+	if err != nil {
+		p.refused(id, topic, err)
+		e.release()
 	}
 	return err
+}
+
+// refused is for a message that the client has not taken.
+func (p *Producer) refused(id uint64, topic string, err error) {
+	send := p.relay.sends.Take(id)
+	_, wasPending := p.relay.returned(id) // If not, Close has counted it meanwhile.
+	if refusal, _ := errors.AsType[kafka.Error](err); refusal.Code() == kafka.ErrQueueFull {
+		if send.Abandon(err); wasPending {
+			p.instruments.Withdrawn()
+		}
+	} else if send.End(err); wasPending {
+		p.instruments.Finished(config.Outcome{Topic: topic, Err: err, WasPending: true, Unacknowledged: p.relay.unacknowledged, Unsent: true})
+	}
+}
+
+// ProduceChannel is [kafka.Producer.ProduceChannel]. Its messages are seen only in their reports, so
+// records-pending and record-pending-time are absent from its first call on.
+//
+// Deprecated: Use [Producer.Produce], as the client says.
+func (p *Producer) ProduceChannel() chan *kafka.Message {
+	p.relay.pending.MarkIncomplete()
+	return p.client.ProduceChannel()
 }
 
 // Len is [kafka.Producer.Len].
@@ -198,11 +239,30 @@ func deadlineOf(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.Background(), func() {}
 }
 
-// Close closes the producer, and then its metrics.
+// Close closes the producer, and then its metrics. As in the client, messages that have not been
+// delivered within a tenth of a second are dropped without a report. They count as failed.
 func (p *Producer) Close() {
 	defer p.instruments.Close()
 	p.relay.stop()
+	p.settling.Do(p.settle)
 	p.client.Close()
 	<-p.relay.stopped
-	p.relay.sends.Abandon(context.Canceled)
+	p.relay.failRest()
+}
+
+// settle gets an outcome for each message. The client's Close goes on writing until its current poll ends, but drops
+// the reports, so we could not tell written from lost. We give it that time first, and then have it fail what is left.
+func (p *Producer) settle() {
+	const pollTime, purgeTime = 100 * time.Millisecond, time.Second
+	left := func() bool { return p.relay.awaited.Load() > 0 || !p.relay.pending.Complete() && p.client.Len() > 0 }
+	began := time.Now()
+	for left() && time.Since(began) < pollTime {
+		time.Sleep(time.Millisecond)
+	}
+	for began = time.Now(); left() && time.Since(began) < purgeTime; time.Sleep(5 * time.Millisecond) {
+		p.relay.purged.Store(true)
+		if p.client.Purge(kafka.PurgeQueue|kafka.PurgeInFlight|kafka.PurgeNonBlocking) != nil {
+			return
+		}
+	}
 }

@@ -4,40 +4,41 @@ package otelconfluent
 
 import (
 	"context"
+	"errors"
+	"hash/maphash"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
+	"github.com/kafkaotel/kafka-otel/adapter/internal/headers"
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/adapter/internal/signs"
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/journal"
+	"github.com/kafkaotel/kafka-otel/internal/pending"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 )
 
-// envelope is a message's Opaque while the client has it. It costs the client an entry in a map,
-// so a message has one only to be timed, or if its report would not tell all that is in here.
-type envelope struct {
-	bytes  int
-	opaque any              // the application's
-	to     chan kafka.Event // nil if it wants no report
-}
-
-// samples is how many pending messages are given an envelope only to be timed.
-const samples = 256
+var errDropped = errors.New("the producer was closed before the message was delivered")
 
 // relay takes the client's events, and passes each on to where the client would have sent
 // it. Like the client it keeps their order, so a full channel holds up all later ones.
 type relay struct {
 	instruments  producer.Instruments
 	from, events chan kafka.Event
-	sends        producer.Sends[envelope]
+	sends        producer.Sends
 
-	// These count the messages with no report yet. Those on the deprecated ProduceChannel are in neither.
-	enveloped, plain atomic.Int64
+	// pending has the messages with no report yet, and awaited counts them. Those on the deprecated ProduceChannel are in neither.
+	pending *pending.Table[awaited]
+	awaited atomic.Int64
+	seed    maphash.Seed
+
+	unacknowledged bool
+	purged         atomic.Bool // by Close, whose reports the application has not asked for
 
 	offer    signs.Handover // of an event that it has taken from the client, and not passed on
 	reader   stack.Caller   // of Events
@@ -55,8 +56,11 @@ type barrier chan struct{}
 
 func (barrier) String() string { return "barrier" }
 
-func startRelay(in producer.Instruments, from chan kafka.Event, size int) *relay {
-	r := &relay{instruments: in, from: from, events: make(chan kafka.Event, size), stopping: make(chan struct{}), stopped: make(chan struct{})}
+func startRelay(in producer.Instruments, table *pending.Table[awaited], unacknowledged bool, from chan kafka.Event, size int) *relay {
+	r := &relay{
+		instruments: in, pending: table, seed: maphash.MakeSeed(), unacknowledged: unacknowledged,
+		from: from, events: make(chan kafka.Event, size), stopping: make(chan struct{}), stopped: make(chan struct{}),
+	}
 	r.stop = sync.OnceFunc(func() {
 		close(r.stopping)
 		r.closing.Lock()
@@ -73,26 +77,12 @@ func startRelay(in producer.Instruments, from chan kafka.Event, size int) *relay
 	return r
 }
 
-func (r *relay) wantsSample() bool { return r.enveloped.Load() < samples }
-
-func (r *relay) countOf(e *envelope) *atomic.Int64 {
-	if e == nil {
-		return &r.plain
-	}
-	return &r.enveloped
-}
-
-// sending notes a message that is about to be given to the client. e may be nil, as for returned.
-func (r *relay) sending(e *envelope) {
-	r.countOf(e).Add(1)
-	r.instruments.Accepted(producer.ID(e))
-}
-
 // returned notes that the client no longer has a message.
-func (r *relay) returned(e *envelope) {
-	if r.countOf(e).Add(-1) < 0 {
-		r.sending(e) // It went on the ProduceChannel.
+func (r *relay) returned(id uint64) (note awaited, wasPending bool) {
+	if note, wasPending = r.pending.Remove(id); wasPending {
+		r.awaited.Add(-1)
 	}
+	return note, wasPending
 }
 
 func (r *relay) run() {
@@ -119,19 +109,38 @@ func (r *relay) run() {
 
 // count takes a report out of its envelope, and returns its channel.
 func (r *relay) count(m *kafka.Message) (to chan kafka.Event) {
-	bytes, to := sizeOf(m), r.events
-	e, _ := m.Opaque.(*envelope)
-	if e != nil {
-		bytes, m.Opaque, to = e.bytes, e.opaque, e.to
-		r.sends.End(e, m.TopicPartition.Partition, int64(m.TopicPartition.Offset), m.TopicPartition.Error)
+	var id uint64
+	at := m.TopicPartition
+	if e, ok := m.Opaque.(*envelope); ok {
+		defer e.release()
+		id, m.Opaque, to = producer.ID(e), e.opaque, e.to
+		headers.Reclaim[headerFormat](m.Headers, e.headers) // The application may send the report's message again.
+		r.sends.End(id, at.Partition, int64(at.Offset), at.Error)
+	} else {
+		id, to = r.contentID(m), r.events
 	}
-	r.returned(e)
-	r.instruments.Finished(producer.ID(e), nameOf(m.TopicPartition).Topic, bytes, m.TopicPartition.Error)
+	note, wasPending := r.returned(id)
+	if !wasPending {
+		note = awaited{nameOf(at).Topic, sizeOf(m)}
+	}
+	r.instruments.Finished(config.Outcome{
+		Topic: note.topic, Bytes: note.bytes, Err: at.Error, WasPending: wasPending, Unacknowledged: r.unacknowledged,
+		Unsent: at.Error != nil && neverSent(at.Error),
+	})
 	return to
 }
 
+// failRest counts the messages that a closed client has given no report for.
+func (r *relay) failRest() {
+	r.sends.EndAll(errDropped)
+	for _, note := range r.pending.Drain() {
+		r.awaited.Add(-1)
+		r.instruments.Finished(config.Outcome{Topic: note.topic, Err: errDropped, WasPending: true, Unacknowledged: r.unacknowledged, Unsent: true})
+	}
+}
+
 func (r *relay) pass(event kafka.Event, to chan kafka.Event) {
-	if to == nil {
+	if to == nil || r.purged.Load() {
 		return
 	}
 	select {
@@ -149,7 +158,7 @@ func (r *relay) pass(event kafka.Event, to chan kafka.Event) {
 // channel, so no report may be missed. The places are therefore read in the order in which a report
 // passes them. clientLen is not enough for the first: it reads from, and only then the client's queue.
 func (r *relay) len(clientLen func() int) int {
-	awaited := max(r.enveloped.Load(), 0) + max(r.plain.Load(), 0)
+	awaited := r.awaited.Load()
 	n := max(clientLen()-min(int(r.barriers.Load()), len(r.from)), 0)
 	if r.offer.Holding() {
 		n++

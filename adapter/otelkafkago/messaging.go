@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/segmentio/kafka-go"
 
@@ -25,31 +24,13 @@ func errorCode(err error) int16 {
 	return int16(code)
 }
 
-// beginSends returns copies of messages for the writer, which makes copies of its own. What those
-// share with ours is the memory of their headers, so a send that is kept gets new memory to be known by.
-func (w *Writer) beginSends(ctx context.Context, messages []kafka.Message) []kafka.Message {
-	client, copies := w.instruments.Messaging, slices.Clone(messages)
-	for i := range copies {
-		m := &copies[i]
-		described := messaging.Message{Topic: cmp.Or(m.Topic, w.Topic), Tombstone: m.Value == nil}
-		if client.Traces() {
-			described.Headers = headers.Outgoing[headerFormat](&m.Headers)
-		}
-		if _, send := client.Send(ctx, described); send.Pending() {
-			m.Headers = append(make([]kafka.Header, 0, max(len(m.Headers), 1)), m.Headers...)
-			w.sends.Keep(&m.Headers[:1][0], send)
-		}
+// beginSend may change the headers of m, which is our copy.
+func (w *Writer) beginSend(ctx context.Context, m *kafka.Message, id uint64) {
+	client := w.instruments.Messaging
+	described := messaging.Message{Topic: cmp.Or(m.Topic, w.Topic), Tombstone: m.Value == nil}
+	if client.Traces() {
+		described.Headers = headers.Outgoing[headerFormat](&m.Headers)
 	}
-	return copies
-}
-
-func (w *Writer) endSend(m *kafka.Message, err error) {
-	if cap(m.Headers) == 0 {
-		return
-	}
-	partition, offset := int32(m.Partition), m.Offset
-	if w.RequiredAcks == kafka.RequireNone { // The writer learns neither without a response.
-		partition, offset = -1, -1
-	}
-	w.sends.End(&m.Headers[:1][0], partition, offset, err)
+	_, send := client.Send(ctx, described)
+	w.sends.Keep(id, send)
 }

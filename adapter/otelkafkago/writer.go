@@ -1,11 +1,12 @@
 package otelkafkago
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -13,22 +14,28 @@ import (
 	produceapi "github.com/segmentio/kafka-go/protocol/produce"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
+	"github.com/kafkaotel/kafka-otel/internal/pending"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/produce"
 )
+
+var errCompletionChanged = errors.New("the writer's Completion was changed after WrapWriter, so its records cannot be counted: set it before")
 
 // Writer is a kafka-go writer that reports metrics until it is closed. Write
 // through it, not through the embedded writer.
 type Writer struct {
 	*kafka.Writer
 	instruments producer.Instruments
-	sends       producer.Sends[kafka.Header]
+	sends       producer.Sends
+	pending     *pending.Table[highWaterMark]
+	tickets     atomic.Int64 // how many have been given out
+	completion  uintptr      // the code of ours
 }
 
 // WrapWriter reports the records that are sent, failed or pending, and the Produce requests, of a
-// writer that has not written yet. It opens no connection of its own. It sets w's Transport and
-// Completion to ones that call those it had, so change neither afterwards.
+// writer that has not written yet. It opens no connection of its own. It sets w's Transport, Completion
+// and a Balancer of your own to ones that call those it had, so change none of them afterwards.
 func WrapWriter(w *kafka.Writer, opts ...otelkafka.Option) (*Writer, error) {
 	if w == nil {
 		return nil, errors.New("otelkafkago: the writer is nil")
@@ -43,38 +50,26 @@ func WrapWriter(w *kafka.Writer, opts ...otelkafka.Option) (*Writer, error) {
 	case *kafka.Transport:
 		clientID = theirs.ClientID
 	}
-	in, err := producer.Open(clientID, errorCode, opts)
+	table := pending.NewTable[highWaterMark]()
+	in, err := producer.Open(clientID, errorCode, table, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelkafkago: %w", err)
 	}
-	wrapped, completion := &Writer{Writer: w, instruments: in}, w.Completion
+	wrapped, completion := &Writer{Writer: w, instruments: in, pending: table}, w.Completion
+	w.Balancer = wrapped.hideTickets(w.Balancer)
 	w.Transport = &watchedTransport{next, in.Tracker}
 	w.Completion = func(messages []kafka.Message, err error) {
-		wrapped.finished(messages, err)
+		wrapped.finished(messages, err, false)
 		if completion != nil {
 			in.Signs.Results.Callback(func() { completion(messages, err) })
 		}
 	}
+	wrapped.completion = codeOf(w.Completion)
 	return wrapped, nil
 }
 
-// idOf goes by a message's bytes, which the writer's copy of it shares.
-func idOf(m *kafka.Message) (id uintptr) {
-	if len(m.Key) > 0 {
-		id = producer.ID(&m.Key[0]) << 16
-	}
-	if len(m.Value) > 0 {
-		id ^= producer.ID(&m.Value[0])
-	}
-	return id
-}
-
-func (w *Writer) finished(messages []kafka.Message, err error) {
-	for i := range messages {
-		m := &messages[i]
-		w.endSend(m, err)
-		w.instruments.Finished(idOf(m), cmp.Or(m.Topic, w.Topic), sizeOf(m), err)
-	}
+func codeOf(completion func([]kafka.Message, error)) uintptr {
+	return reflect.ValueOf(completion).Pointer()
 }
 
 // call is the context of one WriteMessages, on whose goroutine the writer looks topics up.
@@ -84,14 +79,16 @@ type call struct {
 }
 
 // WriteMessages is [kafka.Writer.WriteMessages].
-func (w *Writer) WriteMessages(ctx context.Context, messages ...kafka.Message) error {
-	if w.instruments.Messaging != nil {
-		messages = w.beginSends(ctx, messages)
+func (w *Writer) WriteMessages(ctx context.Context, messages ...kafka.Message) (err error) {
+	if codeOf(w.Completion) != w.completion { // Each record would be pending for ever.
+		w.pending.MarkIncomplete()
+		w.instruments.Report.Error("follow sends", errCompletionChanged)
+		return w.Writer.WriteMessages(ctx, messages...)
 	}
-	for i := range messages {
-		w.instruments.Accepted(idOf(&messages[i]))
-	}
-	c, err := &call{Context: ctx}, report.ErrPanic
+	copies := w.accept(ctx, messages)
+	defer copies.release()
+	c := &call{Context: ctx}
+	err = report.ErrPanic
 	// The writer puts all of the messages into batches, or none. Those in a batch have
 	// their outcome in Completion, also if the call has given up waiting for it.
 	defer func() {
@@ -100,11 +97,11 @@ func (w *Writer) WriteMessages(ctx context.Context, messages ...kafka.Message) e
 		}
 		_, perMessage := errors.AsType[kafka.WriteErrors](err)
 		if gaveUp := !c.lookUpFailed && errors.Is(err, ctx.Err()); !perMessage && !gaveUp {
-			w.finished(messages, err)
+			err = withOriginals(err, copies.messages, messages)
+			w.finished(copies.messages, err, true)
 		}
 	}()
-	err = w.Writer.WriteMessages(c, messages...)
-	return err
+	return w.Writer.WriteMessages(c, copies.messages...)
 }
 
 // Close closes the writer, and then its metrics.

@@ -67,7 +67,7 @@ func TestWithoutAcknowledgementsThereIsNoRequestLatency(t *testing.T) {
 	topic := s.Log(0).Topic
 	w := newWriter(s, topic, kafka.RequireNone)
 	require.NoError(t, w.WriteMessages(s.Context(), kafka.Message{}))
-	s.Now(append(counted(topic, 1, 0, 0), suite.Of(semconv.RequestLatency))...)
+	s.Now(suite.Of(semconv.RecordSendTotal, 1), suite.Of(semconv.RequestLatency))
 
 	_, err := otelkafkago.WrapWriter(w.Writer)
 	require.ErrorContains(t, err, "already wrapped")

@@ -68,6 +68,7 @@ func (h *hooks) OnNewClient(cl *kgo.Client) {
 
 func (h *hooks) OnClientClosed(cl *kgo.Client) {
 	if cl == h.client.Load() {
+		h.awaitOutcomes()
 		h.observer.close(cl)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/pending"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
@@ -32,6 +33,10 @@ type observer struct {
 	// unacknowledged says that the client produces with acks=0.
 	unacknowledged atomic.Bool
 
+	// pending has the records that are being produced, and parents those that are about to be sent again.
+	pending *pending.Table[doomed]
+	parents parents
+
 	// output is all.Produce, from when that is set and for as long as hooks can be trusted.
 	output atomic.Pointer[producer.Instruments]
 
@@ -50,7 +55,9 @@ type observer struct {
 	direct      *direct        // nil with one
 }
 
-func newObserver() *observer { return &observer{ready: make(chan struct{})} }
+func newObserver() *observer {
+	return &observer{ready: make(chan struct{}), pending: pending.NewTable[doomed]()}
+}
 
 // option returns the client's value of an option, or the zero value.
 func option[T, O any](cl *kgo.Client, opt O) T {
@@ -80,6 +87,7 @@ func (o *observer) start(cl *kgo.Client, cfg config.Config) error {
 		source.Subscription = o.subscription(cl)
 	}
 	o.unacknowledged.Store(cl.OptValue(kgo.RequiredAcks) == kgo.NoAck())
+	cfg.Pending = o.pending
 	cfg.ErrorCode, cfg.Brokers = errorCode, option[[]string](cl, kgo.SeedBrokers)
 	var err error
 	if o.all, err = consumer.OpenWithProducer(cfg, clientID, groupID, source); err != nil {

@@ -9,13 +9,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
+	"github.com/kafkaotel/kafka-otel/internal/config"
 )
 
 // producerHooks watch the client's output. The two that run per record hold up
 // its producers, so they are short, and without spans do not allocate.
 type producerHooks struct {
 	observer *observer
-	sends    producer.Sends[kgo.Record]
+	sends    producer.Sends
+	closed   atomic.Bool
 
 	// The client tells of a throttle right after its response, but not which request
 	// that was for. latest has, by broker, what the last response is waiting for.
@@ -38,23 +40,53 @@ func (h *producerHooks) output() *producer.Instruments {
 	return h.observer.output.Load()
 }
 
+// doomed says that a record's context had ended, or its client had closed, before it was produced.
+type doomed bool
+
 func (h *producerHooks) OnProduceRecordBuffered(r *kgo.Record) {
-	if output := h.output(); output != nil {
-		if output.Messaging != nil {
-			h.beginSend(output.Messaging, r)
-		}
-		output.Accepted(producer.ID(r))
+	output, table := h.output(), h.observer.pending
+	if output == nil {
+		return
 	}
+	var late doomed
+	if output.Messaging != nil {
+		h.beginSend(output.Messaging, r)
+		late = doomed(h.closed.Load() || r.Context != nil && r.Context.Err() != nil)
+	}
+	table.Add(producer.ID(r), table.Now(), late)
 }
 
 func (h *producerHooks) OnProduceRecordUnbuffered(r *kgo.Record, err error) {
-	if h.observer.unacknowledged.Load() { // The client then numbers each batch from 0.
-		h.sends.End(r, r.Partition, -1, err)
-	} else {
-		h.sends.End(r, r.Partition, r.Offset, err)
+	id, offset, unacknowledged := producer.ID(r), r.Offset, h.observer.unacknowledged.Load()
+	if unacknowledged { // The client then numbers each batch from 0.
+		offset = -1
 	}
+	h.sends.End(id, r.Partition, offset, err)
+	late, wasPending := h.observer.pending.Remove(id)
 	if output := h.output(); output != nil {
-		output.Finished(producer.ID(r), r.Topic, sizeOf(r), err)
+		output.Finished(config.Outcome{
+			Topic: r.Topic, Bytes: sizeOf(r), Err: err, WasPending: wasPending, Unacknowledged: unacknowledged,
+			Unsent: err != nil && output.Messaging.Measures() && (bool(late) || refusedAtOnce(err)),
+		})
+	}
+}
+
+// awaitOutcomes waits for the failures of a client that has closed. It gives them on another goroutine, and a program that
+// exports and ends right after Close would lose them. They come between the promises, so one that blocks ends the wait.
+func (h *producerHooks) awaitOutcomes() {
+	const patience, longest = 100 * time.Millisecond, time.Second
+	h.closed.Store(true)
+	output := h.observer.output.Load()
+	if output == nil {
+		return
+	}
+	accepted, ended := output.Counts()
+	began := time.Now()
+	for moved := began; ended < accepted && time.Since(moved) < patience && time.Since(began) < longest; {
+		time.Sleep(time.Millisecond)
+		if _, now := output.Counts(); now > ended {
+			ended, moved = now, time.Now()
+		}
 	}
 }
 

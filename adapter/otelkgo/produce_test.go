@@ -2,16 +2,22 @@ package otelkgo_test
 
 import (
 	"bytes"
+	"context"
+	"net"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otelkafkatest"
 	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/suite"
+	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
 func TestAProducerBecomesAConsumerWithItsFirstTopic(t *testing.T) {
@@ -59,10 +65,17 @@ func TestWithoutAcknowledgementsThereIsNoRequestLatency(t *testing.T) {
 	s.Now(suite.Of(semconv.RecordSendTotal, 3), suite.Of(semconv.RequestLatency))
 }
 
-func TestRecordsThatCloseGivesUpAreCounted(t *testing.T) {
-	s := newScene(t)
-	tp, cl := s.Log(0), newClient(s, kgo.ManualFlushing())
-	cl.Produce(s.Context(), suite.Records(tp, 1)[0], nil)
-	cl.Close()
-	s.Soon(suite.Of(semconv.RecordErrorTotal, 1), suite.Of(semconv.RecordsPending))
+// The fake clock keeps a busy machine from using up the time for which Close waits.
+func TestRecordsThatCloseGivesUpAreCountedWhenItReturns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		watch := suite.NewWatch(t)
+		noNetwork := kgo.Dialer(func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed })
+		cl := testkit.Must(otelkgo.NewClient([]kgo.Opt{noNetwork}, watch.Options()...))(t)
+		for range 5000 {
+			cl.Produce(t.Context(), &kgo.Record{Topic: "t"}, func(*kgo.Record, error) { time.Sleep(50 * time.Microsecond) })
+		}
+		cl.Close()
+		watch.Now(suite.Of(semconv.RecordErrorTotal, 5000), suite.Of(semconv.RecordsPending))
+		time.Sleep(time.Minute) // for the client's own goroutines to end
+	})
 }

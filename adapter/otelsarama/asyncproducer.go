@@ -55,7 +55,7 @@ func (c reconfigured) Config() *sarama.Config { return c.cfg }
 type asyncProducer struct {
 	sarama.AsyncProducer
 	instruments producer.Instruments
-	sends       *firstSends
+	sends       *sends
 
 	wantsSuccesses, wantsErrors bool
 	successes                   chan *sarama.ProducerMessage
@@ -68,22 +68,22 @@ type asyncProducer struct {
 }
 
 func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*sarama.Config) (sarama.AsyncProducer, error)) (sarama.AsyncProducer, error) {
-	in, err := producer.Open(cfg.ClientID, errorCode, opts)
+	sends, err := openSends(&cfg, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelsarama: %w", err)
 	}
+	in, first := sends.instruments, newFirstSends(sends)
 	p := &asyncProducer{
-		instruments: in, wantsSuccesses: cfg.Producer.Return.Successes, wantsErrors: cfg.Producer.Return.Errors,
+		instruments: in, sends: sends, wantsSuccesses: cfg.Producer.Return.Successes, wantsErrors: cfg.Producer.Return.Errors,
 		successes: make(chan *sarama.ProducerMessage), errors: make(chan *sarama.ProducerError),
 	}
 	if cfg.Producer.Transaction.ID != "" {
 		p.successesIdle, p.errorsIdle = make(chan struct{}), make(chan struct{})
 	}
 	cfg.Producer.Return.Successes, cfg.Producer.Return.Errors = true, true
-	p.sends = newFirstSends(in, &cfg)
-	cfg.Producer.Interceptors = slices.Concat([]sarama.ProducerInterceptor{p.sends}, cfg.Producer.Interceptors)
+	cfg.Producer.Interceptors = slices.Concat([]sarama.ProducerInterceptor{first}, cfg.Producer.Interceptors)
 	if in.Messaging != nil {
-		cfg.Producer.Interceptors = append(cfg.Producer.Interceptors, sendBeginner{p.sends, in.Messaging})
+		cfg.Producer.Interceptors = append(cfg.Producer.Interceptors, sendBeginner{first})
 	}
 	if p.AsyncProducer, err = build(&cfg); err != nil {
 		in.Close()
@@ -188,11 +188,6 @@ func (p *asyncProducer) end(commit bool, end func() error) error {
 		<-p.errorsIdle
 	}
 	return err
-}
-
-func (p *asyncProducer) AsyncClose() {
-	p.sends.closing.Store(true)
-	p.AsyncProducer.AsyncClose()
 }
 
 // Close takes the results from our channels, where sarama's own would compete with the relay.

@@ -3,12 +3,11 @@ package otelsarama
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/IBM/sarama"
-	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/headers"
-	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 )
 
@@ -39,29 +38,12 @@ func errorCode(err error) int16 {
 	return int16(code)
 }
 
-// sendSettings are what a producer's spans need to know of it.
-type sendSettings struct{ injects, acknowledged bool }
-
-func sendSettingsOf(in producer.Instruments, cfg *sarama.Config) sendSettings {
-	return sendSettings{
-		injects:      in.Messaging.Traces() && cfg.Version.IsAtLeast(sarama.V0_11_0_0), // Below that, sarama fails a message that has headers.
-		acknowledged: cfg.Producer.RequiredAcks != sarama.NoResponse,
-	}
-}
-
-// carrier returns nil if the headers are to be left alone.
-func (s sendSettings) carrier(m *sarama.ProducerMessage) propagation.TextMapCarrier {
-	if !s.injects {
-		return nil
-	}
-	return headers.Outgoing[producedFormat](&m.Headers)
-}
-
-func (s sendSettings) offsetOf(m *sarama.ProducerMessage) int64 {
-	if !s.acknowledged {
-		return -1
-	}
-	return m.Offset
+// refusedAtOnce reports whether sarama has failed a message without trying a broker.
+func refusedAtOnce(err error) bool {
+	const notSubmitted = "message was not submitted" // Older versions lack ErrMessageNotSubmitted.
+	_, invalid := errors.AsType[sarama.ConfigurationError](err)
+	return invalid || errors.Is(err, sarama.ErrInvalidPartition) || errors.Is(err, sarama.ErrTransactionNotReady) ||
+		errors.Is(err, sarama.ErrShuttingDown) || strings.Contains(err.Error(), notSubmitted)
 }
 
 // parentOf is for the sends that take no context. It only reads Metadata, which is the application's.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
-	"github.com/kafkaotel/kafka-otel/produce"
 )
 
 // NewSyncProducer is [sarama.NewSyncProducer], and reports the records that are sent, failed or
@@ -47,16 +47,16 @@ func buildSyncProducer(cfg *sarama.Config, opts []otelkafka.Option, build func()
 	if cfg == nil {
 		cfg = sarama.NewConfig()
 	}
-	in, err := producer.Open(cfg.ClientID, errorCode, opts)
+	sends, err := openSends(cfg, opts)
 	if err != nil {
 		return nil, fmt.Errorf("otelsarama: %w", err)
 	}
 	inner, err := build()
 	if err != nil {
-		in.Close()
+		sends.instruments.Close()
 		return nil, err
 	}
-	p := &syncProducer{inner, in, sendSettingsOf(in, cfg)}
+	p := &syncProducer{inner, sends}
 	if cancellable, ok := inner.(contextSender); ok {
 		return &contextProducer{p, cancellable}, nil
 	}
@@ -65,36 +65,17 @@ func buildSyncProducer(cfg *sarama.Config, opts []otelkafka.Option, build func()
 
 type syncProducer struct {
 	sarama.SyncProducer
-	instruments producer.Instruments
-	settings    sendSettings
-}
-
-func sizeOf(m *sarama.ProducerMessage) (bytes int) {
-	for _, part := range [...]sarama.Encoder{m.Key, m.Value} {
-		if part != nil {
-			bytes += part.Length()
-		}
-	}
-	for i := range m.Headers {
-		bytes += len(m.Headers[i].Key) + len(m.Headers[i].Value)
-	}
-	return bytes
+	*sends
 }
 
 // parentFunc returns the context with the parent of a message's span.
 type parentFunc = func(m *sarama.ProducerMessage) context.Context
 
-func (p *syncProducer) begin(m *sarama.ProducerMessage, parent parentFunc) produce.Send {
-	headers := p.settings.carrier(m) // It may take headers away, so it comes before they are counted.
-	_, send := p.instruments.Begin(parent(m), produce.Record{Topic: m.Topic, Bytes: sizeOf(m), Headers: headers, Tombstone: isTombstone(m)})
-	return send
-}
-
-func (p *syncProducer) end(send *produce.Send, m *sarama.ProducerMessage, err error) {
-	if err == nil { // After a failure, sarama may still have the message.
-		send.Written(m.Partition, p.settings.offsetOf(m))
+func (p *syncProducer) begin(m *sarama.ProducerMessage, parent parentFunc, now time.Duration) {
+	if p.instruments.Messaging != nil {
+		p.beginOperation(parent(m), m)
 	}
-	send.End(err)
+	p.pending.Add(producer.ID(m), now, struct{}{})
 }
 
 func (p *syncProducer) SendMessage(m *sarama.ProducerMessage) (partition int32, offset int64, err error) {
@@ -102,8 +83,9 @@ func (p *syncProducer) SendMessage(m *sarama.ProducerMessage) (partition int32, 
 }
 
 func (p *syncProducer) sendOne(m *sarama.ProducerMessage, parent parentFunc, send func() (int32, int64, error)) (partition int32, offset int64, _ error) {
-	pending, err := p.begin(m, parent), report.ErrPanic
-	defer func() { p.end(&pending, m, err) }()
+	p.begin(m, parent, p.pending.Now())
+	err := report.ErrPanic
+	defer func() { p.finished(m, err) }()
 	partition, offset, err = send()
 	return partition, offset, err
 }
@@ -113,9 +95,9 @@ func (p *syncProducer) SendMessages(messages []*sarama.ProducerMessage) error {
 }
 
 func (p *syncProducer) sendAll(messages []*sarama.ProducerMessage, parent parentFunc, send func() error) error {
-	pending := make([]produce.Send, len(messages))
-	for i, m := range messages {
-		pending[i] = p.begin(m, parent)
+	now := p.pending.Now()
+	for _, m := range messages {
+		p.begin(m, parent, now)
 	}
 	err := report.ErrPanic
 	defer func() {
@@ -124,11 +106,11 @@ func (p *syncProducer) sendAll(messages []*sarama.ProducerMessage, parent parent
 		for _, failure := range listed {
 			failures[failure.Msg] = failure
 		}
-		for i, m := range messages {
+		for _, m := range messages {
 			if byMessage {
-				p.end(&pending[i], m, failures[m])
+				p.finished(m, failures[m])
 			} else {
-				p.end(&pending[i], m, err)
+				p.finished(m, err)
 			}
 		}
 	}()

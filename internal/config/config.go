@@ -67,26 +67,10 @@ type Config struct {
 	// needs it, so it has no series before its first record.
 	MayBeUnused bool
 
-	// TakeSampled, if set, is given the calls of a produce tracker that are only for adapters.
-	TakeSampled func(Sampled)
-}
-
-// Sampled stands in for a produce tracker's Begin and End, for a client that has no room
-// for their result and gives back only the record. It costs less, since it times at most
-// 256 of the pending records, and it makes no span. An id tells a record from the other
-// pending ones, as its address does.
-type Sampled interface {
-	// Accepted is followed by exactly one Finished or Withdrawn.
-	Accepted(id uintptr)
-
-	// Finished counts a record, which failed for good unless err is nil.
-	Finished(id uintptr, topic string, bytes int, err error)
-
-	// Withdrawn undoes Accepted, for a record that the client has had no room for.
-	Withdrawn(id uintptr)
-
-	// Counts returns how many records have been accepted, and how many of those have been finished or withdrawn.
-	Counts() (accepted, ended int64)
+	// Pending is where an adapter keeps its producer's records, and TakeOutcomes is given the calls that count them.
+	// The two stand in for a produce tracker's Begin and End, whose result the clients have no room for.
+	Pending      Pending
+	TakeOutcomes func(Outcomes)
 }
 
 // Patterns are regular expressions, as they were given.

@@ -96,9 +96,9 @@ func (o *Operation) end(err error) {
 	if o.span == nil {
 		return
 	}
-	if err != nil { // An error's text may quote the record's key or value.
+	if err != nil {
 		o.span.SetAttributes(conventions.ErrorType.String(errorType))
-		o.span.SetStatus(codes.Error, errorType)
+		o.span.SetStatus(codes.Error, "") // The conventions want no repeat of the type, and the text may quote the record.
 	}
 	o.span.End(trace.WithTimestamp(ended))
 }

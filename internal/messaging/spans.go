@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
@@ -32,7 +31,7 @@ func (c *Client) Send(ctx context.Context, m Message) (context.Context, Operatio
 		return ctx, Operation{}
 	}
 	s := c.subject(&conventions.Send, m.Topic, noPartition)
-	parent, theirs := trace.SpanContextFromContext(ctx), c.contextOf(m.Headers)
+	parent, theirs := trace.SpanContextFromContext(ctx), c.ContextOf(m.Headers)
 	var o Operation
 	if m.Headers != nil && !theirs.IsValid() {
 		ctx, o = c.begin(ctx, s, &parent)
@@ -72,7 +71,7 @@ func (c *Client) Process(ctx context.Context, m Message) (context.Context, Opera
 		return continued, o
 	}
 	// The conventions link to the producer also where it is the parent, and to a caller that is not.
-	o.link(c.contextOf(m.Headers))
+	o.link(c.ContextOf(m.Headers))
 	if caller := trace.SpanContextFromContext(ctx); broken || !caller.Equal(parent) {
 		o.link(caller)
 	}
@@ -100,14 +99,7 @@ func (c *Client) ProcessBatch(ctx context.Context, n int, message func(i int) Me
 		return ctx, o
 	}
 	o.span.SetAttributes(conventions.BatchSize.Int(n))
-	for i := range n {
-		m := message(i)
-		place := []attribute.KeyValue{conventions.Topic.String(semconv.Text(m.Topic)), partitionOf(m.Partition)}
-		if m.Offset >= 0 {
-			place = append(place, conventions.Offset.Int64(m.Offset))
-		}
-		o.link(c.contextOf(m.Headers), place...)
-	}
+	c.linkBatch(ctx, o.span, n, message)
 	return ctx, o
 }
 
@@ -121,9 +113,9 @@ func (c *Client) Callback(ctx context.Context, callback string) (context.Context
 	return ctx, Operation{client: c, span: span}
 }
 
-func (o *Operation) link(to trace.SpanContext, attributes ...attribute.KeyValue) {
+func (o *Operation) link(to trace.SpanContext) {
 	if o.span != nil && to.IsValid() {
-		o.span.AddLink(trace.Link{SpanContext: to, Attributes: attributes})
+		o.span.AddLink(trace.Link{SpanContext: to})
 	}
 }
 
@@ -133,8 +125,8 @@ func (o *Operation) noteTombstone(m Message) {
 	}
 }
 
-// contextOf returns the context in headers, which is not valid if they have none.
-func (c *Client) contextOf(headers propagation.TextMapCarrier) trace.SpanContext {
+// ContextOf returns the context in headers, which is not valid if they have none.
+func (c *Client) ContextOf(headers propagation.TextMapCarrier) trace.SpanContext {
 	return trace.SpanContextFromContext(c.extract(context.Background(), headers))
 }
 
@@ -143,7 +135,7 @@ func (c *Client) hasBrokenContext(headers propagation.TextMapCarrier) (has bool)
 	c.withHeaders(headers, func() {
 		has = slices.ContainsFunc(c.propagator().Fields(), func(key string) bool { return key != "baggage" && headers.Get(key) != "" })
 	})
-	return has && !c.contextOf(headers).IsValid()
+	return has && !c.ContextOf(headers).IsValid()
 }
 
 func (c *Client) extract(ctx context.Context, headers propagation.TextMapCarrier) context.Context {

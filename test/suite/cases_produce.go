@@ -35,6 +35,7 @@ func produceCases(a Adapter) (cases []Case) {
 		for _, script := range outputScripts {
 			add(Case{Name: "same behaviour with " + script.name, Real: script.real, Waits: script.cfg.Impatient}, script.compare)
 		}
+		cases = append(cases, outcomeCases(kind)...)
 		if kind.Transactions {
 			add(Case{Name: "an abort loop", Real: true, Waits: true}, abortLoop)
 		}

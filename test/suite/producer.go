@@ -47,6 +47,9 @@ type ProducerConfig struct {
 
 	Transactional bool
 
+	// NoAcks makes it ask for no acknowledgement.
+	NoAcks bool
+
 	// OnResult is called for one record at a time. If it is nil, nobody reads the results.
 	OnResult func(Result)
 
@@ -68,6 +71,23 @@ type Output struct {
 
 	// TraceParent, if set, is the value of a header [TraceKey] that the application adds.
 	TraceParent string
+
+	// Message, if set, has the driver use one of the client's messages for each send of this Output.
+	Message *Message
+}
+
+// Message holds one of a client's messages.
+type Message struct{ kept any }
+
+// MessageFor returns fresh, unless o has had a message before.
+func MessageFor[M any](o Output, fresh *M) *M {
+	if o.Message == nil {
+		return fresh
+	}
+	if o.Message.kept == nil {
+		o.Message.kept = fresh
+	}
+	return o.Message.kept.(*M)
 }
 
 // TraceKey is the header that has a W3C trace context.
@@ -133,6 +153,12 @@ type Producer interface {
 	// Close flushes and closes. The results have been reported when it returns. It
 	// returns what the client's calls have, as text, and may be called only once.
 	Close() string
+}
+
+// Dropper is a [Producer] whose client gives its pending records up when it is closed. The others wait for them.
+type Dropper interface {
+	// Drop closes the client without a flush. Close must still be called.
+	Drop()
 }
 
 // Transactor is a [Producer] with transactions.

@@ -42,13 +42,25 @@ func (Plain[H]) New(key string, value []byte) H { return H{key, value} }
 // their headers, so it never writes to the memory of those that it was given.
 type Carrier[H any, F Format[H]] []H
 
+// isOurs reports whether a header has the mark.
+func isOurs[F Format[H], H any](header H) bool {
+	var format F
+	value := format.Value(header)
+	return cap(value)-len(value) == len(mark) && string(value[len(value):cap(value)]) == mark
+}
+
+// Reclaim puts our headers among sent in the place of their copies, which have no mark.
+func Reclaim[F Format[H], H any](copies, sent []H) {
+	for i := range min(len(copies), len(sent)) {
+		if isOurs[F](sent[i]) {
+			copies[i] = sent[i]
+		}
+	}
+}
+
 // Outgoing returns the carrier of a record that is about to be sent, without what an earlier send has added.
 func Outgoing[F Format[H], H any](headers *[]H) *Carrier[H, F] {
-	ours := func(header H) bool {
-		var format F
-		value := format.Value(header)
-		return cap(value)-len(value) == len(mark) && string(value[len(value):cap(value)]) == mark
-	}
+	ours := func(header H) bool { return isOurs[F](header) }
 	if slices.ContainsFunc(*headers, ours) {
 		*headers = slices.DeleteFunc(slices.Clone(*headers), ours)
 	}

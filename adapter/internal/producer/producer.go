@@ -15,27 +15,27 @@ import (
 	"github.com/kafkaotel/kafka-otel/produce"
 )
 
-// ID returns a record's id for [config.Sampled]: its address, which is only
+// ID returns a record's id for a table of pending records: its address, which is only
 // ever compared. A record that a client holds is on the heap, and does not move.
-func ID[T any](record *T) uintptr { return uintptr(unsafe.Pointer(record)) }
+func ID[T any](record *T) uint64 { return uint64(uintptr(unsafe.Pointer(record))) }
 
 // Instruments are the metrics of one producer.
 type Instruments struct {
 	*produce.Tracker
-	config.Sampled
-	Messaging *messaging.Client // for the records that do not go through the Tracker's Begin
+	config.Outcomes
+	Messaging *messaging.Client // for the spans, which Outcomes does not make
 	Report    *report.Reporter
 	Signs     *signs.Signs
 }
 
 // Open starts the metrics of a producer. clientID is the client's own, which an option overrides.
-// errorCode is as in [config.Config].
-func Open(clientID string, errorCode func(error) int16, opts []otelkafka.Option) (Instruments, error) {
+// errorCode and pending are as in [config.Config].
+func Open(clientID string, errorCode func(error) int16, pending config.Pending, opts []otelkafka.Option) (Instruments, error) {
 	cfg, err := config.New(opts)
 	if err != nil {
 		return Instruments{}, err
 	}
-	cfg.ClientID, cfg.ErrorCode = cmp.Or(cfg.ClientID, clientID), errorCode
+	cfg.ClientID, cfg.ErrorCode, cfg.Pending = cmp.Or(cfg.ClientID, clientID), errorCode, pending
 	cfg, release := instrument.Reserve(cfg, identity.Produce) // Spans have the id with its suffix too.
 	defer release()
 	return New(cfg)
@@ -47,12 +47,12 @@ func New(cfg config.Config) (in Instruments, err error) {
 	if in.Messaging, err = messaging.New(cfg); err != nil {
 		return Instruments{}, err
 	}
-	var sampled config.Sampled
-	cfg.TakeSampled = func(calls config.Sampled) { sampled = calls }
+	var outcomes config.Outcomes
+	cfg.TakeOutcomes = func(calls config.Outcomes) { outcomes = calls }
 	if in.Tracker, err = produce.NewTracker(cfg); err != nil {
 		return Instruments{}, err
 	}
-	in.Sampled = sampled
+	in.Outcomes = outcomes
 	if in.Signs, err = signs.Open(cfg); err != nil {
 		in.Close()
 		return Instruments{}, err

@@ -38,6 +38,7 @@ type producer struct {
 	channel   chan kafka.Event // nil for Events
 	draining  sync.WaitGroup
 	reporting sync.Mutex
+	dropped   bool
 }
 
 func openProducer(ownChannel bool) func(cfg suite.ProducerConfig) (suite.Producer, error) {
@@ -52,6 +53,9 @@ func openProducer(ownChannel bool) func(cfg suite.ProducerConfig) (suite.Produce
 		}
 		if cfg.Impatient {
 			c["message.timeout.ms"] = 1000
+		}
+		if cfg.NoAcks {
+			c["acks"] = 0
 		}
 		if cfg.Transactional {
 			c["transactional.id"] = suite.UniqueName()
@@ -99,6 +103,7 @@ func (p *producer) Send(outputs ...suite.Output) {
 			TopicPartition: kafka.TopicPartition{Topic: &o.Topic, Partition: o.Partition},
 			Key:            []byte("k"), Value: o.Value, Headers: suite.HeadersOf[kafka.Header](o), Opaque: o.Tag,
 		}
+		m = suite.MessageFor(o, m)
 		client := p.client
 		if wrapped, ok := client.(*otelconfluent.Producer); ok && o.Parent.IsValid() {
 			client = inContext{wrapped, o.Context()}
@@ -147,8 +152,16 @@ func (p *producer) AddOffset(ctx context.Context, c suite.Consumer, _ string, tp
 	return p.client.SendOffsetsToTransaction(ctx, []kafka.TopicPartition{{Topic: &tp.Topic, Partition: tp.Partition, Offset: kafka.Offset(offset)}}, group)
 }
 
+func (p *producer) Drop() {
+	p.dropped = true
+	p.client.Close()
+}
+
 func (p *producer) Close() string {
-	left := p.client.Flush(int(testkit.Patience.Milliseconds()))
+	var left int
+	if !p.dropped {
+		left = p.client.Flush(int(testkit.Patience.Milliseconds()))
+	}
 	if p.channel != nil {
 		close(p.channel) // A report that came after Flush would panic.
 	}

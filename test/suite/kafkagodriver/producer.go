@@ -39,6 +39,9 @@ func openWriter(async bool) func(cfg suite.ProducerConfig) (suite.Producer, erro
 		if cfg.OnResult != nil {
 			plain.Completion = w.report
 		}
+		if cfg.NoAcks {
+			plain.RequiredAcks = kafka.RequireNone
+		}
 		if cfg.SmallBuffers {
 			plain.BatchSize = 10
 		}
@@ -53,7 +56,11 @@ func (w *writer) report(messages []kafka.Message, err error) {
 	w.reporting.Lock()
 	defer w.reporting.Unlock()
 	for _, m := range messages {
-		w.cfg.Report(m.WriterData.(suite.Output).Tag, m.Offset, err)
+		o := m.WriterData.(suite.Output)
+		if o.Message != nil { // The writer's copy is the one with a trace header.
+			*suite.MessageFor(o, &m) = m
+		}
+		w.cfg.Report(o.Tag, m.Offset, err)
 	}
 }
 
@@ -61,6 +68,7 @@ func (w *writer) Send(outputs ...suite.Output) {
 	messages := make([]kafka.Message, len(outputs))
 	for i, o := range outputs {
 		messages[i] = kafka.Message{Topic: o.Topic, Key: []byte("k"), Value: o.Value, Headers: suite.HeadersOf[kafka.Header](o), WriterData: o}
+		messages[i] = *suite.MessageFor(o, &messages[i])
 	}
 	err := w.inner.WriteMessages(outputs[0].Context(), messages...)
 	if _, completed := errors.AsType[kafka.WriteErrors](err); err != nil && !completed {

@@ -39,6 +39,9 @@ func openProducer(cfg suite.ProducerConfig) (_ suite.Producer, err error) {
 	if cfg.Impatient {
 		opts = append(opts, kgo.DisableIdempotentWrite(), kgo.RecordDeliveryTimeout(time.Second))
 	}
+	if cfg.NoAcks {
+		opts = append(opts, kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.NoAck()))
+	}
 	if cfg.Transactional {
 		opts = append(opts, kgo.TransactionalID(suite.UniqueName()))
 	}
@@ -58,7 +61,7 @@ func (p producer) Send(outputs ...suite.Output) {
 	}
 	for _, o := range outputs {
 		r := &kgo.Record{Topic: o.Topic, Partition: o.Partition, Key: []byte("k"), Value: o.Value, Headers: suite.HeadersOf[kgo.RecordHeader](o)}
-		p.client.Produce(context.WithValue(o.Context(), tagKey{}, o.Tag), r, promise)
+		p.client.Produce(context.WithValue(o.Context(), tagKey{}, o.Tag), suite.MessageFor(o, r), promise)
 	}
 }
 
@@ -70,6 +73,8 @@ func (p producer) End(ctx context.Context, commit bool) error {
 	}
 	return p.client.EndTransaction(ctx, kgo.TransactionEndTry(commit))
 }
+
+func (p producer) Drop() { p.client.Close() }
 
 func (p producer) Close() string {
 	defer p.client.Close()

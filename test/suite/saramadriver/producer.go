@@ -24,6 +24,9 @@ func producerConfig(cfg suite.ProducerConfig) *sarama.Config {
 	if cfg.Impatient {
 		p.Retry.Max, c.Metadata.Retry.Max = 1, 0
 	}
+	if cfg.NoAcks {
+		p.RequiredAcks = sarama.NoResponse
+	}
 	if cfg.Transactional {
 		p.Idempotent, p.Transaction.ID = true, suite.UniqueName()
 	}
@@ -39,11 +42,12 @@ type metadata struct {
 func messageOf(o suite.Output) *sarama.ProducerMessage {
 	m := &sarama.ProducerMessage{
 		Topic: o.Topic, Partition: o.Partition, Key: sarama.StringEncoder("k"), Value: sarama.ByteEncoder(o.Value),
-		Metadata: metadata{o.Context(), o.Tag},
 	}
 	for _, h := range suite.HeadersOf[suite.Header](o) {
 		m.Headers = append(m.Headers, sarama.RecordHeader{Key: []byte(h.Key), Value: h.Value})
 	}
+	m = suite.MessageFor(o, m)
+	m.Metadata = metadata{o.Context(), o.Tag}
 	return m
 }
 

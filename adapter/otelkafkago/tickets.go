@@ -1,0 +1,104 @@
+package otelkafkago
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/pending"
+)
+
+// The writer copies each message, and many may have the same bytes, so neither tells which one has had its outcome. Our
+// copy therefore carries a ticket in HighWaterMark, a field that only readers use. Tickets count down from -2, which
+// no high-water mark does. The application's own value is put back wherever it sees the message again.
+
+// highWaterMark is the value that a ticket has taken the place of.
+type highWaterMark int64
+
+func ticketOf(serial int64) int64 { return -1 - serial }
+
+// idOf returns the id of a message that has a ticket. That of any other is not pending.
+func idOf(m *kafka.Message) uint64 { return uint64(-1-m.HighWaterMark) * pending.Step }
+
+// copies are the messages of one call. The application's slice is not ours to write to.
+type copies struct{ messages []kafka.Message }
+
+var spareCopies = sync.Pool{New: func() any { return new(copies) }}
+
+// release may follow the call at once, since the writer's batches have copies of their own.
+func (c *copies) release() {
+	clear(c.messages)
+	spareCopies.Put(c)
+}
+
+// accept makes messages pending, and returns what to give the writer.
+func (w *Writer) accept(ctx context.Context, messages []kafka.Message) *copies {
+	c := spareCopies.Get().(*copies)
+	c.messages = append(c.messages[:0], messages...)
+	serial, now := w.tickets.Add(int64(len(messages)))-int64(len(messages)), w.pending.Now()
+	for i := range c.messages {
+		m := &c.messages[i]
+		serial++
+		m.HighWaterMark = ticketOf(serial)
+		if w.instruments.Messaging != nil {
+			w.beginSend(ctx, m, idOf(m))
+		}
+		w.pending.Add(idOf(m), now, highWaterMark(messages[i].HighWaterMark))
+	}
+	return c
+}
+
+// finished counts messages, and takes their tickets out. unsent says that they have reached no batch.
+func (w *Writer) finished(messages []kafka.Message, err error, unsent bool) {
+	unacknowledged := w.RequiredAcks == kafka.RequireNone
+	for i := range messages {
+		m := &messages[i]
+		id, partition, offset := idOf(m), int32(m.Partition), m.Offset
+		if unacknowledged { // The writer learns neither without a response.
+			partition, offset = -1, -1
+		}
+		w.sends.End(id, partition, offset, err)
+		theirs, wasPending := w.pending.Remove(id)
+		if wasPending {
+			m.HighWaterMark = int64(theirs)
+		} else {
+			w.pending.MarkIncomplete() // It was written through the embedded writer.
+		}
+		w.instruments.Finished(config.Outcome{
+			Topic: cmp.Or(m.Topic, w.Topic), Bytes: sizeOf(m), Err: err, WasPending: wasPending, Unacknowledged: unacknowledged, Unsent: unsent,
+		})
+	}
+}
+
+// withOriginals returns err with the application's messages, if it is the error that quotes our copies.
+func withOriginals(err error, ours, theirs []kafka.Message) error {
+	tooLarge, ok := errors.AsType[kafka.MessageTooLargeError](err)
+	if !ok {
+		return err
+	}
+	i := slices.IndexFunc(ours, func(m kafka.Message) bool { return m.HighWaterMark == tooLarge.Message.HighWaterMark })
+	if i < 0 {
+		return err
+	}
+	return kafka.MessageTooLargeError{Message: theirs[i], Remaining: slices.Delete(slices.Clone(theirs), i, i+1)}
+}
+
+// hideTickets returns a Balancer that shows next the messages as the application gave them.
+func (w *Writer) hideTickets(next kafka.Balancer) kafka.Balancer {
+	switch next.(type) {
+	case nil, *kafka.RoundRobin, *kafka.LeastBytes, *kafka.Hash, *kafka.ReferenceHash,
+		kafka.CRC32Balancer, *kafka.CRC32Balancer, kafka.Murmur2Balancer, *kafka.Murmur2Balancer:
+		return next // These do not look.
+	}
+	return kafka.BalancerFunc(func(m kafka.Message, partitions ...int) int {
+		if theirs, found := w.pending.Get(idOf(&m)); found {
+			m.HighWaterMark = int64(theirs)
+		}
+		return next.Balance(m, partitions...)
+	})
+}
