@@ -9,12 +9,6 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// awaited is what is kept of a message until its report.
-type awaited struct {
-	topic string
-	bytes int
-}
-
 // envelope is a message's Opaque while the client has it, and its address is the message's id. It costs the client an
 // allocation, so a message has one only if its report has to be redirected, or could not be recognised by its content.
 type envelope struct {

@@ -37,7 +37,7 @@ func TestEachWayToGiveMessagesUpCountsThemOnce(t *testing.T) {
 			defer reading.Wait()
 			defer p.Close()
 			reading.Go(func() {
-				for range p.Events() { //nolint:revive // An abort waits for its reports to be read.
+				for range p.Events() { // An abort waits for its reports to be read.
 				}
 			})
 			require.NoError(t, p.InitTransactions(s.Context()))
@@ -74,7 +74,7 @@ func TestTheProduceChannelLeavesThePendingMessagesUnknown(t *testing.T) {
 	topic := s.Log(0).Topic
 	defer s.HoldProduces()()
 	p := testkit.Must(otelconfluent.NewProducer(producerConfig(s), s.Options()...))(t)
-	p.ProduceChannel() <- messageTo(topic) //nolint:staticcheck // Applications still use it.
+	p.ProduceChannel() <- messageTo(topic)
 	s.Now(suite.Of(semconv.RecordsPending), suite.Of(semconv.RecordPendingTime))
 	p.Close()
 	s.Now(suite.Of(semconv.RecordErrorTotal, 1))

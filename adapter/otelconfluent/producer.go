@@ -122,7 +122,7 @@ func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliver
 		ours.Headers, send = p.beginSend(ctx, m)
 	}
 	r, topic := p.relay, nameOf(m.TopicPartition).Topic
-	note, now := awaited{topic, sizeOf(&ours)}, r.pending.Now()
+	note, now := awaited{r.topics.number(topic), int32(sizeOf(&ours))}, r.pending.Now()
 	r.awaited.Add(1)
 	var e *envelope
 	id, plain := uint64(0), deliveryChan == nil && p.wantsReports && p.reportsBytes && p.instruments.Messaging == nil
@@ -261,7 +261,7 @@ func (p *Producer) settle() {
 	}
 	for began = time.Now(); left() && time.Since(began) < purgeTime; time.Sleep(5 * time.Millisecond) {
 		p.relay.purged.Store(true)
-		if p.client.Purge(kafka.PurgeQueue|kafka.PurgeInFlight|kafka.PurgeNonBlocking) != nil {
+		if p.Purge(kafka.PurgeQueue|kafka.PurgeInFlight|kafka.PurgeNonBlocking) != nil {
 			return
 		}
 	}

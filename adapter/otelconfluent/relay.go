@@ -36,6 +36,7 @@ type relay struct {
 	pending *pending.Table[awaited]
 	awaited atomic.Int64
 	seed    maphash.Seed
+	topics  topicNames
 
 	unacknowledged bool
 	purged         atomic.Bool // by Close, whose reports the application has not asked for
@@ -121,10 +122,10 @@ func (r *relay) count(m *kafka.Message) (to chan kafka.Event) {
 	}
 	note, wasPending := r.returned(id)
 	if !wasPending {
-		note = awaited{nameOf(at).Topic, sizeOf(m)}
+		note.bytes = int32(sizeOf(m))
 	}
 	r.instruments.Finished(config.Outcome{
-		Topic: note.topic, Bytes: note.bytes, Err: at.Error, WasPending: wasPending, Unacknowledged: r.unacknowledged,
+		Topic: nameOf(at).Topic, Bytes: int(note.bytes), Err: at.Error, WasPending: wasPending, Unacknowledged: r.unacknowledged,
 		Unsent: at.Error != nil && neverSent(at.Error),
 	})
 	return to
@@ -135,7 +136,9 @@ func (r *relay) failRest() {
 	r.sends.EndAll(errDropped)
 	for _, note := range r.pending.Drain() {
 		r.awaited.Add(-1)
-		r.instruments.Finished(config.Outcome{Topic: note.topic, Err: errDropped, WasPending: true, Unacknowledged: r.unacknowledged, Unsent: true})
+		r.instruments.Finished(config.Outcome{
+			Topic: r.topics.name(note.topic), Err: errDropped, WasPending: true, Unacknowledged: r.unacknowledged, Unsent: true,
+		})
 	}
 }
 
