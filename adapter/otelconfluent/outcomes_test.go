@@ -75,6 +75,10 @@ func TestTheProduceChannelLeavesThePendingMessagesUnknown(t *testing.T) {
 	defer s.HoldProduces()()
 	p := testkit.Must(otelconfluent.NewProducer(producerConfig(s), s.Options()...))(t)
 	p.ProduceChannel() <- messageTo(topic)
+	testkit.Eventually(t, func(t *assert.CollectT) {
+		assert.Empty(t, p.ProduceChannel())
+		assert.Equal(t, 1, p.Len())
+	})
 	s.Now(suite.Of(semconv.RecordsPending), suite.Of(semconv.RecordPendingTime))
 	p.Close()
 	s.Now(suite.Of(semconv.RecordErrorTotal, 1))

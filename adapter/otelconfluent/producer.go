@@ -254,11 +254,12 @@ func (p *Producer) Close() {
 // the reports, so we could not tell written from lost. We give it that time first, and then have it fail what is left.
 func (p *Producer) settle() {
 	const pollTime, purgeTime = 100 * time.Millisecond, time.Second
-	left := func() bool { return p.relay.awaited.Load() > 0 || !p.relay.pending.Complete() && p.client.Len() > 0 }
+	unseen := !p.relay.pending.Complete() // Even Len misses a message that has just left the ProduceChannel.
 	began := time.Now()
-	for left() && time.Since(began) < pollTime {
+	for (unseen || p.relay.awaited.Load() > 0) && time.Since(began) < pollTime {
 		time.Sleep(time.Millisecond)
 	}
+	left := func() bool { return p.relay.awaited.Load() > 0 || unseen && p.client.Len() > 0 }
 	for began = time.Now(); left() && time.Since(began) < purgeTime; time.Sleep(5 * time.Millisecond) {
 		p.relay.purged.Store(true)
 		if p.Purge(kafka.PurgeQueue|kafka.PurgeInFlight|kafka.PurgeNonBlocking) != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.opentelemetry.io/otel/codes"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -162,7 +161,9 @@ func refusedAtOnce(s *Scene, kind ProducerKind) {
 	tp, traces := s.Log(0), testkit.NewTraces()
 	p, closeEarly := s.OpenProducer(kind, ProducerConfig{OnResult: func(Result) {}, Options: traces.Options(otelkafka.WithMessagingMetrics(true))})
 	p.Send(Output{TopicPartition: tp, Value: make([]byte, MaxRecordBytes+1)})
-	assert.Equal(s.T, sdktrace.Status{Code: codes.Error}, traces.Await(s.T, "send "+tp.Topic, 1)[0].Status())
+	status := traces.Await(s.T, "send "+tp.Topic, 1)[0].Status()
+	assert.Equal(s.T, codes.Error, status.Code)
+	assert.Empty(s.T, status.Description)
 	s.Soon(Of(semconv.RecordErrorTotal, 1))
 
 	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Count: -1, Err: kerr.MessageTooLarge})
