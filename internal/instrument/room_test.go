@@ -79,6 +79,23 @@ func TestClientsThatComeAndGoShareAHistogramPastTheRoom(t *testing.T) {
 	})
 }
 
+func TestTheMessagingMetricsShareASeriesPastTheRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		testkit.ExpectErrors(t, "has those of 1000 operations on topics")
+		reader := otelkafkatest.NewReader()
+		tracker := processor(t, reader, otelkafka.WithGroupID("g"), otelkafka.WithMessagingMetrics(true))
+		defer tracker.Close()
+		for i := range 1200 {
+			require.NoError(t, tracker.Do(t.Context(), process.Record{Topic: strconv.Itoa(i)}, func(context.Context) error { return nil }))
+		}
+		points := reader.Collect().Find(semconv.MessagingProcessDuration)
+		assert.Len(t, points, 1001)
+		assert.Equal(t, "messaging.process.duration{messaging.operation.name=process,messaging.system=kafka,otel.metric.overflow=true} 0 (count 200)",
+			points.With(instrument.Overflow()).String())
+		synctest.Wait()
+	})
+}
+
 func TestClientsThatStayOrReturnKeepTheirTags(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader := otelkafkatest.NewReader()

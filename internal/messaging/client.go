@@ -38,6 +38,7 @@ type Client struct {
 type metrics struct {
 	sent, consumed     metric.Int64Counter
 	operation, process metric.Float64Histogram
+	room               *instrument.Room
 }
 
 // New returns the Client that cfg asks for.
@@ -54,7 +55,7 @@ func New(cfg config.Config) (*Client, error) {
 	}
 	meter := cfg.Provider.Meter(ScopeName, metric.WithInstrumentationVersion(instrument.Version), metric.WithSchemaURL(conventions.SchemaURL))
 	var errs [4]error
-	c.metrics = new(metrics)
+	c.metrics = &metrics{room: &instrument.RoomsOf(cfg.Provider).Messaging}
 	c.metrics.sent, errs[0] = instrument.NewCounter(meter, semconv.MessagingSentMessages)
 	c.metrics.consumed, errs[1] = instrument.NewCounter(meter, semconv.MessagingConsumedMessages)
 	c.metrics.operation, errs[2] = instrument.NewHistogram(meter, semconv.MessagingOperationDuration)

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kafkaotel/kafka-otel/internal/conventions"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -79,6 +80,9 @@ func (c *Client) newSubject(key subjectKey) *subject {
 		s.timed = s.counted // Its histogram has only one type of operation.
 	}
 	if c.Measures() {
+		if !c.metrics.room.Admit(attribute.NewSet(slices.Clone(s.counted)...)) {
+			s.counted, s.timed = overflowOf(s.counted), overflowOf(s.timed)
+		}
 		s.counting, s.timing = []metric.AddOption{metric.WithAttributes(s.counted...)}, []metric.RecordOption{metric.WithAttributes(s.timed...)}
 	}
 	if key.partition >= 0 {
@@ -86,6 +90,14 @@ func (c *Client) newSubject(key subjectKey) *subject {
 	}
 	s.forSampler, s.start = typed, []trace.SpanStartOption{trace.WithSpanKind(kind), trace.WithAttributes(typed...)}
 	return s
+}
+
+// overflowOf keeps only the attributes that have few values.
+func overflowOf(attributes []attribute.KeyValue) []attribute.KeyValue {
+	few := slices.DeleteFunc(slices.Clone(attributes), func(kv attribute.KeyValue) bool {
+		return kv.Key != conventions.System && kv.Key != conventions.OperationName && kv.Key != conventions.OperationType
+	})
+	return append(few, instrument.Overflow())
 }
 
 func (c *Client) group() []attribute.KeyValue {
