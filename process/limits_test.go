@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/kafkaotel/kafka-otel/process"
@@ -22,7 +23,7 @@ func TestALimitOnSeriesKeepsTheWorstGaugesAndTheSameTotals(t *testing.T) {
 		defer tracker.Close()
 		for i := range 20 {
 			r := process.Record{Topic: fmt.Sprintf("t%02d", i), Timestamp: time.Now().Add(-time.Duration(i) * time.Second)}
-			assert.NoError(t, tracker.Do(t.Context(), r, func(context.Context) error { return nil }))
+			require.NoError(t, tracker.Do(t.Context(), r, func(context.Context) error { return nil }))
 			tracker.Begin(t.Context(), process.Record{Topic: "t00", Partition: int32(100 - i)})
 			time.Sleep(time.Millisecond)
 		}

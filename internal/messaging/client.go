@@ -5,6 +5,7 @@ package messaging
 import (
 	"errors"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
@@ -30,8 +31,9 @@ type Client struct {
 	tracer  trace.Tracer // nil without spans
 	metrics *metrics     // nil without the metrics
 
-	mu       sync.RWMutex
-	subjects map[subjectKey]*subject
+	mu        sync.RWMutex
+	subjects  map[subjectKey]*subject
+	clearedAt time.Time
 }
 
 // metrics are synchronous. They have no client id, so the SDK has to add up those of all clients.
@@ -46,7 +48,7 @@ func New(cfg config.Config) (*Client, error) {
 	if cfg.TracerProvider == nil && !cfg.MessagingMetrics {
 		return nil, nil
 	}
-	c := &Client{cfg: cfg, report: report.New(cfg.Client(), cfg.GroupID), subjects: map[subjectKey]*subject{}}
+	c := &Client{cfg: cfg, report: report.New(cfg.Client(), cfg.GroupID), subjects: map[subjectKey]*subject{}, clearedAt: time.Now()}
 	if cfg.TracerProvider != nil {
 		c.tracer = cfg.TracerProvider.Tracer(ScopeName, trace.WithInstrumentationVersion(instrument.Version), trace.WithSchemaURL(conventions.SchemaURL))
 	}

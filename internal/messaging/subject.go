@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -15,8 +16,9 @@ import (
 )
 
 const (
-	// mostSubjects bounds the memory of a client that meets new topics without end.
-	mostSubjects = 10_000
+	// A client that meets new topics without end starts its subjects afresh once a minute, if it has more
+	// than a few, and at once if it has the most. One with many partitions and no new ones keeps them all.
+	fewSubjects, mostSubjects = 256, 10_000
 
 	noPartition = -1
 )
@@ -55,8 +57,9 @@ func (c *Client) subject(operation *conventions.Operation, topic string, partiti
 	s = c.newSubject(key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.subjects) >= mostSubjects {
+	if n := len(c.subjects); n >= mostSubjects || n >= fewSubjects && time.Since(c.clearedAt) >= time.Minute {
 		clear(c.subjects)
+		c.clearedAt = time.Now()
 	}
 	c.subjects[key] = s
 	return s

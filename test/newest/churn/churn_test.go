@@ -131,7 +131,7 @@ func levelsOff(t *testing.T, collector *testkit.Collector, size int, pace time.D
 	memory, series := runTo(size)
 	laterMemory, laterSeries := runTo(10 * size)
 	assert.Less(t, laterMemory, int64(25*megabyte))
-	assert.Less(t, laterMemory, memory+megabyte)
+	assert.Less(t, laterMemory, memory+2*megabyte) // A cache of the messaging metrics fills and empties by less than that.
 	assert.Equal(t, series, laterSeries)
 }
 
