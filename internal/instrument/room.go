@@ -1,7 +1,6 @@
 package instrument
 
 import (
-	"fmt"
 	"reflect"
 	"runtime"
 	"sync"
@@ -10,7 +9,6 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -28,15 +26,13 @@ func Overflow() attribute.KeyValue { return attribute.Bool("otel.metric.overflow
 
 // Room is the tags that one provider's synchronous instruments have been given for one kind of subject.
 type Room struct {
-	subjects string // in a sentence
-
 	mu     sync.Mutex
 	users  map[attribute.Distinct]int // that have not left
 	closed int                        // how many of the tags have no user
-	told   bool
 }
 
 // Admit reports whether tags may be recorded under. If not, record under fewer, with [Overflow].
+// That is no error, since no sample is lost and the tag says what has happened.
 func (r *Room) Admit(tags attribute.Set) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -45,13 +41,9 @@ func (r *Room) Admit(tags attribute.Set) bool {
 	case known && users == 0:
 		r.closed--
 	case !known && (len(r.users) >= mostHeld || r.closed >= mostClosed):
-		if !r.told {
-			r.told = true
-			go report.Background("record a histogram", fmt.Errorf( // The handler is application code.
-				"the SDK never forgets a series, and has those of %d %s: further ones count together, under %s",
-				len(r.users), r.subjects, Overflow().Key))
-		}
 		return false
+	case r.users == nil:
+		r.users = map[attribute.Distinct]int{}
 	}
 	r.users[tags.Equivalent()]++
 	return true
@@ -92,11 +84,7 @@ func RoomsOf(provider metric.MeterProvider) *Rooms {
 	allRooms.mu.Lock()
 	defer allRooms.mu.Unlock()
 	if allRooms.byProvider[key] == nil {
-		allRooms.byProvider[key] = &Rooms{
-			clients:   Room{subjects: "clients", users: map[attribute.Distinct]int{}},
-			topics:    Room{subjects: "topics", users: map[attribute.Distinct]int{}},
-			Messaging: Room{subjects: "operations on topics", users: map[attribute.Distinct]int{}},
-		}
+		allRooms.byProvider[key] = new(Rooms)
 		if address != nil {
 			runtime.AddCleanup(address, forgetRooms, key)
 		}

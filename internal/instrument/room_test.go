@@ -29,7 +29,7 @@ func finishOne(t *testing.T, tracker *process.Tracker, topic string) {
 
 func TestTopicsPastTheRoomShareAHistogramAndLoseNoSample(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		told, reader := testkit.ExpectErrors(t, "has those of 1000 topics"), otelkafkatest.NewReader()
+		reader := otelkafkatest.NewReader()
 		tracker := processor(t, reader)
 		defer tracker.Close()
 		for i := range 1200 {
@@ -45,13 +45,12 @@ func TestTopicsPastTheRoomShareAHistogramAndLoseNoSample(t *testing.T) {
 		assert.Empty(t, reader.Collect().Find(semconv.ProcessTotal))
 		finishOne(t, tracker, "7")
 		assert.Equal(t, []float64{2}, reader.Collect().Find(semconv.RecordE2ELatency, semconv.Topic("7")).Values(), "a topic that returns has its series")
-		assert.Len(t, told.Containing(), 1)
 	})
 }
 
 func TestClientsThatComeAndGoShareAHistogramPastTheRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		told, reader := testkit.ExpectErrors(t, "has those of 100 clients"), otelkafkatest.NewReader()
+		reader := otelkafkatest.NewReader()
 		live := func(group int) {
 			tracker := processor(t, reader, otelkafka.WithGroupID(strconv.Itoa(group)))
 			finishOne(t, tracker, "t")
@@ -69,7 +68,6 @@ func TestClientsThatComeAndGoShareAHistogramPastTheRoom(t *testing.T) {
 			assert.EqualValues(t, 30, points.With(instrument.Overflow())[0].Count)
 			assert.EqualValues(t, 2, points.With(semconv.GroupID("7"))[0].Count, "a client that returns has its series")
 		}
-		assert.Len(t, told.Containing(), 1)
 
 		other := otelkafkatest.NewReader()
 		tracker := processor(t, other, otelkafka.WithGroupID("new"))
@@ -81,7 +79,6 @@ func TestClientsThatComeAndGoShareAHistogramPastTheRoom(t *testing.T) {
 
 func TestTheMessagingMetricsShareASeriesPastTheRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		testkit.ExpectErrors(t, "has those of 1000 operations on topics")
 		reader := otelkafkatest.NewReader()
 		tracker := processor(t, reader, otelkafka.WithGroupID("g"), otelkafka.WithMessagingMetrics(true))
 		defer tracker.Close()
@@ -92,7 +89,6 @@ func TestTheMessagingMetricsShareASeriesPastTheRoom(t *testing.T) {
 		assert.Len(t, points, 1001)
 		assert.Equal(t, "messaging.process.duration{messaging.operation.name=process,messaging.system=kafka,otel.metric.overflow=true} 0 (count 200)",
 			points.With(instrument.Overflow()).String())
-		synctest.Wait()
 	})
 }
 

@@ -46,7 +46,7 @@ func TestJavaAgentNames(t *testing.T) {
 		units[p.Name] = p.Unit
 	}
 	want := map[string]string{
-		"records-lag": "", "status-level": "{level}", "offsets-age": "s", "partition-stalled-time": "s",
+		"records-lag": "", "records-lag-sum": "{record}", "status-level": "{level}", "offsets-age": "s", "partition-stalled-time": "s",
 		"kafka.producer.record_send_total": "", "kafka.producer.record_error_total": "", "bytes-produced-total": "{byte}",
 	}
 	for _, name := range []string{

@@ -24,7 +24,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testkit.AllowErrors("the SDK never forgets a series")
 	testkit.AllowErrors("WithCardinalityLimit(0)")
 	testkit.Main(m)
 }
