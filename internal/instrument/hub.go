@@ -149,8 +149,8 @@ const DefaultSeriesLimit = 2000
 
 // TooManySeries is the warning for a metric that has reached DefaultSeriesLimit.
 func TooManySeries(n int) error {
-	return fmt.Errorf("kafka-otel: a metric has %d series, and since v1.44 the SDK by default keeps fewer than %d, which are the worst: "+
-		"for all of them, unless you have done so, give your MeterProvider sdkmetric.WithCardinalityLimit(0), or use otelkafka.WithPartitionTag(false)",
+	return fmt.Errorf("kafka-otel: a metric has %d series, and since v1.44 the SDK by default folds all past the worst %d into one: "+
+		"unless you have done so, give your MeterProvider sdkmetric.WithCardinalityLimit(0), or use otelkafka.WithPartitionTag(false)",
 		n, DefaultSeriesLimit)
 }
 
