@@ -85,7 +85,8 @@ func (s watchScene) run(b *testing.B, command string) {
 	b.ReportMetric(float64(processCPU(b, scraped.Process)-scrapedBefore)/float64(baseline), "round+scrape-x")
 	b.ReportMetric(((requests-requestsBefore)/rounds-5)/2, "requests/round")
 	b.ReportMetric(peakMegabytes(b, scraped), "peak-MB")
-	assert.Equal(b, 1, strings.Count(scraped.Log.String(), "\n"), scraped.Log)
+	// Groups that rest are rightly found down. Any other line after the first is an error.
+	assert.Equal(b, 1, strings.Count(scraped.Log.String(), "\n")-strings.Count(scraped.Log.String(), " problem=down "), scraped.Log)
 }
 
 // processCPU reads another process's CPU clock, whose id is made as clock_getcpuclockid makes it.
