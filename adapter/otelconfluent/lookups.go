@@ -5,7 +5,6 @@ package otelconfluent
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -13,44 +12,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
 	"github.com/kafkaotel/kafka-otel/fetch"
 )
-
-func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, error) {
-	if len(names) == 0 {
-		return nil, c.learnID(ctx)
-	}
-	result, err := askBroker(ctx, c, controller, names[0], func(admin *kafka.AdminClient, limit timeout) (kafka.DescribeTopicsResult, error) {
-		return admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(names), limit)
-	})
-	if err != nil {
-		return nil, err
-	}
-	if c.id.Get() == "" { // The handle has it in memory by now, unless the cluster has none.
-		soon, cancel := context.WithTimeout(ctx, shortestTimeout)
-		_ = c.learnID(soon)
-		cancel()
-	}
-	var topics []fetch.Topic
-	var failure consumer.Failure
-	for _, t := range result.TopicDescriptions {
-		topic := fetch.Topic{Name: t.Name, Missing: failure.NoteTopic(t.Name, int16(t.Error.Code()), t.Error), Leaders: map[int32]int32{}}
-		binary.BigEndian.PutUint64(topic.ID[:8], uint64(t.TopicID.GetMostSignificantBits()))
-		binary.BigEndian.PutUint64(topic.ID[8:], uint64(t.TopicID.GetLeastSignificantBits()))
-		for _, p := range t.Partitions {
-			topic.Leaders[int32(p.Partition)] = -1
-			if p.Leader != nil {
-				topic.Leaders[int32(p.Partition)] = int32(p.Leader.ID)
-			}
-		}
-		topics = append(topics, topic)
-	}
-	return topics, failure.Err()
-}
-
-func (c *cluster) learnID(ctx context.Context) error {
-	id, err := ask(ctx, c, func(h *handle) (string, error) { return h.admin.ClusterID(ctx) })
-	c.id.Learn(&id)
-	return err
-}
 
 func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.TopicPartition) ([]fetch.Bounds, error) {
 	return consumer.Bounds(c.readCommitted, func(timestamp int64, readCommitted bool) (consumer.Offsets, error) {

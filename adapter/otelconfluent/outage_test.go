@@ -76,3 +76,25 @@ func TestTheControllerMovesBeforeItsFirstAnswer(t *testing.T) {
 	s.Refreshed()
 	assert.Zero(t, creating.Hits())
 }
+
+func TestLagIsKnownWithoutTheController(t *testing.T) {
+	for name, stop := range map[string]func(*suite.Scene){
+		"it hangs":   func(s *suite.Scene) { s.Gates[suite.Controller].Hang(); s.T.Cleanup(s.Gates[suite.Controller].Restore) },
+		"it is down": func(s *suite.Scene) { require.NoError(s.T, s.Gates[suite.Controller].Close()) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := threeBrokers(t)
+			for _, topic := range []string{"t", "u"} {
+				s.CreateTopic(topic, nil, 7)
+				require.NoError(t, s.Fake.MoveTopicPartition(topic, 0, 0))
+			}
+			s.Faulty()
+			stop(s)
+			c, _ := newConsumer(s, kafka.ConfigMap{"client.id": s.Group})
+			require.NoError(t, c.Assign([]kafka.TopicPartition{at("t", 0, 3), at("u", 0, 5)}))
+			s.Soon(suite.Lag(4, 2), suite.Lead(3, 5))
+			s.Refreshed()
+		})
+	}
+}

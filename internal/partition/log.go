@@ -166,10 +166,11 @@ func (l *log) setFirst(position, from Offset, timestamp Timestamp, now time.Dura
 
 // found reports whether id is that of another topic than before.
 func (l *log) found(id [16]byte, askedAt time.Duration) (replaced bool) {
-	l.foundAt, l.presence = askedAt, present
+	l.presence = present
 	if id == [16]byte{} {
 		return false
 	}
+	l.foundAt = askedAt
 	replaced = l.id != [16]byte{} && l.id != id
 	l.id = id
 	return replaced

@@ -275,6 +275,15 @@ func TestReplacedTopic(t *testing.T) {
 		s.answer(span(0, 3))
 		s.lag(2)
 	})
+	situation(t, "an answer with no id does not show that the old log was still there", func(s *scene) {
+		inFirst(s, 4)
+		s.poll(0, 1)
+		s.wait(second)
+		s.TopicFound([16]byte{}, s.now)
+		s.TopicFound(other, s.now)
+		s.answer(span(0, 3))
+		s.lag(2)
+	})
 	situation(t, "a deleted topic has only an age", func(s *scene) {
 		inFirst(s, 4)
 		assert.True(s.t, s.deleted().DropSamples)

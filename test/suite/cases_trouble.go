@@ -22,7 +22,8 @@ import (
 func troubleCases() []Case {
 	return []Case{
 		{Name: "the broker gives -1", Run: unknownStart},
-		{Name: "a broker hangs", Setup: Setup{Brokers: 3}, Waits: true, Run: brokerHangs},
+		{Name: "a broker hangs", Setup: Setup{Brokers: 3}, Waits: true, Run: func(s *Scene) { brokerHangs(s, s.Refreshed) }},
+		{Name: "a broker hangs as the look-ups begin", Setup: Setup{Brokers: 3}, Waits: true, Run: func(s *Scene) { brokerHangs(s, func() {}) }},
 		{Name: "a broker that is down is not flooded", Setup: Setup{Brokers: 3}, Waits: true, Run: brokerDown},
 		{Name: "a broker comes back at another address", Setup: Setup{Brokers: 3}, Run: brokerMoves},
 		{Name: "no broker at start-up", Run: noBroker},
@@ -58,7 +59,10 @@ func unknownStart(s *Scene) {
 	s.Soon(Lag(4), Lead(), Of(semconv.RecordsLeadMin))
 }
 
-func brokerHangs(s *Scene) {
+// brokerHangs stops the controller, which some clients ask for more than its own partitions.
+func brokerHangs(s *Scene, before func()) {
+	const hung = Controller
+	s.coordinateElsewhere()
 	s.Faulty()
 	partitions := s.CreateTopic(s.NewName(), nil, 0, 0, 0)
 	for _, tp := range partitions {
@@ -72,7 +76,7 @@ func brokerHangs(s *Scene) {
 	s.Take(s.Open(s.Config(partitions...)), 30)
 	s.Soon(Lag(0, 0, 0))
 
-	hung := (s.Fake.CoordinatorFor(s.Group) + 1) % 3
+	before()
 	s.Gates[hung].Hang()
 	defer s.Gates[hung].Restore()
 	lags := make([]float64, 3)
@@ -101,11 +105,15 @@ func brokerHangs(s *Scene) {
 // Controller is the broker that kfake names as such in a cluster of three.
 const Controller = 2
 
-// StuckAtController has a consumer with a lag of 5 there, and its coordinator elsewhere.
-func (s *Scene) StuckAtController() fetch.TopicPartition {
+func (s *Scene) coordinateElsewhere() {
 	for s.Fake.CoordinatorFor(s.Group) == Controller {
 		s.Group = s.NewName()
 	}
+}
+
+// StuckAtController has a consumer with a lag of 5 there, and its coordinator elsewhere.
+func (s *Scene) StuckAtController() fetch.TopicPartition {
+	s.coordinateElsewhere()
 	s.Faulty()
 	tp := s.Log(10)
 	require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, Controller))
