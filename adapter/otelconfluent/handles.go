@@ -9,6 +9,7 @@ import (
 	"maps"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -72,6 +73,9 @@ type handle struct {
 	polling chan struct{}
 
 	timeouts sync.Map // by id, how long to wait for each broker that has answered since the last trouble
+
+	// Only metadata changes these. A handle that has hung is closed, and the next look-up makes another.
+	replaceable, hung atomic.Bool
 
 	users int
 	idle  *time.Timer
@@ -187,7 +191,7 @@ func newWithoutPluginKeys(cfg kafka.ConfigMap) (*kafka.Consumer, error) {
 // as long as a request waits, so the waits begin short, and its errors are read between them.
 func (c *cluster) logIn(ctx context.Context, h *handle) error {
 	var cause error
-	for wait := firstLoginWait; ctx.Err() == nil; wait = min(2*wait, lookup.Deadline) {
+	for wait := firstLoginWait; ctx.Err() == nil; wait *= 2 {
 		if err := c.credentials.give(h); err != nil {
 			return err
 		}
@@ -195,6 +199,9 @@ func (c *cluster) logIn(ctx context.Context, h *handle) error {
 		if err == nil {
 			h.loggedIn = true
 			return nil
+		}
+		if !timedOut(err) { // Else the login is behind it, and the broker is only slow.
+			wait = min(wait, lookup.Deadline/2)
 		}
 		cause = cmp.Or(h.drain(), cause)
 		if errors.Is(cause, lookup.ErrLogin) {
@@ -204,13 +211,13 @@ func (c *cluster) logIn(ctx context.Context, h *handle) error {
 	return cmp.Or(cause, lookup.Routine(ctx.Err()))
 }
 
-// giveBack closes a handle whose login was refused, since nothing else stops it from trying.
+// giveBack closes a handle whose login was refused, since nothing else stops it from trying, and one that has hung.
 func (c *cluster) giveBack(h *handle, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h.users--
 	h.idle.Reset(consumer.IdleTimeout)
-	if errors.Is(err, lookup.ErrLogin) || c.handles[h.purpose] != h {
+	if errors.Is(err, lookup.ErrLogin) || h.hung.Load() || c.handles[h.purpose] != h {
 		c.retire(h)
 	}
 }

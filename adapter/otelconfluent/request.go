@@ -21,6 +21,9 @@ const (
 	// shortestTimeout is how long a broker that has been quick may take before it is checked.
 	shortestTimeout = 300 * time.Millisecond
 
+	// quickAnswer is the most that metadata takes from a broker that is well.
+	quickAnswer = time.Second
+
 	// controller stands for the broker that the cluster's metadata names as such.
 	controller int32 = -1
 )
@@ -98,7 +101,7 @@ func (h *handle) resolve(ctx context.Context, broker int32) (int32, error) {
 
 // reach renews the handle's metadata, and sees that broker takes connections.
 func (h *handle) reach(ctx context.Context, broker int32, topic string) (id int32, _ error) {
-	metadata, err := h.GetMetadata(&topic, false, millisLeft(ctx))
+	metadata, err := h.metadata(ctx, topic)
 	if err == nil {
 		id, err = h.resolve(ctx, broker)
 	}
@@ -114,6 +117,27 @@ func (h *handle) reach(ctx context.Context, broker int32, topic string) (id int3
 		return 0, err
 	}
 	return id, conn.Close()
+}
+
+// metadata asks whichever broker librdkafka picks. That is the one used last, even if it hangs,
+// and its connection stays open for a minute. A new handle would not get one, so this one is given up.
+// One that was slow before is kept, since so would the next be.
+func (h *handle) metadata(ctx context.Context, topic string) (*kafka.Metadata, error) {
+	began := time.Now()
+	metadata, err := h.GetMetadata(&topic, false, millisLeft(ctx))
+	quick := time.Since(began) < quickAnswer
+	if err == nil {
+		h.replaceable.Store(quick && len(metadata.Brokers) > 1)
+	} else if timedOut(err) && !quick && h.replaceable.Load() {
+		h.hung.Store(true)
+	}
+	return metadata, err
+}
+
+// timedOut reports whether a broker had the request. With no connection, the error is another.
+func timedOut(err error) bool {
+	failure, _ := errors.AsType[kafka.Error](err)
+	return failure.Code() == kafka.ErrTimedOut
 }
 
 // millisLeft is for the calls that take a timeout in place of a look-up's context.

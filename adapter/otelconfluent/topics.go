@@ -107,7 +107,7 @@ func (c *cluster) topicsFromAnyBroker(ctx context.Context, names []string, enoug
 			if ctx.Err() != nil || enough() {
 				break
 			}
-			metadata, err := h.GetMetadata(&name, false, millisLeft(ctx))
+			metadata, err := h.metadata(ctx, name)
 			if err != nil {
 				return topics, err
 			}

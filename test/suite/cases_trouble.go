@@ -23,6 +23,7 @@ func troubleCases() []Case {
 	return []Case{
 		{Name: "the broker gives -1", Run: unknownStart},
 		{Name: "a broker hangs", Setup: Setup{Brokers: 3}, Waits: true, Run: func(s *Scene) { brokerHangs(s, s.Refreshed) }},
+		{Name: "a partition leaves a broker that hangs", Setup: Setup{Brokers: 3}, Waits: true, Run: leavesHungBroker},
 		{Name: "a broker hangs as the look-ups begin", Setup: Setup{Brokers: 3}, Waits: true, Run: func(s *Scene) { brokerHangs(s, func() {}) }},
 		{Name: "a broker that is down is not flooded", Setup: Setup{Brokers: 3}, Waits: true, Run: brokerDown},
 		{Name: "a broker comes back at another address", Setup: Setup{Brokers: 3}, Run: brokerMoves},
@@ -100,6 +101,18 @@ func brokerHangs(s *Scene, before func()) {
 	lags[hung] = 7
 	s.Soon(Lag(lags...))
 	s.Refreshed()
+}
+
+// leavesHungBroker is what Kafka does about a frozen broker, whose connections stay open.
+func leavesHungBroker(s *Scene) {
+	tp := s.StuckAtController()
+	s.Refreshes(20) // By now no other connection has been used for a while.
+	s.Gates[Controller].Hang()
+	defer s.Gates[Controller].Restore()
+	s.Stale(Intervals(2))
+	require.NoError(s.T, s.Fake.MoveTopicPartition(tp.Topic, tp.Partition, 0))
+	s.Refreshed()
+	s.Now(Lag(5))
 }
 
 // Controller is the broker that kfake names as such in a cluster of three.
