@@ -120,12 +120,29 @@ func (r *Tracker) CommitEnded(err error) {
 		return
 	}
 	g := &r.group
-	if g.commitSeen = true; err == nil {
+	if g.commitSeen = true; err != nil {
+		g.failedCommits++
+	}
+	r.noteCommit(err)
+}
+
+// CommitEndedUncounted replaces [Tracker.CommitEnded] once the client is known to make other commits too, whose
+// outcome is not seen. The verdict still hears of a failure, but failed-commit-total would be too low, and so is absent.
+func (r *Tracker) CommitEndedUncounted(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.group.commitSeen, r.group.commitTimed = false, true
+	r.noteCommit(err)
+}
+
+// noteCommit keeps a commit's outcome for the verdict. The caller holds the lock.
+func (r *Tracker) noteCommit(err error) {
+	g := &r.group
+	if err == nil {
 		g.refusals = verdict.Tries{}
 		return
 	}
-	g.failedCommits, g.refusal = g.failedCommits+1, err
-	g.refusedAt = [2]time.Time{time.Now(), g.refusedAt[0]}
+	g.refusal, g.refusedAt = err, [2]time.Time{time.Now(), g.refusedAt[0]}
 	g.refusals.Note(g.refusedAt[0], r.set.StuckAfter())
 }
 
