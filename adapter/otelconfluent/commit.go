@@ -4,7 +4,6 @@ package otelconfluent
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -38,7 +37,7 @@ func (c *Consumer) timeCommit(commit func() ([]kafka.TopicPartition, error)) ([]
 		return err
 	})
 	// The client's own errors, such as having nothing to commit, have negative codes.
-	if refusal, _ := errors.AsType[kafka.Error](err); err == nil || refusal.Code() > 0 {
+	if err == nil || codeOf(err) > 0 {
 		c.instruments.Rebalance.Committed(context.Background(), time.Since(began))
 	}
 	if outcome := c.commitEnded(committed, err); !nothingToCommit(outcome) {
@@ -60,10 +59,7 @@ func (c *Consumer) commitEnded(partitions []kafka.TopicPartition, err error) err
 	return err
 }
 
-func nothingToCommit(err error) bool {
-	failure, _ := errors.AsType[kafka.Error](err)
-	return failure.Code() == kafka.ErrNoOffset
-}
+func nothingToCommit(err error) bool { return codeOf(err) == kafka.ErrNoOffset }
 
 // GetConsumerGroupMetadata is [kafka.Consumer.GetConsumerGroupMetadata].
 func (c *Consumer) GetConsumerGroupMetadata() (*kafka.ConsumerGroupMetadata, error) {

@@ -17,6 +17,12 @@ type (
 	carrier      = headers.Carrier[kafka.Header, headerFormat]
 )
 
+// codeOf is ErrNoError for an error that is not the client's.
+func codeOf(err error) kafka.ErrorCode {
+	failure, _ := errors.AsType[kafka.Error](err)
+	return failure.Code()
+}
+
 func errorCode(err error) int16 {
 	failure, _ := errors.AsType[kafka.Error](err)
 	if failure.IsTimeout() || failure.Code() == kafka.ErrMsgTimedOut {
@@ -27,8 +33,8 @@ func errorCode(err error) int16 {
 
 // neverSent reports whether a report's error is one that the client gives without having tried a broker.
 func neverSent(err error) bool {
-	failure, _ := errors.AsType[kafka.Error](err)
-	return failure.Code() == kafka.ErrPurgeQueue || failure.Code() == kafka.ErrUnknownPartition
+	code := codeOf(err)
+	return code == kafka.ErrPurgeQueue || code == kafka.ErrUnknownPartition
 }
 
 // beginSend returns the headers that m is to be sent with.

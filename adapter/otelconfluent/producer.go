@@ -55,22 +55,9 @@ func NewProducer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Producer, err
 	}
 	fields, _ := own["go.delivery.report.fields"].(string)
 	return &Producer{
-		client: inner, instruments: in, relay: startRelay(in, table, asksForNoAcks(*cfg), inner.Events(), events),
+		client: inner, instruments: in, relay: startRelay(in, table, settingOf(*cfg, "acks", "request.required.acks") == "0", inner.Events(), events),
 		wantsReports: own["go.delivery.reports"] != false, reportsBytes: own["go.delivery.report.fields"] == nil || fields == "all" || fields == "key,value",
 	}, nil
-}
-
-// asksForNoAcks looks under each name that librdkafka takes the setting by.
-func asksForNoAcks(cfg kafka.ConfigMap) bool {
-	topicDefaults, _ := cfg["default.topic.config"].(kafka.ConfigMap)
-	for _, from := range []kafka.ConfigMap{topicDefaults, cfg} {
-		for _, key := range []string{"acks", "request.required.acks", "topic.acks", "topic.request.required.acks"} {
-			if value := from[key]; value != nil {
-				return fmt.Sprint(value) == "0"
-			}
-		}
-	}
-	return false
 }
 
 // splitEvents shares the room in Events between the client's channel and the one that the
@@ -154,7 +141,7 @@ func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliver
 func (p *Producer) refused(id uint64, topic string, err error) {
 	send := p.relay.sends.Take(id)
 	_, wasPending := p.relay.returned(id) // If not, Close has counted it meanwhile.
-	if refusal, _ := errors.AsType[kafka.Error](err); refusal.Code() == kafka.ErrQueueFull {
+	if codeOf(err) == kafka.ErrQueueFull {
 		if send.Abandon(err); wasPending {
 			p.instruments.Withdrawn()
 		}

@@ -135,10 +135,7 @@ func (h *handle) metadata(ctx context.Context, topic string) (*kafka.Metadata, e
 }
 
 // timedOut reports whether a broker had the request. With no connection, the error is another.
-func timedOut(err error) bool {
-	failure, _ := errors.AsType[kafka.Error](err)
-	return failure.Code() == kafka.ErrTimedOut
-}
+func timedOut(err error) bool { return codeOf(err) == kafka.ErrTimedOut }
 
 // millisLeft is for the calls that take a timeout in place of a look-up's context.
 func millisLeft(ctx context.Context) int {

@@ -40,17 +40,23 @@ type settings struct {
 	reset             fetch.Offset  // where a partition with no valid offset begins
 }
 
-func readSettings(cfg kafka.ConfigMap) settings {
-	text := func(key string) string {
-		topicDefaults, _ := cfg["default.topic.config"].(kafka.ConfigMap)
-		// librdkafka takes a topic's setting with the prefix "topic." too.
-		for _, value := range []kafka.ConfigValue{topicDefaults[key], topicDefaults["topic."+key], cfg[key], cfg["topic."+key]} {
-			if value != nil {
-				return fmt.Sprint(value)
+// settingOf returns the setting that has keys as its names, or "". librdkafka takes a topic's with the prefix "topic." too.
+func settingOf(cfg kafka.ConfigMap, keys ...string) string {
+	topicDefaults, _ := cfg["default.topic.config"].(kafka.ConfigMap)
+	for _, from := range []kafka.ConfigMap{topicDefaults, cfg} {
+		for _, prefix := range []string{"", "topic."} {
+			for _, key := range keys {
+				if value := from[prefix+key]; value != nil {
+					return fmt.Sprint(value)
+				}
 			}
 		}
-		return ""
 	}
+	return ""
+}
+
+func readSettings(cfg kafka.ConfigMap) settings {
+	text := func(key string) string { return settingOf(cfg, key) }
 	s := settings{
 		clientID: cmp.Or(text("client.id"), "rdkafka"), groupID: text("group.id"),
 		brokers:       strings.FieldsFunc(cmp.Or(text("bootstrap.servers"), text("metadata.broker.list")), func(r rune) bool { return r == ',' || r == ' ' }),
