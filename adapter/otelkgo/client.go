@@ -77,7 +77,7 @@ func build(kopts []kgo.Opt, opts []otelkafka.Option, newClient func(...kgo.Opt) 
 			all = append(all, AutoCommitCallback(theirs))
 		}
 	}
-	cl, err := newClient(append(all, kgo.WithHooks(commitHooks{&hooks{observer: o, producerHooks: producerHooks{observer: o}}}))...)
+	cl, err := newClient(append(all, kgo.WithHooks(&hooks{observer: o, producerHooks: producerHooks{observer: o}}))...)
 	if err != nil {
 		return nil, err
 	}

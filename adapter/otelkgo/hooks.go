@@ -95,6 +95,7 @@ func (h *hooks) instruments() *consumer.Instruments {
 }
 
 func (h *hooks) OnBrokerE2E(broker kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
+	defer h.followCommits(kmsg.Key(key), e2e.Err())
 	if e2e.Err() != nil || h.responded(broker, key, &e2e) {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -57,15 +56,12 @@ func (o *outcomes) responded(now time.Time) (news bool) {
 	return news
 }
 
-// commitHooks is the client's hooks, and also gives outcomes the responses that it goes by.
-type commitHooks struct{ *hooks }
-
-func (h commitHooks) OnBrokerE2E(broker kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
-	h.hooks.OnBrokerE2E(broker, key, e2e)
+// followCommits gives outcomes the responses that it goes by. err is that of a request that got none.
+func (h *hooks) followCommits(key kmsg.Key, err error) {
 	switch o := h.observer; {
-	case kmsg.Key(key) == kmsg.FindCoordinator:
+	case key == kmsg.FindCoordinator:
 		o.outcomes.explained()
-	case kmsg.Key(key) == kmsg.OffsetCommit && e2e.Err() == nil && h.instruments() != nil && o.outcomes.responded(time.Now()):
+	case key == kmsg.OffsetCommit && err == nil && h.instruments() != nil && o.outcomes.responded(time.Now()):
 		o.commitEnded(nil) // It ends the series.
 	}
 }
