@@ -1,7 +1,6 @@
 package grouplag
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -50,8 +49,6 @@ func (w *Watcher) partitionsOf(id string) (all []instrument.GroupPartition) {
 			}
 		}
 	})
-	slices.SortFunc(all, func(a, b instrument.GroupPartition) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition.Partition, b.Partition.Partition))
-	})
+	slices.SortFunc(all, func(a, b instrument.GroupPartition) int { return a.Compare(b.Partition) })
 	return all
 }

@@ -1,7 +1,6 @@
 package process
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -122,7 +121,7 @@ func (g *gauges) observeGauges(o metric.Observer, t *Tracker, r *reading, ranked
 			ranked.e2eMin.Add(topic.e2e.Min, topic.tags)
 		}
 	}
-	for _, p := range slices.SortedFunc(maps.Keys(r.ages), comparePartitions) {
+	for _, p := range slices.SortedFunc(maps.Keys(r.ages), instrument.Partition.Compare) {
 		tags := []attribute.KeyValue{semconv.Topic(p.Topic)}
 		if t.set.Config.PartitionTag {
 			tags = append(tags, semconv.Partition(p.Partition))
@@ -132,8 +131,4 @@ func (g *gauges) observeGauges(o metric.Observer, t *Tracker, r *reading, ranked
 	if r.active > active.Limit {
 		go t.set.Report.Error("follow records", errTooMany) // The handler is application code.
 	}
-}
-
-func comparePartitions(a, b instrument.Partition) int {
-	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }

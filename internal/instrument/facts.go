@@ -40,6 +40,11 @@ type Partition struct {
 	Partition int32
 }
 
+// Compare orders partitions by topic, and then by number.
+func (p Partition) Compare(other Partition) int {
+	return cmp.Or(cmp.Compare(p.Topic, other.Topic), cmp.Compare(p.Partition, other.Partition))
+}
+
 // Finished is how far the handlers of a client have come. The fetch tracker asks when it needs to know, so a record pays nothing for this.
 type Finished map[Partition]Progress
 
