@@ -17,6 +17,7 @@ const (
 
 	RecordsLagTime         = "records-lag-time"
 	RecordsLeadTime        = "records-lead-time"
+	RecordsCatchUpTime     = "records-catch-up-time"
 	PartitionStalledTime   = "partition-stalled-time"
 	RecordsExpiredTotal    = "records-expired-total"
 	RecordsSkippedTotal    = "records-skipped-total"
@@ -81,6 +82,8 @@ func fetchMetrics() []Metric {
 			"How long the oldest unread record has waited. 0 when caught up."),
 		ours.gauge(RecordsLeadTime, unitSeconds, perPartition(),
 			"The earliest that retention, by age or by size, may delete the oldest unread record. 0 once it has."),
+		ours.gauge(RecordsCatchUpTime, unitSeconds, perClient(),
+			"Time until the client has no backlog, at the present rates. Absent unless the backlog shrinks."),
 		ours.gauge(RetentionSizeRatio, unitRatio, perPartition(),
 			"Unread bytes over retention.bytes. Below 1, size deletes nothing unread."),
 		ours.gauge(RetentionUnknownPartitions, "{partition}", perClient(),

@@ -11,6 +11,10 @@ const (
 	GroupLagTime              = "group-lag-time"
 	GroupLeadTime             = "group-lead-time"
 	GroupStalledTime          = "group-stalled-time"
+	GroupInputRate            = "group-input-rate"
+	GroupCommitRate           = "group-commit-rate"
+	GroupCatchUpTime          = "group-catch-up-time"
+	GroupConsumersNeeded      = "group-consumers-needed"
 	GroupUnknownPartitions    = "group-unknown-partitions"
 	GroupMembers              = "group-members"
 	GroupInState              = "group-state"
@@ -36,6 +40,12 @@ func grouplagMetrics() []Metric {
 		ours.gauge(GroupLagTime, unitSeconds, perTopic, "How long the oldest record beyond the commits has waited."),
 		ours.gauge(GroupLeadTime, unitSeconds, perTopic, "Time until retention may delete a record beyond the commits."),
 		ours.gauge(GroupStalledTime, unitSeconds, perTopic, "How long records have waited without the commit moving, in the worst partition."),
+		ours.gauge(GroupInputRate, "{record}/s", perTopic, "How fast the ends of the topic's logs move."),
+		ours.gauge(GroupCommitRate, "{record}/s", perTopic, "How fast the group's commits on the topic move. A reset does not count."),
+		ours.gauge(GroupCatchUpTime, unitSeconds, perClient(GroupIDKey),
+			"Time until the group's slowest member has no backlog, at the present rates. Absent unless the backlog shrinks."),
+		ours.gauge(GroupConsumersNeeded, "{consumer}", perClient(GroupIDKey),
+			"How many consumers would keep up at 70% load, and at most the partitions. Absent unless the group is behind, and while it is stuck."),
 		ours.gauge(GroupUnknownPartitions, "{partition}", perTopic,
 			"Partitions whose lag is not known: they have no commit, no answer, or a commit past the end, or a right hides them."),
 		ours.gauge(GroupMembers, "{member}", perGroup(), "Members of the group, and 0 for an empty one."),

@@ -34,6 +34,7 @@ const (
 	ProblemKey        attribute.Key = "problem"
 	SeverityKey       attribute.Key = "problem-severity"
 	EvidenceKey       attribute.Key = "evidence"
+	ShortageKey       attribute.Key = "shortage"
 	MemberIDKey       attribute.Key = "member-id"
 	MemberClientIDKey attribute.Key = "member-client-id"
 	MemberHostKey     attribute.Key = "member-host"

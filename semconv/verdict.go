@@ -7,8 +7,9 @@ const (
 	StatusLevel  = "status-level"
 	ProblemLevel = "problem-level"
 
-	ProblemOffset = "problem-offset"
-	ProblemOwner  = "problem-owner"
+	ProblemOffset   = "problem-offset"
+	ProblemOwner    = "problem-owner"
+	ProblemShortage = "problem-shortage"
 
 	// The alerts need these to join what a service and a watcher say into one page.
 	ProblemLimit              = "problem-limit"
@@ -34,6 +35,8 @@ func verdictMetrics() []Metric {
 		ours.gauge(ProblemOffset, "{offset}", both(ProblemKey, TopicKey, PartitionKey), "The offset of the record that a problem is about."),
 		ours.gauge(ProblemOwner, "{member}", outside(ProblemKey, TopicKey, PartitionKey, MemberIDKey, MemberClientIDKey, MemberHostKey),
 			"1, under the member that owns the partition of a watched group's problem, or that last did."),
+		ours.gauge(ProblemShortage, "{consumer}", both(ShortageKey, TopicKey, PartitionKey),
+			"How many consumers would keep up, under the reason why a backlog that is a problem does not shrink. Only a hot partition has a place. A client counts for its own partitions."),
 		ours.gauge(ProblemLimit, unitSeconds, both(ProblemKey),
 			"After how long a watcher's down or stalled is critical for the group. Absent unless a client was given a limit, or the watcher one for a pattern that matches."),
 		ours.gauge(ProgressEvidence, "{reason}", inside(EvidenceKey, TopicKey, PartitionKey),

@@ -86,7 +86,7 @@ func (l *ledger) entryOf(s *verdict.Subject, cfg *config.Config) *entry {
 	if e := l.entries[key]; e != nil {
 		return e
 	}
-	base := config.Apart(cfg.Attributes, semconv.ClusterIDKey, semconv.ProblemKey, semconv.SeverityKey, semconv.EvidenceKey,
+	base := config.Apart(cfg.Attributes, semconv.ClusterIDKey, semconv.ProblemKey, semconv.SeverityKey, semconv.EvidenceKey, semconv.ShortageKey,
 		semconv.MemberIDKey, semconv.MemberClientIDKey, semconv.MemberHostKey)
 	if !s.Watcher {
 		base = append(base, semconv.ClientID(s.ID))

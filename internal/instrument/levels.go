@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/identity"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -22,7 +23,7 @@ var verdicts = Shared[*Hub]{
 			offset: set.Int64Gauge(semconv.ProblemOffset), owner: set.Int64Gauge(semconv.ProblemOwner),
 			evidence: set.Int64Gauge(semconv.ProgressEvidence), limit: set.Float64Gauge(semconv.ProblemLimit),
 			startWait: set.Float64Gauge(semconv.StartWaitTime), idle: set.Float64Gauge(semconv.GroupIdleTime),
-			stalled: set.Float64Gauge(semconv.GroupPartitionStalledTime),
+			shortage: set.Int64Gauge(semconv.ProblemShortage), stalled: set.Float64Gauge(semconv.GroupPartitionStalledTime),
 		}
 		return func(o metric.Observer, open, closed []*Hub) {
 			if all := slices.Concat(open, closed); len(all) > 0 {
@@ -33,8 +34,8 @@ var verdicts = Shared[*Hub]{
 }
 
 type levelGauges struct {
-	status, problem, offset, owner, evidence metric.Int64ObservableGauge
-	limit, startWait, idle, stalled          metric.Float64ObservableGauge
+	status, problem, offset, owner, evidence, shortage metric.Int64ObservableGauge
+	limit, startWait, idle, stalled                    metric.Float64ObservableGauge
 }
 
 // collect observes the critical subjects first, so that the SDK's limit on series cannot fold them.
@@ -76,6 +77,17 @@ func (g *levelGauges) observeLevels(o metric.Observer, e *entry, now time.Time, 
 			g.observePlace(o, &p.Wait, series.base)
 		}
 	}
+	if s := e.subject; s != nil && s.Forecast.Shortage != "" && slices.ContainsFunc(s.Problems, func(p verdict.Problem) bool { return p.Kind.AboutPace() }) {
+		g.observeShortage(o, &s.Forecast, e.base)
+	}
+}
+
+func (g *levelGauges) observeShortage(o metric.Observer, f *capacity.Forecast, base []attribute.KeyValue) {
+	var hot verdict.Place
+	if f.Shortage == capacity.HotPartition {
+		hot = verdict.Place{Topic: f.Busiest.Topic, Partition: f.Busiest.Partition}
+	}
+	o.ObserveInt64(g.shortage, int64(f.Needed), tagsOf(base, placeTags(hot, semconv.ShortageKey.String(string(f.Shortage)))...)...)
 }
 
 func (g *levelGauges) observePlace(o metric.Observer, w *verdict.Wait, tags []attribute.KeyValue) {

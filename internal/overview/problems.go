@@ -41,7 +41,7 @@ var stepOf = map[verdict.Kind]string{
 	verdict.Callback:      "rebalance", verdict.Rebalance: "rebalance", verdict.NothingAssigned: "rebalance", verdict.RebalanceStorm: "rebalance",
 	verdict.CommitRefused: "commit", verdict.Commit: "commit", verdict.NotCommitting: "commit",
 	verdict.Stall: "fetch", verdict.Late: "fetch", verdict.FallingBehind: "fetch", verdict.LagHigh: "fetch", verdict.TransactionOpen: "fetch",
-	verdict.LossNear: "retention", verdict.Lost: "retention", verdict.OffsetsJumped: "retention", verdict.RetentionUnknown: "retention",
+	verdict.LossNear: "retention", verdict.LossAhead: "retention", verdict.Lost: "retention", verdict.OffsetsJumped: "retention", verdict.RetentionUnknown: "retention",
 }
 
 // listedOfAKind keeps a thousand dead groups from hiding the one sentence that says why. It counts for each

@@ -62,7 +62,7 @@ type trial struct {
 }
 
 func newTrial(d *decision, c *Client) *trial {
-	s := Subject{Name: c.Name, Limits: c.Limits, Cluster: c.Cluster, Unanswered: c.Consumer.Unanswered}
+	s := Subject{Name: c.Name, Limits: c.Limits, Cluster: c.Cluster, Unanswered: c.Consumer.Unanswered, Forecast: c.Consumer.Forecast}
 	s.AnsweredAt = Earliest(c.Consumer.AnsweredAt, c.Consumer.SilentSince)
 	return &trial{decision: d, client: c, subject: s, progress: progressOf(c)}
 }

@@ -1,6 +1,10 @@
 package verdict
 
-import "time"
+import (
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
+)
 
 // Name tells the clients of a process apart.
 type Name struct {
@@ -84,6 +88,8 @@ type Consumer struct {
 	RetentionUnknown int64
 
 	Jumps []Jump
+
+	Forecast capacity.Forecast
 }
 
 // Jump counts the deleted offsets of a topic that the client has ever jumped over.
@@ -279,7 +285,8 @@ type Group struct {
 	// MovedAt is when one of its commits was last seen to move.
 	MovedAt time.Time
 
-	Lag int64
+	Lag      int64
+	Forecast capacity.Forecast
 
 	// Partitions has those whose commit rests, and each topic's worst by any other measure.
 	Partitions []Partition

@@ -9,7 +9,7 @@ import (
 func (d *decision) judgeGroup(watcher *Client, g *Group) Subject {
 	name := watcher.Name
 	name.Group = g.ID
-	s := Subject{Name: name, Limits: g.Limits, Cluster: watcher.Cluster, Watched: true, Named: g.Named, OtherTool: g.OtherTool, RanAt: g.Past.ranAt}
+	s := Subject{Name: name, Limits: g.Limits, Cluster: watcher.Cluster, Watched: true, Named: g.Named, OtherTool: g.OtherTool, RanAt: g.Past.ranAt, Forecast: g.Forecast}
 	if len(g.Partitions) == 0 {
 		return s
 	}

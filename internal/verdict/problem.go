@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/words"
 )
 
@@ -45,6 +46,7 @@ const (
 	FallingBehind    Kind = "falling_behind"
 	WorkersBehind    Kind = "workers_behind"
 	LagHigh          Kind = "lag_high"
+	LossAhead        Kind = "loss_ahead"
 	NotCommitting    Kind = "not_committing"
 	TransactionOpen  Kind = "transaction_open"
 	NothingAssigned  Kind = "nothing_assigned"
@@ -57,7 +59,7 @@ const (
 
 // perTopic reports whether each topic has a problem of its own, since each needs an action of its own.
 func (k Kind) perTopic() bool {
-	return k == LossNear || k == Lost || k == OffsetsJumped || k == LagHigh || k == TransactionOpen
+	return k == LossNear || k == LossAhead || k == Lost || k == OffsetsJumped || k == LagHigh || k == TransactionOpen
 }
 
 // Verdict is what is wrong at one moment. Nothing changes it once it has been returned.
@@ -118,6 +120,9 @@ type Subject struct {
 
 	// RestoreLeft counts the offsets of a restore that moves.
 	RestoreLeft int64
+
+	// Forecast is whether it keeps up.
+	Forecast capacity.Forecast
 
 	// RanAt and Stalls are those of a watched group.
 	RanAt  time.Time
@@ -219,6 +224,9 @@ func (p *Problem) Text(s *Subject) string {
 	).Replace(p.sentence)
 	if p.Spared != "" {
 		text += "; " + string(p.Spared)
+	}
+	if outlook := s.Outlook(); p.Kind.AboutPace() && outlook != "" {
+		text += "; " + outlook
 	}
 	return text
 }

@@ -3,6 +3,7 @@ package words
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,16 @@ func Count(n int64, thing string) string {
 		thing += "s"
 	}
 	return strconv.FormatInt(n, 10) + " " + thing
+}
+
+// Rate gives records a second in whole numbers, or with two digits if there are few.
+func Rate(rate float64) string {
+	decimals := 0
+	if rate > 0 {
+		decimals = min(max(1-int(math.Floor(math.Log10(rate))), 0), 4)
+	}
+	scale := math.Pow10(decimals)
+	return strconv.FormatFloat(math.Round(rate*scale)/scale, 'f', -1, 64)
 }
 
 // Printable writes out, as Go would, each character that a terminal or a browser
