@@ -49,6 +49,7 @@ type consumer struct {
 	silence    silence
 	contact    contact
 	past       past
+	forecast   forecast
 
 	// closed freezes the totals, which have been handed on.
 	closed bool

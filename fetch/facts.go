@@ -149,6 +149,7 @@ func (d *description) addQueue(p *ownedPartition, w *partition.Waits, facts *ver
 
 func (d *description) addClient() {
 	f, a := d.facts, &d.activity
+	f.Forecast = d.forecast.read(d.now)
 	f.Polls = f.Polls || a.polled || d.past.wrapped
 	f.PolledAt = d.at(some(a.ended, a.polled))
 	if len(a.open) > 0 {

@@ -15,7 +15,7 @@ type gauges struct {
 	lagAvg, leadAvg, offsetsAge                        metric.Float64ObservableGauge
 	lagTime, leadTime, stalled, transaction, sizeRatio metric.Float64ObservableGauge
 	uncommitted, restoreLeft, retentionUnknown         metric.Int64ObservableGauge
-	commitStalled, restoreTime                         metric.Float64ObservableGauge
+	commitStalled, restoreTime, catchUp                metric.Float64ObservableGauge
 	records, bytes, expired, skipped, restored         metric.Int64ObservableCounter
 }
 
@@ -32,6 +32,7 @@ func newGauges(set *instrument.Set) gauges {
 		offsetsAge:  set.Float64Gauge(semconv.OffsetsAge),
 		lagTime:     set.Float64Gauge(semconv.RecordsLagTime),
 		leadTime:    set.Float64Gauge(semconv.RecordsLeadTime),
+		catchUp:     set.Float64Gauge(semconv.RecordsCatchUpTime),
 		stalled:     set.Float64Gauge(semconv.PartitionStalledTime),
 		transaction: set.Float64Gauge(semconv.TransactionStalledTime),
 		sizeRatio:   set.Float64Gauge(semconv.RetentionSizeRatio),
@@ -81,6 +82,7 @@ func (g *gauges) observeClient(o metric.Observer, s *snapshot) {
 	}
 	client.int(g.retentionUnknown, s.client.retentionUnknown)
 	client.seconds(g.offsetsAge, s.client.age)
+	client.seconds(g.catchUp, s.client.catchUp)
 }
 
 func (g *gauges) observeTotals(o metric.Observer, t *totals) {

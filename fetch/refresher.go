@@ -7,6 +7,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
 // refresher decides what to look up and when. Its one goroutine never waits for
@@ -17,10 +18,11 @@ type refresher struct {
 	runner   *lookup.Runner
 	interval time.Duration // 0 when nothing is asked of the cluster
 
-	refreshedAt time.Duration // when the last refresh began; only the refresher's goroutine uses these four
+	refreshedAt time.Duration // when the last refresh began; only the refresher's goroutine uses these five
 	waited      time.Duration // the application's time in polls until then
 	delivering  bool          // the application got records in the refresh before that
 	finished    instrument.Finished
+	pace        pace
 }
 
 func newRefresher(ctx context.Context, c *consumer, source Source) *refresher {
@@ -124,10 +126,14 @@ func (r *refresher) beginRefresh() {
 	if delivering && !r.delivering {
 		r.runner.Resumed()
 	}
+	r.finished = c.set.Finished(r.finished)
+	if err := report.Guard(func() error { r.measure(r.refreshedAt, now); return nil }); err != nil {
+		r.pace = pace{}
+		c.set.Report.Error("work out when the backlog will be gone", err)
+	}
 	r.refreshedAt, r.waited, r.delivering = now, waited, delivering
 	r.runner.Budget.Renew()
 
-	r.finished = c.set.Finished(r.finished)
 	c.eachPartition(func(p *ownedPartition) {
 		if c.unconfirmed(p) {
 			return

@@ -13,7 +13,7 @@ import (
 // clientReading is the values of a whole consumer.
 type clientReading struct {
 	assigned, lagMax, leadMin, retentionUnknown optional[int64]
-	age                                         optional[time.Duration]
+	age, catchUp                                optional[time.Duration]
 
 	// stale says that some partition may be worse than lagMax and leadMin, unseen.
 	stale bool
@@ -68,6 +68,10 @@ func (s *snapshot) finish() {
 	} else {
 		s.readClaimed()
 	}
+	c.locked(func() {
+		left := c.forecast.read(c.set.Now()).CatchUp
+		s.client.catchUp = some(left, left > 0)
+	})
 	s.totals = c.appendTotals(s.totals[:0])
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
+	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -27,6 +28,7 @@ type cluster struct {
 	config                   config.Config
 	settings                 partition.Settings
 	groupFilter, topicFilter filter
+	limits                   verdict.Limits // of the groups that no pattern matches
 	groupLimits              []groupLimits
 	named                    []string // the groups whose names the options spell out
 
@@ -59,6 +61,7 @@ func newCluster(cfg config.Config, canPeek bool) (*cluster, error) {
 	limits, limitsErr := compileLimits(cfg.GroupLimits)
 	return &cluster{
 		config: cfg, settings: partition.Settings{Refresh: cfg.RefreshInterval, LookUps: true, Peeks: canPeek && cfg.RecordLookups},
+		limits:      instrument.Limits(cfg.Limits, verdict.Limits{StuckAfter: verdict.DefaultStuckAfter, Refresh: cfg.RefreshInterval}),
 		groupFilter: groups, topicFilter: topics, groupLimits: limits, named: namedGroups(&cfg, &groups),
 		brokers: map[int32]*broker{}, groups: map[string]*group{}, topics: map[string]*topic{},
 		perTopic: !cfg.PartitionTag, maxSeries: maxSeries,

@@ -24,10 +24,11 @@ var watchers = instrument.Shared[*Watcher]{
 }
 
 type gauges struct {
-	set                                                   *instrument.Set
-	lag, lagSum, noCommit, lead, unknown, members, states metric.Int64ObservableGauge
-	lagTime, leadTime, stalledTime, age                   metric.Float64ObservableGauge
-	warned                                                sync.Once // of too many series
+	set                                                           *instrument.Set
+	lag, lagSum, noCommit, lead, unknown, members, states, needed metric.Int64ObservableGauge
+	lagTime, leadTime, stalledTime, age, catchUp                  metric.Float64ObservableGauge
+	inputRate, commitRate                                         metric.Float64ObservableGauge
+	warned                                                        sync.Once // of too many series
 }
 
 func newGauges(set *instrument.Set) *gauges {
@@ -37,6 +38,8 @@ func newGauges(set *instrument.Set) *gauges {
 		members: set.Int64Gauge(semconv.GroupMembers), states: set.Int64Gauge(semconv.GroupInState),
 		lagTime: set.Float64Gauge(semconv.GroupLagTime), leadTime: set.Float64Gauge(semconv.GroupLeadTime),
 		stalledTime: set.Float64Gauge(semconv.GroupStalledTime), age: set.Float64Gauge(semconv.GroupOffsetsAge),
+		inputRate: set.Float64Gauge(semconv.GroupInputRate), commitRate: set.Float64Gauge(semconv.GroupCommitRate),
+		catchUp: set.Float64Gauge(semconv.GroupCatchUpTime), needed: set.Int64Gauge(semconv.GroupConsumersNeeded),
 	}
 }
 
@@ -51,6 +54,7 @@ func (g *gauges) collect(o metric.Observer, open []*Watcher) {
 		points []point
 	}{
 		{g.members, s.members}, {g.states, s.states}, {g.unknown, s.unknowns}, {g.lead, s.leads}, {g.lagSum, s.lagSums}, {g.noCommit, s.noCommits}, {g.lag, s.lags},
+		{g.needed, s.needs},
 	} {
 		for _, p := range s.inOrder(m.points) {
 			o.ObserveInt64(m.gauge, p.value, p.tags...)
@@ -60,12 +64,14 @@ func (g *gauges) collect(o metric.Observer, open []*Watcher) {
 		gauge  metric.Float64ObservableGauge
 		points []point
 	}{
-		{g.age, s.ages}, {g.lagTime, s.lagTimes}, {g.leadTime, s.leadTimes}, {g.stalledTime, s.stalledTimes},
+		{g.age, s.ages}, {g.lagTime, s.lagTimes}, {g.leadTime, s.leadTimes}, {g.stalledTime, s.stalledTimes}, {g.catchUp, s.catchUps},
 	} {
 		for _, p := range s.inOrder(m.points) {
 			o.ObserveFloat64(m.gauge, time.Duration(p.value).Seconds(), p.tags...)
 		}
 	}
+	s.observeRates(o, g.inputRate, s.inputRates)
+	s.observeRates(o, g.commitRate, s.commitRates)
 	if series := max(len(s.lags), len(s.unknowns), len(s.members), len(s.states)); s.ranked && series >= instrument.DefaultSeriesLimit {
 		g.warned.Do(func() { go otel.Handle(instrument.TooManySeries(series)) }) // The handler is application code.
 	}
@@ -77,4 +83,13 @@ func (s *snapshot) inOrder(points []point) []point {
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(b.rank, a.rank) })
 	}
 	return points
+}
+
+func (s *snapshot) observeRates(o metric.Observer, gauge metric.Float64ObservableGauge, rates []rate) {
+	if s.ranked {
+		slices.SortStableFunc(rates, func(a, b rate) int { return cmp.Compare(b.rank, a.rank) })
+	}
+	for _, r := range rates {
+		o.ObserveFloat64(gauge, r.perSecond, r.tags...)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -17,6 +18,7 @@ type commit struct {
 	state     *partition.GroupCommit
 	log       *log
 	tags      tags
+	measured  capacity.Cursor
 	owner     *member       // nil until a description has named one
 	movedAt   time.Duration // when it last went forward, and 0 if it has not
 }

@@ -15,7 +15,7 @@ import (
 
 // limitsOf also reports whether a pattern names the group.
 func (c *cluster) limitsOf(group string) (limits verdict.Limits, named bool) {
-	limits = instrument.Limits(c.config.Limits, verdict.Limits{StuckAfter: verdict.DefaultStuckAfter, Refresh: c.settings.Refresh})
+	limits = c.limits
 	for _, g := range c.groupLimits {
 		if g.pattern.MatchString(group) {
 			limits, named = instrument.Limits(g.limits, limits), true
@@ -69,6 +69,7 @@ type reading struct {
 
 func (d *description) describe(g *group, facts *verdict.Group) {
 	*facts = verdict.Group{ID: g.id, Limits: g.limits, Named: g.named, Partitions: facts.Partitions[:0]}
+	facts.Forecast = g.reader.Forecast(d.now, timesOf(g.limits))
 	facts.OtherTool = g.protocol == semconv.ProtocolShare || g.protocol == semconv.ProtocolStreams
 	facts.Empty = g.state == semconv.StateEmpty || g.members.OK && g.members.Value == 0
 	if g.movedAt.OK {
@@ -76,8 +77,7 @@ func (d *description) describe(g *group, facts *verdict.Group) {
 	}
 	listed := d.listed[:0]
 	for name, s := range g.subscriptions {
-		// Commits outlive a subscription, and nobody waits for a topic that the members have given up.
-		if _, read := slices.BinarySearch(g.lastReads, name); s.shown() && (read || len(g.lastReads) == 0) {
+		if s.shown() && g.waitsFor(name) {
 			listed = d.appendWorst(listed, s, facts)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -45,6 +46,8 @@ type group struct {
 	named   bool                              // by the pattern of a limit
 	movedAt partition.Optional[time.Duration] // when a commit last went forward
 
+	reader capacity.Reader
+
 	subscriptions map[string]*subscription
 	answers       uint32 // counts those about its commits, to find what the latest has left out
 
@@ -59,6 +62,12 @@ type member struct{ id, client, host string }
 
 // listedEmpty reports whether the listing has said all that a description could.
 func (g *group) listedEmpty() bool { return g.state == semconv.StateEmpty && !g.stateless }
+
+// waitsFor reports whether a topic's lag is the group's backlog. Commits outlive a subscription, and nobody waits for a topic that the members have given up.
+func (g *group) waitsFor(topic string) bool {
+	_, read := slices.BinarySearch(g.lastReads, topic)
+	return read || len(g.lastReads) == 0
+}
 
 // applyListing returns the watched groups to ask the broker about, listed or not. complete says that the broker has no others.
 func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt time.Duration) (watched []Group) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
+	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
 // longestGrace is the most that the other brokers' values wait for a slow one.
@@ -72,6 +73,9 @@ func (r *round) run() error {
 		r.askLeaders()
 	}
 	r.background.Wait()
+	if err := report.Guard(func() error { r.measure(); return nil }); err != nil {
+		r.set.Report.Error("work out the rates", err)
+	}
 	return errors.Join(r.errors...)
 }
 

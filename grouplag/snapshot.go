@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
@@ -21,6 +22,9 @@ type snapshot struct {
 	lagTimes, leadTimes, stalledTimes   []point // by topic
 	members, states                     []point // by group
 	ages                                []point // by broker
+
+	inputRates, commitRates []rate  // by topic
+	catchUps, needs         []point // by group
 }
 
 // point is one series. A time is in nanoseconds.
@@ -28,6 +32,19 @@ type point struct {
 	tags  tags
 	value int64
 	rank  int64 // higher is worse
+}
+
+// rate is one series of records a second, ranked by its topic's lag.
+type rate struct {
+	point
+	perSecond float64
+}
+
+func appendRate(rates []rate, tags tags, r capacity.Rate, lag int64) []rate {
+	if !r.Known {
+		return rates
+	}
+	return append(rates, rate{point{tags: tags, rank: lag}, r.PerSecond})
 }
 
 // appendKnown appends a value that is known, with its rank.
@@ -72,7 +89,9 @@ func (s *snapshot) add(c *cluster, now time.Duration, wall partition.Timestamp) 
 		namesHidden := false
 		for subscription := range valuesOf(g.subscriptions, s.ranked) {
 			if subscription.shown() {
-				lag += s.addTopic(c, subscription, now, wall)
+				topicLag := s.addTopic(c, subscription, now, wall)
+				s.addRates(c, g, subscription, topicLag, now)
+				lag += topicLag
 				namesHidden = namesHidden || subscription.topic.hidden
 			}
 		}
@@ -82,7 +101,25 @@ func (s *snapshot) add(c *cluster, now time.Duration, wall partition.Timestamp) 
 		// Neither value is bad by itself, so those of the groups with the most lag are kept.
 		s.members = appendKnown(s.members, g.tags, g.members, lag)
 		s.states = appendKnown(s.states, g.stateTags, partition.Optional[int64]{Value: 1, OK: g.state != ""}, lag)
+		s.addForecast(c, g, now)
 	}
+}
+
+func (s *snapshot) addRates(c *cluster, g *group, subscription *subscription, lag int64, now time.Duration) {
+	s.inputRates = appendRate(s.inputRates, subscription.tags, subscription.topic.input.Rate(now, timesOf(c.limits)), lag)
+	if len(subscription.commits) > 0 {
+		s.commitRates = appendRate(s.commitRates, subscription.tags, subscription.done.Rate(now, timesOf(g.limits)), lag)
+	}
+}
+
+func (s *snapshot) addForecast(c *cluster, g *group, now time.Duration) {
+	f := g.reader.Forecast(now, timesOf(g.limits))
+	if f.CatchUp == 0 && f.Needed == 0 {
+		return
+	}
+	tags := c.tags(semconv.GroupID(g.id))
+	s.catchUps = appendKnown(s.catchUps, tags, partition.Optional[time.Duration]{Value: f.CatchUp, OK: f.CatchUp > 0}, f.CatchUp)
+	s.needs = appendKnown(s.needs, tags, partition.Optional[int64]{Value: int64(f.Needed), OK: f.Needed > 0}, int64(f.Needed-f.Consumers))
 }
 
 // topicReading has the sum of a group's lags on a topic, and the worst of the other values.

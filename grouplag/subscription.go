@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
@@ -17,6 +18,8 @@ type subscription struct {
 	// commits are in the order of their partitions, and so is their state in memory. A round
 	// visits every one, and in any other order most of its time is spent waiting for memory.
 	commits []commit
+
+	done capacity.Meter // its commits
 
 	// uncommitted has the owners of the partitions that had no commit at the last description.
 	uncommitted map[int32]*member

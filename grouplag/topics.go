@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
@@ -15,6 +16,7 @@ type topic struct {
 	readers    int
 	logs       map[int32]*log
 	settings   lookup.TopicSettings
+	input      capacity.Meter
 
 	describedAt time.Duration // when the last request began that found it
 	missing     bool          // it has been deleted, or was never made
@@ -33,6 +35,7 @@ type log struct {
 	leader     int32 // or noBroker
 	lastLeader int32 // whose silence it is, while there is none
 	peekedAt   time.Duration
+	measured   capacity.Cursor // its end, for its topic's input
 }
 
 // topicNames returns the topics that keep accepts, in order.
@@ -101,6 +104,7 @@ func (c *cluster) applyTopic(t *topic, found Topic, askedAt, now time.Duration) 
 // forget drops what was learnt of an earlier topic of the same name.
 func (t *topic) forget() {
 	t.settings = lookup.TopicSettings{}
+	t.input.Restart()
 	for _, l := range t.logs {
 		if t.missing {
 			l.state.Restart()

@@ -1,0 +1,124 @@
+package grouplag
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
+	"github.com/kafkaotel/kafka-otel/internal/verdict"
+	"github.com/kafkaotel/kafka-otel/semconv"
+)
+
+func timesOf(limits verdict.Limits) capacity.Times {
+	return capacity.Times{Round: limits.Refresh, Limit: limits.StuckAfter}
+}
+
+// measure takes the rates from the answers of a round, and asks nothing itself. It takes the lock for a group at a time, so that collection goes on.
+func (r *round) measure() {
+	var groups []*group
+	r.locked(func(c *cluster, now time.Duration) {
+		for _, t := range c.topics {
+			t.measureInput(timesOf(c.limits), now)
+		}
+		groups = slices.AppendSeq(make([]*group, 0, len(c.groups)), maps.Values(c.groups))
+	})
+	var m groupMeasure
+	for _, g := range groups {
+		r.locked(func(c *cluster, now time.Duration) { m.take(c, g, now) })
+	}
+}
+
+// measureInput waits for every leader, since the sum of the others would pass for a fall.
+func (t *topic) measureInput(times capacity.Times, now time.Duration) {
+	oldest, newest := time.Duration(math.MaxInt64), time.Duration(0)
+	for number := range int32(t.partitions) {
+		l := t.logs[number]
+		if l == nil || !l.state.End().Known() {
+			return
+		}
+		at := now - l.state.Age(now)
+		oldest, newest = min(oldest, at), max(newest, at)
+	}
+	if t.partitions == 0 || t.missing || !t.input.Due(oldest) {
+		return
+	}
+	var arrived capacity.Step
+	for number := range int32(t.partitions) {
+		l := t.logs[number]
+		arrived.Add(l.measured.Move(l.state.End().Value(), 0))
+	}
+	t.input.NoteStep(arrived, newest, times)
+}
+
+// groupMeasure is the memory that one group's sample leaves to the next.
+type groupMeasure struct {
+	sample capacity.Sample
+	names  []string
+}
+
+func (m *groupMeasure) take(c *cluster, g *group, now time.Duration) {
+	at, due := g.sampleTime()
+	if !due {
+		return
+	}
+	s := &m.sample
+	*s = capacity.Sample{At: at, Members: -1, Pooled: g.protocol == semconv.ProtocolShare, Topics: s.Topics[:0], Partitions: s.Partitions[:0]}
+	if g.members.OK {
+		s.Members = int(g.members.Value)
+	}
+	m.names = slices.AppendSeq(m.names[:0], maps.Keys(g.subscriptions))
+	slices.Sort(m.names)
+	for _, name := range m.names {
+		switch topic := g.subscriptions[name]; {
+		case !topic.shown():
+		case g.waitsFor(name):
+			topic.addTo(s, timesOf(c.limits), now)
+		default:
+			topic.done.Note(0, at, timesOf(g.limits))
+		}
+	}
+	g.reader.Note(s, timesOf(g.limits))
+}
+
+// sampleTime is when the commits were read. A sample is due once each has been compared with an end offset again.
+func (g *group) sampleTime() (at time.Duration, due bool) {
+	oldest := time.Duration(math.MaxInt64)
+	for _, s := range g.subscriptions {
+		for i := range s.commits {
+			if entry := &s.commits[i]; entry.state.Offset().Known() && s.topic.mayHave(entry.partition) {
+				oldest, at = min(oldest, entry.state.ReadAt()), max(at, entry.state.ReadAt())
+			}
+		}
+	}
+	return at, !g.ended && oldest <= at && g.reader.Due(oldest)
+}
+
+func (s *subscription) addTo(sample *capacity.Sample, times capacity.Times, now time.Duration) {
+	sample.Topics = append(sample.Topics, capacity.Topic{Name: s.topic.name, Input: s.topic.input.Rate(now, times), Done: &s.done})
+	for number := range int32(s.topic.partitions) {
+		p := capacity.Partition{Topic: len(sample.Topics) - 1, Number: number}
+		var owner *member
+		if i, committed := s.find(number); committed {
+			owner = s.commits[i].owner
+			s.commits[i].fill(&p)
+		} else if owner = s.uncommitted[number]; s.topic.logs[number] != nil {
+			state := &s.topic.logs[number].state
+			p.End, p.Unknown = state.End().Value(), state.Length().Value > 0
+		}
+		if owner != nil {
+			p.Owner = owner.id
+		}
+		sample.Partitions = append(sample.Partitions, p)
+	}
+}
+
+func (entry *commit) fill(p *capacity.Partition) {
+	progress, known := entry.log.state.Progress(entry.state)
+	if !known {
+		p.End, p.Unknown, entry.measured = entry.log.state.End().Value(), true, capacity.Cursor{}
+		return
+	}
+	p.End, p.Lag, p.Waiting, p.Step = progress.End, progress.Lag, progress.Waiting, entry.measured.Move(progress.Next, progress.Start)
+}

@@ -1,0 +1,202 @@
+package capacity
+
+import (
+	"math"
+	"time"
+)
+
+// part is the partitions of one consumer, or of all if their owners are not known.
+type part struct {
+	tracks    []*track
+	consumers int
+
+	// done measures only while it is at full speed.
+	done    Meter
+	working bool
+	moved   bool
+
+	movedAt, gap time.Duration // its last step, and the longest rest that it has lately come back from
+	oldWorkAt    time.Duration // when it last got through records that had waited
+	turnAt       time.Duration // when a partition last moved that had waited for long
+
+	// These are of the round that is being noted.
+	step     int64
+	finished bool // a partition has caught up
+
+	// judge sets these, but for inputDoubt.
+	lag, input, inputDoubt float64
+	course                 course
+	catchUp                float64 // seconds
+}
+
+// course is where a part's backlog is heading.
+type course uint8
+
+const (
+	courseUntold course = iota
+	courseKeepsUp
+	courseShrinks
+	courseLevel // as far as can be told
+	courseGrows
+)
+
+// noteTrack is called for each partition once step is known, and before the track has the sample.
+func (p *part) noteTrack(k *track, sample *Partition, at time.Duration, t Times) {
+	switch {
+	case p.step == 0:
+		return
+	case sample.Records == 0:
+		k.done, k.movingSince = share{}, 0
+		return
+	case k.movingSince == 0:
+		k.movingSince = at
+	default:
+		k.done.add(sample.Records, p.step, keeping(at-p.movedAt, t))
+	}
+	behind := exceeds(sample.Lag, sample.Records) || k.behind && p.course == courseShrinks && p.isLong(sample.Lag, sample.Records, at, t)
+	hadWaited := k.waitingSince > 0 && p.movedAt-k.waitingSince >= t.settle()/2
+	if hadWaited {
+		p.turnAt = at
+	}
+	if behind || hadWaited {
+		p.oldWorkAt = at
+	}
+	p.finished, k.behind = p.finished || k.behind && !behind, behind
+}
+
+// isLong reports whether a lag would take longer, at the pace of this step, than records usually spend in hand.
+func (p *part) isLong(lag, step int64, at time.Duration, t Times) bool {
+	return float64(lag)*(at-p.movedAt).Seconds() >= float64(step)*t.settle().Seconds()/6
+}
+
+func (p *part) endRound(at time.Duration, t Times) {
+	step, finished := p.step, p.finished
+	p.step, p.finished = 0, false
+	if step == 0 {
+		if p.working {
+			p.done.Note(0, at, t)
+		}
+		return
+	}
+	var lag int64
+	for _, k := range p.tracks {
+		if lag += k.lag; finished { // The others may now get the time that it took.
+			k.done = share{}
+		}
+	}
+	rest := at - p.movedAt
+	deep := p.isLong(lag, step, at, t) && (exceeds(lag, step) || p.course == courseShrinks)
+	// A partition that is stuck makes a backlog too, while the consumer idles on the others.
+	working := deep && p.oldWorkAt > 0 && at-p.oldWorkAt <= max(t.settle()/2, 2*p.gap)
+	switch stopped := p.done.rate.Known && p.done.rate.PerSecond == 0; {
+	case !working:
+		p.done.Restart()
+	case !p.working || stopped:
+		p.done.Restart()
+		p.done.noteFirstMove(at, t)
+	default:
+		p.done.Note(step, at, t)
+	}
+	p.working, p.moved, p.movedAt, p.gap = working, true, at, max(rest, p.gap/2)
+}
+
+// stuck reports whether records wait on a partition for some other reason than that the consumer is busy with the rest.
+func (p *part) stuck(now time.Duration, t Times) bool {
+	patience, longest, sideBySide := t.patience(p.gap), time.Duration(0), 0
+	for _, k := range p.tracks {
+		if k.waitingSince > 0 {
+			longest = max(longest, now-k.waitingSince)
+		}
+		if k.movingSince > 0 && k.behind && now-k.movingSince >= patience*3/4 {
+			sideBySide++
+		}
+	}
+	takesTurns := sideBySide < 2 && (longest < t.Limit || now-p.turnAt < longest)
+	return longest >= patience && (!p.working || now-p.movedAt >= patience || !takesTurns)
+}
+
+// rate is not steady once a step is overdue, since the consumer may have hung.
+func (p *part) rate(t Times) Rate {
+	rate := p.done.rate
+	rate.steady = rate.steady && rate.PerSecond > 0 && p.done.rest() <= 2*rate.gap+t.Round
+	return rate
+}
+
+// measured reports whether speed can be relied on.
+func (p *part) measured() bool {
+	if p.course == courseUntold || p.course == courseKeepsUp {
+		return false
+	}
+	behind := 0
+	for _, k := range p.tracks {
+		if k.behind || k.waitingSince > 0 && k.movingSince == 0 {
+			behind++
+		}
+	}
+	return behind >= min(p.consumers, len(p.tracks)) // Otherwise some of its consumers are idle.
+}
+
+func (p *part) speed() float64 { return p.done.rate.PerSecond / float64(p.consumers) }
+
+// sure reports whether a gain is known well enough for a first forecast. That then stays until the gain is within its doubt.
+func sure(gain, doubt float64, done *Rate, t Times) bool {
+	// Commits that are a little over a round apart look faster than they are, until one misses its round.
+	missed := done.PerSecond * t.Round.Seconds() / done.span.Seconds()
+	return gain > 2.5*doubt && (gain > 5*missed || done.span >= 2*t.settle())
+}
+
+func (p *part) judge(s *Sample, t Times) {
+	var due, squares float64
+	p.lag, p.input = 0, 0
+	for _, k := range p.tracks {
+		p.lag, p.input, due, squares = p.lag+float64(k.lag), p.input+k.input, due+k.due, squares+k.doubt*k.doubt
+	}
+	done := p.rate(t)
+	switch {
+	case !p.working && (p.moved || p.lag == 0):
+		p.course = courseKeepsUp
+		return
+	case !done.steady:
+		p.course = courseUntold
+		return
+	}
+	// What one of its partitions gets too much, another may get too little.
+	shareDoubt := math.Sqrt(squares * (1 - float64(len(p.tracks))/float64(len(s.Partitions))))
+	gain, doubt := done.PerSecond-p.input, math.Sqrt(done.doubt*done.doubt+p.inputDoubt*p.inputDoubt+shareDoubt*shareDoubt)
+	slowest, each := p.slowestTrack(&done, doubt, s.At, t)
+	switch {
+	case gain < -doubt || !each && gain > doubt:
+		p.course = courseGrows
+	case each && (sure(gain, doubt, &done, t) || gain > doubt && p.course == courseShrinks):
+		p.course, p.catchUp = courseShrinks, max((p.lag+due-done.due)/gain, slowest, t.Round.Seconds())
+	case p.lag < done.PerSecond*t.settle().Seconds(): // It may hold each record back on purpose, and be idle.
+		p.course = courseKeepsUp
+	default:
+		p.course = courseLevel
+	}
+}
+
+// slowestTrack is for a consumer that reads its partitions side by side, and may not give one the time that another
+// leaves. It returns the least time that the slowest of those needs, and whether each is shrinking.
+func (p *part) slowestTrack(done *Rate, doubt float64, now time.Duration, t Times) (seconds float64, each bool) {
+	for _, k := range p.tracks {
+		if !k.behind || k.done.steps < leastPoints || now-k.movingSince < t.least() {
+			continue
+		}
+		portion, portionDoubt := k.done.value()
+		own := portion * done.PerSecond
+		gain := own - k.input + 2*math.Hypot(portionDoubt*done.PerSecond, k.doubt)
+		switch {
+		case portionDoubt > portion/20: // It takes turns with the others, which are shorter than a step.
+			continue
+		case gain < -portion*doubt:
+			return 0, false
+		case float64(k.lag) < own*t.settle().Seconds()/2: // So little may be the work in hand.
+			continue
+		case gain <= 2*portion*doubt && gain < portion*(done.PerSecond-p.input)/2:
+			return 0, false
+		}
+		seconds = max(seconds, (float64(k.lag)+k.due-portion*done.due)/gain)
+	}
+	return seconds, true
+}

@@ -1,0 +1,150 @@
+package capacity
+
+import "time"
+
+// Reader follows a watched group or a client. The zero value has had no sample.
+type Reader struct {
+	seenAt  time.Duration
+	sampled bool
+
+	// movedEmptyAt is when its commits last went forward while it had no members, and 0 if it has had some since.
+	movedEmptyAt time.Duration
+
+	behind *behind // nil while it keeps up, which spares most readers the memory
+}
+
+// behind is what outlasts a rebalance or a reset, for as long as there is a backlog.
+type behind struct {
+	backlog
+
+	// workedAt is when a consumer was last seen at full speed, or else when the backlog was first seen.
+	workedAt time.Duration
+
+	// speed is one consumer's, and 0 until it has been measured. A rebalance does not change that.
+	speed      float64
+	measuredAt time.Duration
+
+	goneAt   time.Duration // 0 unless the backlog shrinks
+	lag      float64       // when that was last worked out
+	forecast Forecast      // without CatchUp
+}
+
+// Due reports whether a sample of that time would be news.
+func (r *Reader) Due(at time.Duration) bool { return !r.sampled || at > r.seenAt }
+
+// Note takes a sample, and keeps no part of it.
+func (r *Reader) Note(s *Sample, t Times) {
+	elapsed := s.At - r.seenAt
+	jumped, lags := r.noteTopics(s, t)
+	r.seenAt, r.sampled = s.At, true
+	if r.behind == nil {
+		if !lags {
+			return
+		}
+		r.behind = &behind{backlog: newBacklog(s, s.At-t.Round), workedAt: s.At}
+	}
+	b := r.behind
+	if jumped || !b.follows(s) {
+		b.backlog, b.goneAt = newBacklog(s, s.At), 0
+	} else {
+		b.note(s, elapsed, t)
+	}
+	if b.judge(s, elapsed, t); !lags && s.At-b.workedAt > t.memory()/2 {
+		r.behind = nil
+	}
+}
+
+// Forecast says nothing if the last sample is old.
+func (r *Reader) Forecast(now time.Duration, t Times) Forecast {
+	b := r.behind
+	if b == nil || t.stale(r.seenAt, now) {
+		return Forecast{}
+	}
+	f := b.forecast
+	f.CatchUp = max(b.goneAt-now, 0)
+	return f
+}
+
+// noteTopics feeds the topics' meters. It reports whether an offset has jumped, and whether a topic that moves has a backlog.
+func (r *Reader) noteTopics(s *Sample, t Times) (jumped, lags bool) {
+	// A group with no members is moved by a tool. If that goes on, its consumers assign themselves their partitions.
+	byTool := s.Members == 0 && (r.movedEmptyAt == 0 || s.At-r.movedEmptyAt > t.memory())
+	rest := s.Partitions
+	for i := range s.Topics {
+		var done, lag int64
+		for ; len(rest) > 0 && rest[0].Topic == i; rest = rest[1:] {
+			done, lag, jumped = done+rest[0].Records, lag+rest[0].Lag, jumped || rest[0].Back
+		}
+		if done > 0 && s.Members == 0 {
+			r.movedEmptyAt = s.At
+		}
+		switch topic := &s.Topics[i]; {
+		case done > 0 && byTool:
+			done, jumped = 0, true
+		case topic.skipped(done, s.At, t):
+			topic.Done.Restart()
+			done, jumped = 0, true
+		}
+		s.Topics[i].Done.Note(done, s.At, t)
+		lags = lags || done > 0 && exceeds(lag, done)
+	}
+	if s.Members > 0 {
+		r.movedEmptyAt = 0
+	}
+	return jumped, lags
+}
+
+// skipped reports whether a step is too long to be work at the pace so far, or work on what has lately arrived.
+// If the reader has truly become that much faster, its pace is as well measured afresh.
+func (topic *Topic) skipped(records int64, at time.Duration, t Times) bool {
+	const factor, few = 5, 100
+	m := topic.Done
+	if records <= few || len(m.moves) == 0 {
+		return false
+	}
+	last := m.moves[len(m.moves)-1]
+	seconds := (max(at-m.movedAt, m.rate.gap) + t.Round).Seconds()
+	pace := max(m.rate.PerSecond, float64(last.records)/max(float64(last.seconds), t.Round.Seconds()))
+	return float64(records) > max(factor*pace*seconds, topic.Input.PerSecond*max(2*seconds, t.settle().Seconds()))
+}
+
+// exceeds reports whether a lag, just after a step, is more than the work in hand of a reader that keeps up.
+func exceeds(lag, step int64) bool { return lag > step+step/2 && lag > 2 }
+
+// littleBurst is the share of a backlog that may come on top of it, with the time until it is gone still about right.
+const littleBurst = 0.15
+
+func (b *behind) judge(s *Sample, elapsed time.Duration, t Times) {
+	last, o := b.forecast, b.outlook(s, t)
+	if o.working {
+		b.workedAt = s.At
+	}
+	switch goneAt := s.At + duration(o.catchUp); {
+	case o.catchUp == 0 && !o.inputSteady && o.working && !o.stuck && o.lag < b.lag*(1+littleBurst):
+		// It may be the first of many bursts, or the only one. Neither is worth a gap until that is known.
+	case o.catchUp == 0:
+		b.goneAt = 0
+	case b.goneAt == 0:
+		b.goneAt = goneAt
+	default: // Each round has a little luck in it.
+		b.goneAt += time.Duration(float64(goneAt-b.goneAt) * min(3*float64(elapsed)/float64(t.settle()), 1))
+	}
+	if o.catchUp > 0 {
+		b.lag = o.lag
+	}
+	if o.speed > 0 {
+		b.speed, b.measuredAt = o.speed, s.At
+	}
+	b.forecast = Forecast{Behind: o.working && !o.stuck}
+	if b.speed == 0 || s.At-b.measuredAt > t.memory()/2 || o.stuck || s.Members == 0 || b.consumers == 0 || !o.pressed(b.speed, t) {
+		return
+	}
+	if !o.inputSteady { // A surge may be over in a moment.
+		last.Behind = b.forecast.Behind
+		if last.Consumers == b.consumers {
+			b.forecast = last
+		}
+		return
+	}
+	sizing{backlog: &b.backlog, outlook: &o, speed: b.speed}.fill(&b.forecast, last.Needed)
+}

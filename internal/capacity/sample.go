@@ -1,0 +1,71 @@
+package capacity
+
+import "time"
+
+// Sample is a reader's partitions in one round. They keep their order from one sample to the next, those of a topic together.
+type Sample struct {
+	At time.Duration
+
+	// Members is 1 for a client, and negative if it is not known.
+	Members int
+
+	// Pooled says that members share partitions, as in a share group.
+	Pooled bool
+
+	Topics     []Topic
+	Partitions []Partition
+}
+
+// Topic is one that the reader reads.
+type Topic struct {
+	Name  string
+	Input Rate
+
+	// Done is the caller's to keep and read, and the Reader's to feed.
+	Done *Meter
+}
+
+// Partition is the reader's place in one.
+type Partition struct {
+	Topic  int // among the sample's
+	Number int32
+	Owner  string // empty if it is not known
+
+	End, Lag int64
+	Step
+
+	// Waiting says that the lag has records, and not only markers or an open transaction.
+	Waiting bool
+
+	// Unknown says that the partition has records, and that nothing tells how many of them are still to do.
+	Unknown bool
+}
+
+// Step is how far an offset has gone since the last sample.
+type Step struct {
+	Records int64
+	Back    bool // it has been reset, or its log made again
+}
+
+// Add makes s the step of a sum of offsets.
+func (s *Step) Add(other Step) { s.Records, s.Back = s.Records+other.Records, s.Back || other.Back }
+
+// Cursor turns the offsets of one partition into steps. The zero value has had none.
+type Cursor struct{ next int64 } // one more than the offset
+
+// slip is how far an offset may fall with nothing having been reset, as from after some markers to the commit before them.
+const slip = 8
+
+// Move takes the offset of this sample. The offsets below start have been deleted, so passing them later is no work.
+func (c *Cursor) Move(offset, start int64) (s Step) {
+	from, to := c.next-1, max(offset, start)
+	switch {
+	case c.next == 0:
+	case to < from-slip:
+		s.Back = true
+	default:
+		s.Records, to = max(offset-from, 0), max(to, from)
+	}
+	c.next = to + 1
+	return s
+}
