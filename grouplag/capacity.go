@@ -117,7 +117,7 @@ func (s *subscription) addTo(sample *capacity.Sample, times capacity.Times, now 
 func (entry *commit) fill(p *capacity.Partition) {
 	progress, known := entry.log.state.Progress(entry.state)
 	if !known {
-		p.End, p.Unknown, entry.measured = entry.log.state.End().Value(), true, capacity.Cursor{}
+		p.End, p.Unknown, p.Step = entry.log.state.End().Value(), true, entry.measured.Lose()
 		return
 	}
 	p.End, p.Lag, p.Waiting, p.Step = progress.End, progress.Lag, progress.Waiting, entry.measured.Move(progress.Next, progress.Start)

@@ -88,6 +88,7 @@ func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now t
 	if len(s.commits) == 0 {
 		told = slices.SortedFunc(slices.Values(told), func(a, b Commit) int { return cmp.Compare(a.Partition, b.Partition) })
 		s.commits = make([]commit, 0, len(told))
+		s.done.Restart()
 	}
 	s.uncounted = false
 	for _, t := range told {

@@ -2,7 +2,10 @@
 // "kafka-otel explain" all show it, and docs/runbook.md has the same sentences.
 package advice
 
-import "github.com/kafkaotel/kafka-otel/internal/verdict"
+import (
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
+	"github.com/kafkaotel/kafka-otel/internal/verdict"
+)
 
 //go:generate go test . -update
 
@@ -66,6 +69,14 @@ var table = []entry{
 		next: "Raise the topic's retention now to buy time, and then see whether the consumer is stalled or only slow."},
 	{kind: verdict.Lost, alert: "KafkaDataLost",
 		next: "Raise the topic's retention to stop more loss, and recover the deleted records from their source."},
+	{kind: verdict.LossAhead, alert: "KafkaRetentionBeforeCatchUp",
+		next: "Raise the topic's retention until the backlog is gone, or add consumers so that it goes sooner."},
+	{kind: verdict.FallingBehind, alert: "KafkaFallingBehind", when: lacks(capacity.FewPartitions), condition: "if no partition is left for another consumer",
+		next: "Speed the handler up, or work on several records of a partition at once; more partitions help only with records that are yet to come."},
+	{kind: verdict.FallingBehind, alert: "KafkaFallingBehind", when: lacks(capacity.HotPartition), condition: "if one partition is hot",
+		next: "Find the key that fills that partition and spread it, or work on several of its records at once."},
+	{kind: verdict.FallingBehind, alert: "KafkaFallingBehind", when: lacks(capacity.FewConsumers), condition: "if there are too few consumers",
+		next: "Add consumers up to the number that is needed, unless they all wait for one database or quota, which more of them would only share."},
 	{kind: verdict.FallingBehind, alert: "KafkaFallingBehind",
 		next: "Add consumers or speed the handler up if the application is always busy, and otherwise look at fetch latency and throttling."},
 	{kind: verdict.LagHigh, alert: "KafkaLagTimeHigh",
@@ -90,9 +101,17 @@ var table = []entry{
 		next: "Give the consumer's user the right DescribeConfigs on the topic."},
 }
 
+func lacks(what capacity.Shortage) func(p *verdict.Problem) bool {
+	return func(p *verdict.Problem) bool { return p.Shortage == what }
+}
+
 func entryFor(p *verdict.Problem) *entry {
+	kind := p.Kind
+	if p.Shortage != "" && (kind == verdict.Late || kind == verdict.LagHigh) { // The same helps, however late it has become.
+		kind = verdict.FallingBehind
+	}
 	for i := range table {
-		if e := &table[i]; e.kind == p.Kind && (e.when == nil || e.when(p)) {
+		if e := &table[i]; e.kind == kind && (e.when == nil || e.when(p)) {
 			return e
 		}
 	}

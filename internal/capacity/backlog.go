@@ -32,6 +32,7 @@ type track struct {
 
 	waitingSince time.Duration // since when records have waited with no move, and 0 if none do
 	movingSince  time.Duration // since when it has moved in each of its part's steps, and 0 if it has missed the last
+	stuck        bool          // until it moves again
 	behind       bool          // at its last move
 }
 
@@ -87,9 +88,9 @@ func (b *backlog) follows(s *Sample) bool {
 func (k *track) wait(p *Partition, at time.Duration) {
 	switch k.lag = p.Lag; {
 	case !p.Waiting:
-		k.waitingSince = 0
+		k.waitingSince, k.stuck = 0, false
 	case k.waitingSince == 0 || p.Records > 0:
-		k.waitingSince = max(at, 1)
+		k.waitingSince, k.stuck = max(at, 1), false
 	}
 }
 
@@ -133,8 +134,8 @@ type outlook struct {
 	// burdened says that a consumer at full speed has a backlog which is more than a fixed delay might be.
 	burdened bool
 
-	catchUp float64 // seconds, and 0 unless the backlog shrinks
-	speed   float64 // of one consumer, and 0 unless it has been measured in this assignment
+	goneAt time.Duration // 0 unless the backlog shrinks
+	speed  float64       // of one consumer, and 0 unless it has been measured in this assignment
 }
 
 // pressed reports whether the reader is behind, going by an earlier speed while a new assignment has yet to show its own.
@@ -144,18 +145,21 @@ func (o *outlook) pressed(speed float64, t Times) bool {
 
 func (b *backlog) outlook(s *Sample, t Times) outlook {
 	o := b.shareInput(s, t)
-	var longest, largestShrinking, largestUntold float64
+	var goneAt time.Duration
+	var largestShrinking, largestUntold float64
 	shrinks := o.inputSteady
 	for i := range b.parts {
 		p := &b.parts[i]
 		p.judge(s, t)
 		o.lag += p.lag
-		o.working, o.stuck = o.working || p.working, o.stuck || p.stuck(s.At, t)
+		o.working, o.stuck = o.working || p.working, p.stuck(s.At, t) || o.stuck
 		switch p.course {
 		case courseUntold:
 			o.pending, largestUntold = true, max(largestUntold, p.lag)
+		case courseEases:
+			o.burdened, largestUntold = true, max(largestUntold, p.lag)
 		case courseShrinks:
-			o.burdened, longest, largestShrinking = true, max(longest, p.catchUp), max(largestShrinking, p.lag)
+			o.burdened, goneAt, largestShrinking = true, max(goneAt, p.goneAt), max(largestShrinking, p.lag)
 		case courseLevel, courseGrows:
 			o.burdened, shrinks = true, false
 		case courseKeepsUp:
@@ -166,7 +170,7 @@ func (b *backlog) outlook(s *Sample, t Times) outlook {
 	}
 	// A burst puts a consumer that keeps up behind for a moment, which is no reason to doubt the others.
 	if shrinks && !o.stuck && largestUntold <= largestShrinking/2 {
-		o.catchUp = longest
+		o.goneAt = goneAt
 	}
 	o.speed = b.speed()
 	return o

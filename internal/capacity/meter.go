@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -96,7 +97,7 @@ func (m *Meter) add(next move, t Times) {
 	}
 	m.moves = slices.Delete(m.moves, 0, kept)
 	if len(m.moves) == mostMoves {
-		m.thin()
+		m.thin(t)
 	}
 	if len(m.moves) == cap(m.moves) { // append would grow it past mostMoves.
 		m.moves = append(make([]move, 0, min(2*len(m.moves)+5, mostMoves)), m.moves...)
@@ -104,44 +105,42 @@ func (m *Meter) add(next move, t Times) {
 	m.moves = append(m.moves, next)
 }
 
-// thin leaves the oldest move alone, which is only where the line begins.
-func (m *Meter) thin() {
-	span := func(i int) float32 { return m.moves[i].seconds + m.moves[i+1].seconds }
-	closest := 1
-	for i := 2; i < len(m.moves)-1; i++ {
-		if span(i) < span(closest) {
-			closest = i
+// thin leaves the latest moves closer together than the rest, so that a new pace soon has enough for a line of its own.
+func (m *Meter) thin(t Times) {
+	closest, least, age := 0, math.Inf(1), 2*t.settle().Seconds()
+	for i := len(m.moves) - 2; i > 0; i-- { // The oldest is only where the line begins.
+		if span := float64(m.moves[i].seconds+m.moves[i+1].seconds) / math.Sqrt(age); span < least {
+			closest, least = i, span
 		}
+		age += float64(m.moves[i+1].seconds)
 	}
 	a, b := m.moves[closest], m.moves[closest+1]
 	m.moves[closest+1] = move{a.records + b.records, a.seconds + b.seconds, max(a.rest, b.rest)}
 	m.moves = slices.Delete(m.moves, closest, closest+1)
 }
 
-// changing is the doubt, as a share of the rate, above which a line does not describe a count.
-const changing = 0.15
-
 func (m *Meter) measure(t Times) Rate {
-	whole, straightest := fitLines(m.moves, t)
-	line, changedAt := whole, time.Duration(0)
-	if 2*straightest.doubt < whole.doubt && !m.recurs(straightest.slope, t) {
-		line, changedAt = straightest, m.movedAt-duration(straightest.seconds)
+	line, latest := fitLines(m.moves, t)
+	var changedAt time.Duration
+	if latest.points > 0 && !m.recurs(latest.slope, t) {
+		line, changedAt = latest, m.movedAt-duration(latest.seconds)
 	}
 	gap := duration(line.gap)
 	if m.rest() >= t.patience(gap) {
 		return Rate{Known: true, steady: true, changedAt: m.movedAt}
 	}
-	if line.enough(t) && (line.doubt <= changing*line.slope || m.recurs(m.recent(t), t)) {
+	recent := m.recent(t)
+	if line.enough(t) && (line.holds(recent, t) || m.recurs(recent, t)) {
 		due := line.above + line.slope*m.rest().Seconds()
 		return Rate{PerSecond: line.slope, Known: true, steady: true, doubt: line.doubt, due: due, span: duration(line.seconds), gap: gap, changedAt: changedAt}
 	}
 	if m.seenAt-m.began < t.settle() {
 		return Rate{gap: gap}
 	}
-	if line.points > 1 && gap > t.settle()/3 && line.doubt <= 2*changing*line.slope { // A mean over so few steps would count one too many or too few.
+	if line.points > 1 && gap > t.settle()/3 && line.doubt <= line.slope/3 { // A mean over so few steps would count one too many or too few.
 		return Rate{PerSecond: line.slope, Known: true, gap: gap}
 	}
-	return Rate{PerSecond: m.recent(t), Known: true, gap: gap}
+	return Rate{PerSecond: recent, Known: true, gap: gap}
 }
 
 // recent is the plain mean over the time that a pace takes to settle.
@@ -155,32 +154,4 @@ func (m *Meter) recent(t Times) float64 {
 		left -= float64(step.seconds)
 	}
 	return records / t.settle().Seconds()
-}
-
-// recurs reports whether the count has left a pace in the same direction more than once. The
-// latest calm is then only the time between two bursts, and no sign that the pace has changed.
-func (m *Meter) recurs(pace float64, t Times) bool {
-	departures, largest := make([]float64, 0, mostMoves), 0.0
-	var records, seconds float64
-	for i := len(m.moves) - 1; i > 0; i-- {
-		records, seconds = records+float64(m.moves[i].records), seconds+float64(m.moves[i].seconds)
-		if block := t.settle().Seconds() / 4; seconds < block && (i == 1 || float64(m.moves[i-1].rest) < block) { // A long rest is a block of its own.
-			continue
-		}
-		off, chance := records-pace*seconds, pace*t.Round.Seconds()+1
-		departure := (off - min(max(off, -chance), chance)) / seconds
-		departures, largest = append(departures, departure), max(largest, departure, -departure)
-		records, seconds = 0, 0
-	}
-	var up, down int
-	previous, clear := 0.0, largest/3
-	for _, departure := range departures {
-		if departure > clear && previous <= clear {
-			up++
-		} else if departure < -clear && previous >= -clear {
-			down++
-		}
-		previous = departure
-	}
-	return max(up, down) > 1
 }

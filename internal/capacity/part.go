@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -13,11 +14,14 @@ type part struct {
 	// done measures only while it is at full speed.
 	done    Meter
 	working bool
-	moved   bool
+	light   bool // its last step left no backlog
 
 	movedAt, gap time.Duration // its last step, and the longest rest that it has lately come back from
 	oldWorkAt    time.Duration // when it last got through records that had waited
 	turnAt       time.Duration // when a partition last moved that had waited for long
+
+	// heldUntil is until when goneAt stands, since the pace of the partitions that are left has yet to show.
+	heldUntil time.Duration
 
 	// These are of the round that is being noted.
 	step     int64
@@ -26,7 +30,8 @@ type part struct {
 	// judge sets these, but for inputDoubt.
 	lag, input, inputDoubt float64
 	course                 course
-	catchUp                float64 // seconds
+	goneAt                 time.Duration
+	byOneTrack             bool // a partition will take longer than the sum of all would say
 }
 
 // course is where a part's backlog is heading.
@@ -35,6 +40,7 @@ type course uint8
 const (
 	courseUntold course = iota
 	courseKeepsUp
+	courseEases // it shrinks, and it is too early to say how fast
 	courseShrinks
 	courseLevel // as far as can be told
 	courseGrows
@@ -53,7 +59,7 @@ func (p *part) noteTrack(k *track, sample *Partition, at time.Duration, t Times)
 	default:
 		k.done.add(sample.Records, p.step, keeping(at-p.movedAt, t))
 	}
-	behind := exceeds(sample.Lag, sample.Records) || k.behind && p.course == courseShrinks && p.isLong(sample.Lag, sample.Records, at, t)
+	behind := exceeds(sample.Lag, sample.Records) || k.behind && p.shrinks() && p.isLong(sample.Lag, sample.Records, at, t)
 	hadWaited := k.waitingSince > 0 && p.movedAt-k.waitingSince >= t.settle()/2
 	if hadWaited {
 		p.turnAt = at
@@ -84,8 +90,11 @@ func (p *part) endRound(at time.Duration, t Times) {
 			k.done = share{}
 		}
 	}
+	if finished && p.byOneTrack {
+		p.heldUntil = at + t.settle()*3/2
+	}
 	rest := at - p.movedAt
-	deep := p.isLong(lag, step, at, t) && (exceeds(lag, step) || p.course == courseShrinks)
+	deep := p.isLong(lag, step, at, t) && (exceeds(lag, step) || p.shrinks())
 	// A partition that is stuck makes a backlog too, while the consumer idles on the others.
 	working := deep && p.oldWorkAt > 0 && at-p.oldWorkAt <= max(t.settle()/2, 2*p.gap)
 	switch stopped := p.done.rate.Known && p.done.rate.PerSecond == 0; {
@@ -97,22 +106,26 @@ func (p *part) endRound(at time.Duration, t Times) {
 	default:
 		p.done.Note(step, at, t)
 	}
-	p.working, p.moved, p.movedAt, p.gap = working, true, at, max(rest, p.gap/2)
+	p.working, p.light, p.movedAt, p.gap = working, !deep, at, max(rest, p.gap/2)
 }
 
 // stuck reports whether records wait on a partition for some other reason than that the consumer is busy with the rest.
-func (p *part) stuck(now time.Duration, t Times) bool {
-	patience, longest, sideBySide := t.patience(p.gap), time.Duration(0), 0
+func (p *part) stuck(now time.Duration, t Times) (stuck bool) {
+	patience, sideBySide := t.patience(p.gap), 0
 	for _, k := range p.tracks {
-		if k.waitingSince > 0 {
-			longest = max(longest, now-k.waitingSince)
-		}
 		if k.movingSince > 0 && k.behind && now-k.movingSince >= patience*3/4 {
 			sideBySide++
 		}
 	}
-	takesTurns := sideBySide < 2 && (longest < t.Limit || now-p.turnAt < longest)
-	return longest >= patience && (!p.working || now-p.movedAt >= patience || !takesTurns)
+	busy := p.working && now-p.movedAt < patience && sideBySide < 2
+	for _, k := range p.tracks {
+		if wait := now - k.waitingSince; k.waitingSince > 0 && wait >= patience {
+			waitsItsTurn := busy && (wait < t.Limit || p.turnAt > k.waitingSince)
+			k.stuck = k.stuck || !waitsItsTurn
+			stuck = stuck || k.stuck
+		}
+	}
+	return stuck
 }
 
 // rate is not steady once a step is overdue, since the consumer may have hung.
@@ -124,7 +137,7 @@ func (p *part) rate(t Times) Rate {
 
 // measured reports whether speed can be relied on.
 func (p *part) measured() bool {
-	if p.course == courseUntold || p.course == courseKeepsUp {
+	if rate := &p.done.rate; p.course == courseUntold || p.course == courseKeepsUp || rate.doubt > rate.PerSecond/10 {
 		return false
 	}
 	behind := 0
@@ -138,11 +151,13 @@ func (p *part) measured() bool {
 
 func (p *part) speed() float64 { return p.done.rate.PerSecond / float64(p.consumers) }
 
-// sure reports whether a gain is known well enough for a first forecast. That then stays until the gain is within its doubt.
-func sure(gain, doubt float64, done *Rate, t Times) bool {
+func (p *part) shrinks() bool { return p.course == courseEases || p.course == courseShrinks }
+
+// exact reports whether a gain is known well enough to divide a backlog by it.
+func exact(gain float64, done *Rate, t Times) bool {
 	// Commits that are a little over a round apart look faster than they are, until one misses its round.
-	missed := done.PerSecond * t.Round.Seconds() / done.span.Seconds()
-	return gain > 2.5*doubt && (gain > 5*missed || done.span >= 2*t.settle())
+	missed := done.doubt + done.PerSecond*t.Round.Seconds()/2/done.span.Seconds()
+	return gain > 5*missed || done.span >= 2*t.settle()
 }
 
 func (p *part) judge(s *Sample, t Times) {
@@ -153,8 +168,10 @@ func (p *part) judge(s *Sample, t Times) {
 	}
 	done := p.rate(t)
 	switch {
-	case !p.working && (p.moved || p.lag == 0):
+	case !p.working && (p.light || p.lag == 0):
 		p.course = courseKeepsUp
+		return
+	case p.course == courseShrinks && s.At < min(p.heldUntil, p.goneAt):
 		return
 	case !done.steady:
 		p.course = courseUntold
@@ -163,12 +180,16 @@ func (p *part) judge(s *Sample, t Times) {
 	// What one of its partitions gets too much, another may get too little.
 	shareDoubt := math.Sqrt(squares * (1 - float64(len(p.tracks))/float64(len(s.Partitions))))
 	gain, doubt := done.PerSecond-p.input, math.Sqrt(done.doubt*done.doubt+p.inputDoubt*p.inputDoubt+shareDoubt*shareDoubt)
+	gains := gain > 2.5*doubt || gain > doubt && p.shrinks() // It takes more to begin a forecast than to keep it.
 	slowest, each := p.slowestTrack(&done, doubt, s.At, t)
 	switch {
 	case gain < -doubt || !each && gain > doubt:
 		p.course = courseGrows
-	case each && (sure(gain, doubt, &done, t) || gain > doubt && p.course == courseShrinks):
-		p.course, p.catchUp = courseShrinks, max((p.lag+due-done.due)/gain, slowest, t.Round.Seconds())
+	case each && gains && !exact(gain, &done, t):
+		p.course = courseEases
+	case each && gains:
+		all := max((p.lag+due-done.due)/gain, t.Round.Seconds())
+		p.course, p.goneAt, p.byOneTrack = courseShrinks, s.At+duration(max(all, slowest)), slowest > 1.1*all
 	case p.lag < done.PerSecond*t.settle().Seconds(): // It may hold each record back on purpose, and be idle.
 		p.course = courseKeepsUp
 	default:
@@ -179,16 +200,17 @@ func (p *part) judge(s *Sample, t Times) {
 // slowestTrack is for a consumer that reads its partitions side by side, and may not give one the time that another
 // leaves. It returns the least time that the slowest of those needs, and whether each is shrinking.
 func (p *part) slowestTrack(done *Rate, doubt float64, now time.Duration, t Times) (seconds float64, each bool) {
+	if slices.ContainsFunc(p.tracks, func(k *track) bool { return k.behind && k.done.uneven() }) {
+		return 0, true // They take turns, which are shorter than a step.
+	}
 	for _, k := range p.tracks {
-		if !k.behind || k.done.steps < leastPoints || now-k.movingSince < t.least() {
+		if !k.behind || k.done.steps < 2 || now-k.movingSince < t.least() {
 			continue
 		}
 		portion, portionDoubt := k.done.value()
 		own := portion * done.PerSecond
 		gain := own - k.input + 2*math.Hypot(portionDoubt*done.PerSecond, k.doubt)
 		switch {
-		case portionDoubt > portion/20: // It takes turns with the others, which are shorter than a step.
-			continue
 		case gain < -portion*doubt:
 			return 0, false
 		case float64(k.lag) < own*t.settle().Seconds()/2: // So little may be the work in hand.

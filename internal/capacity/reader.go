@@ -24,9 +24,10 @@ type behind struct {
 	speed      float64
 	measuredAt time.Duration
 
-	goneAt   time.Duration // 0 unless the backlog shrinks
-	lag      float64       // when that was last worked out
-	forecast Forecast      // without CatchUp
+	goneAt     time.Duration // 0 unless the backlog shrinks
+	reckonedAt time.Duration // when that was last worked out
+	lag        float64       // as it was then
+	forecast   Forecast      // without CatchUp
 }
 
 // Due reports whether a sample of that time would be news.
@@ -71,22 +72,30 @@ func (r *Reader) noteTopics(s *Sample, t Times) (jumped, lags bool) {
 	byTool := s.Members == 0 && (r.movedEmptyAt == 0 || s.At-r.movedEmptyAt > t.memory())
 	rest := s.Partitions
 	for i := range s.Topics {
-		var done, lag int64
+		var step Step
+		var lag, lagOfMoved int64
 		for ; len(rest) > 0 && rest[0].Topic == i; rest = rest[1:] {
-			done, lag, jumped = done+rest[0].Records, lag+rest[0].Lag, jumped || rest[0].Back
+			step.Add(rest[0].Step)
+			if lag += rest[0].Lag; rest[0].Records > 0 {
+				lagOfMoved += rest[0].Lag
+			}
 		}
+		done := step.Records
+		jumped = jumped || step.Back
 		if done > 0 && s.Members == 0 {
 			r.movedEmptyAt = s.At
 		}
 		switch topic := &s.Topics[i]; {
 		case done > 0 && byTool:
 			done, jumped = 0, true
-		case topic.skipped(done, s.At, t):
+		case step.Back && !topic.Input.Known, topic.skipped(done, s.At, t): // The first is a topic that was made again.
 			topic.Done.Restart()
 			done, jumped = 0, true
 		}
 		s.Topics[i].Done.Note(done, s.At, t)
-		lags = lags || done > 0 && exceeds(lag, done)
+		// A client that reads its partitions in turns may leave no lag on those that it has moved.
+		pace := s.Topics[i].Done.rate
+		lags = lags || done > 0 && (exceeds(lagOfMoved, done) || pace.Known && float64(lag) > pace.PerSecond*max(t.settle(), 2*pace.gap).Seconds())
 	}
 	if s.Members > 0 {
 		r.movedEmptyAt = 0
@@ -119,18 +128,18 @@ func (b *behind) judge(s *Sample, elapsed time.Duration, t Times) {
 	if o.working {
 		b.workedAt = s.At
 	}
-	switch goneAt := s.At + duration(o.catchUp); {
-	case o.catchUp == 0 && !o.inputSteady && o.working && !o.stuck && o.lag < b.lag*(1+littleBurst):
+	switch {
+	case o.goneAt == 0 && !o.inputSteady && o.working && !o.stuck && o.lag < b.lag*(1+littleBurst) && s.At-b.reckonedAt < 2*t.settle():
 		// It may be the first of many bursts, or the only one. Neither is worth a gap until that is known.
-	case o.catchUp == 0:
+	case o.goneAt == 0:
 		b.goneAt = 0
 	case b.goneAt == 0:
-		b.goneAt = goneAt
+		b.goneAt = o.goneAt
 	default: // Each round has a little luck in it.
-		b.goneAt += time.Duration(float64(goneAt-b.goneAt) * min(3*float64(elapsed)/float64(t.settle()), 1))
+		b.goneAt += time.Duration(float64(o.goneAt-b.goneAt) * min(3*float64(elapsed)/float64(t.settle()), 1))
 	}
-	if o.catchUp > 0 {
-		b.lag = o.lag
+	if o.goneAt > 0 {
+		b.lag, b.reckonedAt = o.lag, s.At
 	}
 	if o.speed > 0 {
 		b.speed, b.measuredAt = o.speed, s.At

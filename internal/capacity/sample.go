@@ -56,6 +56,12 @@ type Cursor struct{ next int64 } // one more than the offset
 // slip is how far an offset may fall with nothing having been reset, as from after some markers to the commit before them.
 const slip = 8
 
+// Lose is Move for an offset that is no longer within its log.
+func (c *Cursor) Lose() (s Step) {
+	s.Back, c.next = c.next > 0, 0
+	return s
+}
+
 // Move takes the offset of this sample. The offsets below start have been deleted, so passing them later is no work.
 func (c *Cursor) Move(offset, start int64) (s Step) {
 	from, to := c.next-1, max(offset, start)

@@ -8,14 +8,14 @@ import (
 // share is how much of a whole has been one partition's, with less weight on the past.
 type share struct {
 	own, whole float64
-	steps      int
+	steps      float64
 	squares    float64 // of by how much each step was off that
 }
 
 func (s *share) add(own, whole int64, keep float64) {
 	s.own, s.whole, s.squares = s.own*keep+float64(own), s.whole*keep+float64(whole), s.squares*keep*keep
 	if whole > 0 {
-		s.steps++
+		s.steps = s.steps*keep + 1
 		off := float64(own) - s.own/s.whole*float64(whole)
 		s.squares += off * off
 	}
@@ -23,6 +23,12 @@ func (s *share) add(own, whole int64, keep float64) {
 
 func (s *share) value() (value, doubt float64) {
 	return s.own / s.whole, math.Sqrt(s.squares) / s.whole
+}
+
+// uneven reports whether its steps differ by more than records that each take their own time would explain.
+func (s *share) uneven() bool {
+	mean := s.own / s.steps
+	return s.steps > 1 && math.Sqrt(s.squares/s.steps) > 0.02*mean+1.5*math.Sqrt(mean)
 }
 
 // keeping is the weight that a share's past keeps over that time.
@@ -44,10 +50,11 @@ func (p *spread) add(s *share) {
 func (p *spread) portion(s *share) (portion, doubt float64) {
 	even := 1 / p.count
 	differences := p.squares - even // the sum of their squares
-	if s.whole == 0 || differences <= 0 {
+	if s.whole == 0 || p.count == 1 || differences <= 0 {
 		return even, 0
 	}
 	value, doubt := s.value()
-	trust := max(1-2*p.luck/differences, 0)
+	mostLuck := p.luck * (1.5 + 6/math.Sqrt(p.count-1)) // It varies the more, the fewer the partitions are.
+	trust := max(1-math.Pow(mostLuck/differences, 2), 0)
 	return even + trust*(value-even), doubt * math.Sqrt(trust)
 }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/words"
@@ -110,6 +111,7 @@ func judgeRetention(s *Subject, b *backlog, now time.Time) {
 			s.add(problem)
 		}
 	}
+	var ahead []Problem
 	for i := range b.partitions {
 		p := &b.partitions[i]
 		if p.LossAt.IsZero() || p.Lost > 0 || lost[p.Topic] {
@@ -117,12 +119,33 @@ func judgeRetention(s *Subject, b *backlog, now time.Time) {
 		}
 		// Three quarters of the time are used up, or the rest will be within twice the limit at the present pace.
 		left, waited := max(p.LossAt.Sub(now), 0), age(p.OldestUnread, now)
-		if left < waited/3 || waited > s.lookedUp().warning && float64(left) < b.trend.pace*2*float64(s.StuckAfter) {
-			problem := timed(LossNear, Critical, p.Place, p.OldestUnread, now, "{place}: retention may delete unread records in {time}")
-			problem.time = left
+		problem := timed(LossNear, Critical, p.Place, p.OldestUnread, now, "{place}: retention may delete unread records in {time}")
+		problem.time = left
+		switch {
+		case left < waited/3 || waited > s.lookedUp().warning && float64(left) < b.trend.pace*2*float64(s.StuckAfter):
+			s.add(problem)
+		// A reader that gains on a steady input gains on retention too. One that works off a burst, or a partition's turn, may not.
+		case p.Lag > 0 && float64(left) < b.trend.closing*float64(s.Forecast.CatchUp):
+			problem.Kind, problem.Level = LossAhead, Warning
+			problem.sentence += ", before they are read"
+			ahead = append(ahead, problem)
+		}
+	}
+	for _, problem := range ahead {
+		if !slices.ContainsFunc(s.Problems, func(p Problem) bool { return p.Kind == LossNear && p.Topic == problem.Topic }) {
 			s.add(problem)
 		}
 	}
+}
+
+// soonestLoss is the zero time if retention threatens none of the partitions that lag.
+func soonestLoss(partitions []Partition) (at time.Time) {
+	for i := range partitions {
+		if p := &partitions[i]; p.Lag > 0 {
+			at = Earliest(at, p.LossAt)
+		}
+	}
+	return at
 }
 
 // judgeJumps adds the losses that the client has already left behind.

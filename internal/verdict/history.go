@@ -123,7 +123,7 @@ func (h *clientHistory) note(c *Client, now time.Time) {
 	past.oldestWaiting = Earliest(past.oldestWaiting, oldestWaiting(c))
 
 	b := backlogOf(c, now)
-	past.trend = h.trend.note(age(b.oldestWanted.Since, now), b.unread+b.queued, c.Limits, now)
+	past.trend = h.trend.note(age(b.oldestWanted.Since, now), b.unread+b.queued, soonestLoss(b.partitions), c.Limits, now)
 	past.givenUp = h.givenUp.note(c.Handler.GivenUp, c.StuckAfter, now)
 	past.refused, past.dropped = h.output.note(&c.Producer, c.Limits, now)
 	h.noteJumps(c, now)
@@ -195,6 +195,6 @@ func (h *groupHistory) note(g *Group, now time.Time) {
 		undated := g.Lag > 0 && oldest == 0
 		past.abandoned = undated || oldest > abandonedAfter || slices.ContainsFunc(g.Partitions, func(p Partition) bool { return p.Lost > 1 })
 	}
-	past.trend = h.trend.note(oldest, g.Lag, g.Limits, now)
+	past.trend = h.trend.note(oldest, g.Lag, soonestLoss(g.Partitions), g.Limits, now)
 	g.Past = *past
 }

@@ -179,6 +179,9 @@ type Problem struct {
 
 	Thread string // of an event loop
 
+	// Shortage is that of its subject's forecast, for a problem of pace.
+	Shortage capacity.Shortage
+
 	// sentence has {who}, {place}, {time}, {waited}, {count} and {name}, which Text fills in.
 	sentence     string
 	time, waited time.Duration
@@ -244,7 +247,9 @@ func (s *Subject) add(p Problem) {
 	if p.Level == None {
 		return
 	}
-	s.Level = max(s.Level, p.Level)
+	if s.Level = max(s.Level, p.Level); p.Kind.AboutPace() {
+		p.Shortage = s.Forecast.Shortage
+	}
 	for i := range s.Problems {
 		old := &s.Problems[i]
 		if old.Kind != p.Kind || old.Thread != p.Thread || p.Kind.perTopic() && old.Topic != p.Topic {

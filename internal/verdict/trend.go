@@ -12,6 +12,9 @@ type Trend struct {
 
 	// pace is by how many seconds its oldest record has lately aged in each second, from 0 to 1.
 	pace float64
+
+	// closing is by how many seconds the time until a loss has fallen in each second, at the least, in each of the last steps.
+	closing float64
 }
 
 // trendHistory follows a backlog, which saws up and down with each poll and commit.
@@ -23,14 +26,15 @@ type trendHistory struct {
 type trendStep struct {
 	began     time.Time
 	lateness  time.Duration // at its beginning
+	lossAt    time.Time     // as it seemed then
 	low, high int64
 }
 
-func (h *trendHistory) note(lateness time.Duration, size int64, l Limits, now time.Time) (t Trend) {
+func (h *trendHistory) note(lateness time.Duration, size int64, lossAt time.Time, l Limits, now time.Time) (t Trend) {
 	step := l.lookedUp().warning
 	if !within(h.steps[0].began, step, now) {
 		copy(h.steps[1:], h.steps[:])
-		h.steps[0] = trendStep{now, lateness, size, size}
+		h.steps[0] = trendStep{now, lateness, lossAt, size, size}
 	}
 	h.steps[0].low, h.steps[0].high = min(h.steps[0].low, size), max(h.steps[0].high, size)
 	for _, older := range h.steps[2:] {
@@ -40,6 +44,7 @@ func (h *trendHistory) note(lateness time.Duration, size int64, l Limits, now ti
 	if from := h.steps[2]; !from.began.IsZero() && lateness-from.lateness < 2*now.Sub(from.began) {
 		t.pace = min(max(float64(lateness-from.lateness)/float64(now.Sub(from.began)), 0), 1)
 	}
+	t.closing = h.closing()
 
 	caughtUp := lateness < l.Notice()/10
 	h.lateness.note(int64(lateness), int64(l.Notice()/20), caughtUp, 2*step, now)
@@ -48,6 +53,19 @@ func (h *trendHistory) note(lateness time.Duration, size int64, l Limits, now ti
 		t.growingSince = Latest(h.lateness.since, h.size.since)
 	}
 	return t
+}
+
+// closing takes the lowest of at least two steps, since partitions that take turns each age while they wait.
+func (h *trendHistory) closing() float64 {
+	lowest, steps := 1.0, 0
+	for i := 1; i < len(h.steps) && !h.steps[i].lossAt.IsZero() && !h.steps[i-1].lossAt.IsZero(); i++ {
+		newer, older := &h.steps[i-1], &h.steps[i]
+		lowest, steps = min(lowest, 1-float64(newer.lossAt.Sub(older.lossAt))/float64(newer.began.Sub(older.began))), i
+	}
+	if steps < 2 {
+		return 0
+	}
+	return max(lowest, 0)
 }
 
 // climb is a run of new highs.
