@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/capacity"
 	"github.com/kafkaotel/kafka-otel/internal/stack"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/words"
@@ -41,7 +42,8 @@ type incident struct {
 
 	// looked is how bad it was when its stack was last looked for, and told when it last had a line.
 	looked, told urgency
-	inLog        bool // The ration has had room for one of its lines.
+	toldWhy      []capacity.Shortage // each has had a line, and the empty one stands for a backlog that shrinks
+	inLog        bool                // The ration has had room for one of its lines.
 }
 
 func newestFirst(a, b *incident) int { return b.Began.Compare(a.Began) }
@@ -151,10 +153,15 @@ func (k *keeper) findStacks(unseen []*incident, ask Ask) {
 	}
 }
 
-// tell returns the line of a problem that has begun, or has become worse.
+// tell returns the line of a problem that has begun, has become worse, or has a reason that was not known before.
 func (k *keeper) tell(in *incident, now time.Time) []line {
 	urgency := urgencyOf(in.Problem)
-	if in.told >= urgency || k.onlyRestarts && urgency < restarts {
+	f := &in.Subject.Forecast
+	news := in.Kind.AboutPace() && (f.Shortage != "" || f.CatchUp > 0) && !slices.Contains(in.toldWhy, f.Shortage)
+	if news {
+		in.toldWhy = append(in.toldWhy, f.Shortage)
+	}
+	if in.told >= urgency && !news || k.onlyRestarts && urgency < restarts {
 		return nil
 	}
 	in.told = urgency

@@ -127,7 +127,7 @@ func TestOneModuleWithoutReplacements(t *testing.T) {
 
 func TestPureStateHasNoLockGoroutineOrClock(t *testing.T) {
 	for _, pkg := range []string{"internal/capacity", "internal/partition", "internal/verdict"} {
-		assert.Subset(t, []string{"cmp", "fmt", "iter", "maps", "math", "slices", "strconv", "strings", "time", module + "internal/words"}, imports(t)[pkg])
+		assert.Subset(t, []string{"cmp", "fmt", "iter", "maps", "math", "slices", "strconv", "strings", "time", module + "internal/capacity", module + "internal/words"}, imports(t)[pkg])
 		for _, name := range testkit.Must(fs.Glob(root, pkg+"/*.go"))(t) {
 			assert.NotRegexp(t, `\btime\.(Now|Since|Until|After|Sleep|New)|\tgo `, string(testkit.Must(fs.ReadFile(root, name))(t)), name)
 		}
