@@ -135,8 +135,8 @@ func WithChangelog(changelog bool) Option {
 
 // WithTracerProvider turns spans on: one for each record that is sent, whose context
 // goes into the record's headers; one for each record or batch that is processed; and
-// one for each rebalance callback. With nil, the default, there is no span and no header
-// is touched, whatever the global provider is.
+// one for each rebalance callback. With nil, the default, there is no span and no trace
+// header is touched, whatever the global provider is.
 func WithTracerProvider(provider trace.TracerProvider) Option {
 	return config.OptionFunc(func(c *config.Config) { c.TracerProvider = provider })
 }
@@ -151,4 +151,14 @@ func WithPropagator(propagator propagation.TextMapPropagator) Option {
 // four messaging.* metrics, as of [semconv.MessagingSchemaURL]. The default is false.
 func WithMessagingMetrics(report bool) Option {
 	return config.OptionFunc(func(c *config.Config) { c.MessagingMetrics = report })
+}
+
+// WithPipelineLatency sets whether a record's first timestamp is carried on from service to service,
+// in the header pipeline-start-ms. The default is false. It needs no spans.
+//
+// A consumer then reports pipeline-latency for each record that it processes, and puts that record's
+// first timestamp, or a batch's oldest, into the handler's context. A producer adds the header to each
+// record that is sent with such a context. So a service in the middle gives the option to both.
+func WithPipelineLatency(carry bool) Option {
+	return config.OptionFunc(func(c *config.Config) { c.PipelineLatency = carry })
 }

@@ -40,6 +40,7 @@ type Tracker struct {
 	observing    []metric.ObserveOption
 	recording    []metric.RecordOption
 	latency, e2e metric.Float64Histogram
+	pipeline     metric.Float64Histogram // nil unless it was asked for
 	messaging    *messaging.Client
 	leave        func(remains *Tracker) // takes the Tracker out of its provider's callback
 
@@ -89,6 +90,9 @@ func NewTracker(opts ...otelkafka.Option) (*Tracker, error) {
 		latency: set.Histogram(semconv.ProcessLatency), e2e: set.Histogram(semconv.RecordE2ELatency),
 		used:   !set.Config.MayBeUnused,
 		topics: instrument.NewTopics(set, func(name string) topic { return newTopic(set, name) }),
+	}
+	if set.Config.PipelineLatency {
+		t.pipeline = set.Histogram(semconv.PipelineLatency)
 	}
 	var messagingErr error
 	t.messaging, messagingErr = messaging.New(set.Config)

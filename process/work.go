@@ -33,9 +33,11 @@ type Record struct {
 	Offset    int64
 	HasOffset bool
 
-	// Headers is where the record's span finds the trace to continue, and Tombstone says
-	// that the record has no value. Both matter only with [otelkafka.WithTracerProvider].
-	Headers   propagation.TextMapCarrier
+	// Headers has the trace to continue, with [otelkafka.WithTracerProvider], and the
+	// timestamp of the chain's first record, with [otelkafka.WithPipelineLatency].
+	Headers propagation.TextMapCarrier
+
+	// Tombstone says that the record has no value. It matters only for its span.
 	Tombstone bool
 }
 
@@ -44,6 +46,15 @@ func (r *Record) offset() int64 {
 		return r.Offset
 	}
 	return -1
+}
+
+// sinceEpoch returns the timestamp as the time since 1970, or 0 if there is none.
+func (r *Record) sinceEpoch() time.Duration {
+	seconds := r.Timestamp.Unix()
+	if seconds < 0 { // Kafka's "none" is -1 ms.
+		return 0
+	}
+	return time.Duration(min(seconds, lastSecond))*time.Second + time.Duration(r.Timestamp.Nanosecond())
 }
 
 func (r *Record) message() messaging.Message {
@@ -56,21 +67,25 @@ type Work struct {
 	ctx     context.Context // for exemplars
 	ticket  active.Ticket
 	record  activeRecord
+	first   time.Duration // when its chain began, since 1970, and 0 for no sample of pipeline-latency
 
 	operation messaging.Operation // its span, unless it is in a batch
 }
 
 // Begin marks the start of the work on a record, and returns the context for that
 // work, which has its span if there are spans. Call End on the result, from any
-// goroutine. Without spans neither allocates.
+// goroutine. Without spans neither allocates, but for that context with [otelkafka.WithPipelineLatency].
 //
 // Prefer [Tracker.Do] where the work is one call, since the stack of a record that is stuck is then found for certain.
 func (t *Tracker) Begin(ctx context.Context, r Record) (_ context.Context, w Work) {
 	if t.set.Closed() {
-		return ctx, w
+		return t.unmeasured(ctx, r), w
 	}
 	if t.messaging != nil {
 		ctx, w.operation = t.messaging.Process(ctx, r.message())
+	}
+	if t.pipeline != nil {
+		ctx = t.enterPipeline(ctx, &r, &w)
 	}
 	t.begin(ctx, &r, &w, false)
 	t.beginner.Note(w.record.began)
@@ -81,9 +96,7 @@ func (t *Tracker) Begin(ctx context.Context, r Record) (_ context.Context, w Wor
 func (t *Tracker) begin(ctx context.Context, r *Record, w *Work, marked bool) {
 	w.tracker, w.ctx = t, ctx
 	w.record.topic, w.record.partition, w.record.offset, w.record.began = r.Topic, r.Partition, r.offset(), t.set.Now()
-	if seconds := r.Timestamp.Unix(); seconds >= 0 { // Kafka's "none" is -1 ms.
-		w.record.timestamp = time.Duration(min(seconds, lastSecond))*time.Second + time.Duration(r.Timestamp.Nanosecond())
-	}
+	w.record.timestamp = r.sinceEpoch()
 	t.lock()
 	if t.active.Len() == 0 {
 		t.used = true
@@ -132,12 +145,16 @@ func (w *Work) end(err error) {
 		t.outcomes.note(p, w.record.place(), err, now)
 	}
 	p.finish(w.record.offset, w.record.batch, err != nil, now)
-	if w.record.timestamp > 0 {
-		e2e = instrument.Milliseconds(max(t.wallTime(now)-w.record.timestamp, 0)) // A producer's clock may be ahead of ours.
-		topic.e2e.Record(e2e, now, width)
+	var wall time.Duration
+	if w.record.timestamp > 0 || w.first > 0 {
+		wall = t.wallTime(now)
 		if topic.recording == nil {
 			topic.recording = t.set.TopicHistogramTags(w.record.topic)
 		}
+	}
+	if w.record.timestamp > 0 {
+		e2e = instrument.Milliseconds(max(wall-w.record.timestamp, 0)) // A producer's clock may be ahead of ours.
+		topic.e2e.Record(e2e, now, width)
 	}
 	topicTags := topic.recording
 	t.mu.Unlock()
@@ -145,6 +162,9 @@ func (w *Work) end(err error) {
 	t.latency.Record(w.ctx, latency, t.recording...)
 	if w.record.timestamp > 0 {
 		t.e2e.Record(w.ctx, e2e, topicTags...)
+	}
+	if t.pipeline != nil {
+		w.leavePipeline(wall, topicTags)
 	}
 	w.operation.End(err)
 }
@@ -174,11 +194,14 @@ func (t *Tracker) wallTime(now time.Duration) time.Duration {
 // a failure. A panic first has the record's place written to the log.
 func (t *Tracker) Do(ctx context.Context, r Record, handle func(ctx context.Context) error) error {
 	if t.set.Closed() {
-		return handle(ctx)
+		return handle(t.unmeasured(ctx, r))
 	}
 	var work Work
 	if t.messaging != nil {
 		ctx, work.operation = t.messaging.Process(ctx, r.message())
+	}
+	if t.pipeline != nil {
+		ctx = t.enterPipeline(ctx, &r, &work)
 	}
 	t.begin(ctx, &r, &work, true)
 	err, returned := report.ErrPanic, false
@@ -193,13 +216,16 @@ func (t *Tracker) Do(ctx context.Context, r Record, handle func(ctx context.Cont
 
 // DoBatch is [Tracker.Do] for records that are handled in one call. Each is in
 // progress for the whole call, and they succeed or fail together. They have one
-// span, which links to the trace of each.
+// span, which links to the trace of each. Their output carries on the oldest first timestamp.
 func (t *Tracker) DoBatch(ctx context.Context, records []Record, handle func(ctx context.Context) error) error {
 	if t.set.Closed() {
-		return handle(ctx)
+		return handle(t.unmeasured(ctx, records...))
 	}
 	ctx, operation := t.messaging.ProcessBatch(ctx, len(records), func(i int) messaging.Message { return records[i].message() })
 	batch, number := make([]Work, len(records)), max(t.batches.Add(1), 1)
+	if t.pipeline != nil {
+		ctx = t.enterPipelineTogether(ctx, records, batch)
+	}
 	mark := stack.NewMark()
 	defer mark.Release()
 	for i := range records {

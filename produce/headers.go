@@ -13,9 +13,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/report"
 )
 
-// rememberedSends is how many of its latest sends a Tracker knows the headers of, at the least.
-const rememberedSends = 1 << 15
-
 // header is one that a send has added. Of its value, only the address is kept.
 type header struct {
 	key   string
@@ -67,9 +64,9 @@ func (h *outgoing) clearStale() {
 // ownHeaders remembers what the latest sends have added to their records, by their span. The application's
 // carrier has no room for a mark, so nothing else tells a record that is sent again from one that brings a header.
 type ownHeaders struct {
-	mu            sync.Mutex
-	recent, older map[trace.SpanID]ownSend
-	keys          []string // of the latest send, which the next can mostly share
+	mu    sync.Mutex
+	sends recent[trace.SpanID, ownSend]
+	keys  []string // of the latest send, which the next can mostly share
 }
 
 type ownSend struct {
@@ -86,23 +83,13 @@ func (o *ownHeaders) remember(span trace.SpanID, added []header) {
 			o.keys[i] = h.key
 		}
 	}
-	if len(o.recent) == rememberedSends {
-		o.recent, o.older = o.older, o.recent
-		clear(o.recent)
-	}
-	if o.recent == nil {
-		o.recent = map[trace.SpanID]ownSend{}
-	}
-	o.recent[span] = ownSend{o.keys, added[0].value}
+	o.sends.put(span, ownSend{o.keys, added[0].value})
 }
 
 func (o *ownHeaders) find(span trace.SpanID) (send ownSend, found bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if send, found = o.recent[span]; !found {
-		send, found = o.older[span]
-	}
-	return send, found
+	return o.sends.get(span)
 }
 
 // staleKeys returns the headers that are left from an earlier send of the same record.
@@ -125,12 +112,13 @@ func (t *Tracker) staleKeys(ctx context.Context, headers propagation.TextMapCarr
 
 // sendWithHeaders begins the send of a record that can have headers, and returns by how many bytes those have grown.
 func (t *Tracker) sendWithHeaders(ctx context.Context, m messaging.Message) (context.Context, messaging.Operation, int) {
+	const task = "use a record's trace headers"
 	headers := &outgoing{TextMapCarrier: m.Headers}
 	headers.added = headers.room[:0]
-	t.guard(func() { headers.stale = t.staleKeys(ctx, headers.TextMapCarrier) })
+	t.guard(task, func() { headers.stale = t.staleKeys(ctx, headers.TextMapCarrier) })
 	m.Headers = headers
 	ctx, operation := t.messaging.Send(ctx, m)
-	t.guard(headers.clearStale)
+	t.guard(task, headers.clearStale)
 	if span := trace.SpanContextFromContext(ctx); span.IsValid() && len(headers.added) > 0 {
 		t.ownHeaders.remember(span.SpanID(), headers.added)
 	}
@@ -138,8 +126,8 @@ func (t *Tracker) sendWithHeaders(ctx context.Context, m messaging.Message) (con
 }
 
 // guard keeps a panic of the application's carrier from ending its send.
-func (t *Tracker) guard(use func()) {
+func (t *Tracker) guard(task string, use func()) {
 	if err := report.Guard(func() error { use(); return nil }); err != nil {
-		t.set.Report.Error("use a record's trace headers", err)
+		t.set.Report.Error(task, err)
 	}
 }

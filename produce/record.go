@@ -16,9 +16,12 @@ type Record struct {
 	// Bytes is the size of its key, value and headers.
 	Bytes int
 
-	// Headers is where the context of the record's span goes, unless they have one. Tombstone
-	// says that the record has no value. Both matter only with [otelkafka.WithTracerProvider].
-	Headers   propagation.TextMapCarrier
+	// Headers is where the context of the record's span goes, unless they have one, with
+	// [otelkafka.WithTracerProvider]. So does the first timestamp of the record that is being
+	// processed, with [otelkafka.WithPipelineLatency].
+	Headers propagation.TextMapCarrier
+
+	// Tombstone says that the record has no value. It matters only for its span.
 	Tombstone bool
 
 	// Unacknowledged says that the producer asks the broker for no answer (acks=0). The record then
@@ -40,6 +43,9 @@ type Send struct {
 // that, which has its span if there are spans. Call End on the result, from any
 // goroutine. Without spans neither allocates.
 func (t *Tracker) Begin(ctx context.Context, r Record) (context.Context, Send) {
+	if t.set.Config.PipelineLatency && r.Headers != nil { // Also after Close, since the next service relies on it.
+		r.Bytes += t.carryOn(ctx, r.Headers)
+	}
 	if t.set.Closed() {
 		return ctx, Send{}
 	}

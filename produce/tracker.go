@@ -47,6 +47,7 @@ type Tracker struct {
 	windows       windows
 
 	ownHeaders ownHeaders
+	ownStarts  ownStarts
 }
 
 type windows struct{ request, throttle, batchSize, compression window.Stat[float64] }

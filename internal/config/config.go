@@ -44,6 +44,7 @@ type Config struct {
 	TracerProvider   trace.TracerProvider          // nil for no spans
 	Propagator       propagation.TextMapPropagator // nil for the global one
 	MessagingMetrics bool
+	PipelineLatency  bool
 
 	// ErrorCode returns the code in Kafka's protocol of one of the client's errors, or 0. It may be nil.
 	ErrorCode func(err error) int16

@@ -12,6 +12,10 @@ import (
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
+// HeaderMark lies between the length and the capacity of each header's value that we have written, where
+// no client sends it. It tells our header on a record that is sent again from the application's own.
+const HeaderMark = "kafkaotel"
+
 // Message is all that a span may know of a record, which leaves out its key and value.
 type Message struct {
 	Topic     string
