@@ -23,7 +23,7 @@ func (c *Consumer) ProcessBatch(ctx context.Context, records []*kafka.Message, h
 	return consumer.ProcessBatch(ctx, c.instruments, describe, records, handle)
 }
 
-func describe(m *kafka.Message, _ bool) process.Record {
+func describe(m *kafka.Message, _ consumer.WantedHeaders) process.Record {
 	tp := nameOf(m.TopicPartition)
 	return process.Record{
 		Topic: tp.Topic, Partition: tp.Partition, Timestamp: m.Timestamp, Offset: int64(m.TopicPartition.Offset), HasOffset: true,

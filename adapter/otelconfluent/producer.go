@@ -13,10 +13,12 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
+	"github.com/kafkaotel/kafka-otel/adapter/internal/headers"
 	"github.com/kafkaotel/kafka-otel/adapter/internal/producer"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/pending"
+	"github.com/kafkaotel/kafka-otel/internal/pipeline"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
@@ -33,6 +35,7 @@ type Producer struct {
 
 	wantsReports bool // go.delivery.reports
 	reportsBytes bool // a report has the key and the value
+	reportsAll   bool // it has the headers too
 }
 
 // NewProducer is [kafka.NewProducer], and reports the records that are sent, failed or pending, and
@@ -57,6 +60,7 @@ func NewProducer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Producer, err
 	return &Producer{
 		client: inner, instruments: in, relay: startRelay(in, table, settingOf(*cfg, "acks", "request.required.acks") == "0", inner.Events(), events),
 		wantsReports: own["go.delivery.reports"] != false, reportsBytes: own["go.delivery.report.fields"] == nil || fields == "all" || fields == "key,value",
+		reportsAll: fields == "all",
 	}, nil
 }
 
@@ -98,7 +102,8 @@ func (p *Producer) Produce(m *kafka.Message, deliveryChan chan kafka.Event) erro
 	return p.ProduceContext(context.Background(), m, deliveryChan)
 }
 
-// ProduceContext is Produce with the parent of the message's span in ctx. Ending ctx does not cancel the send.
+// ProduceContext is Produce with the parent of the message's span in ctx, and the first timestamp that it
+// carries on with [otelkafka.WithPipelineLatency]. Ending ctx does not cancel the send.
 func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliveryChan chan kafka.Event) error {
 	if m == nil {
 		return p.client.Produce(m, deliveryChan)
@@ -108,11 +113,15 @@ func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliver
 	if p.instruments.Messaging != nil {
 		ours.Headers, send = p.beginSend(ctx, m)
 	}
+	if p.instruments.CarriesOn {
+		ours.Headers = headers.CarryOn[headerFormat](pipeline.HopOf(ctx), ours.Headers)
+	}
+	changed := len(ours.Headers) > 0 && (len(m.Headers) == 0 || &ours.Headers[0] != &m.Headers[0])
 	r, topic := p.relay, nameOf(m.TopicPartition).Topic
 	note, now := awaited{r.topics.number(topic), int32(sizeOf(&ours))}, r.pending.Now()
 	r.awaited.Add(1)
 	var e *envelope
-	id, plain := uint64(0), deliveryChan == nil && p.wantsReports && p.reportsBytes && p.instruments.Messaging == nil
+	id, plain := uint64(0), deliveryChan == nil && p.needsNoEnvelope(changed)
 	if plain {
 		id = r.contentID(m)
 	}
@@ -122,7 +131,7 @@ func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliver
 		} else if deliveryChan == nil {
 			deliveryChan = r.events
 		}
-		if e = newEnvelope(m.Opaque, deliveryChan); len(ours.Headers) > 0 && (len(m.Headers) == 0 || &ours.Headers[0] != &m.Headers[0]) {
+		if e = newEnvelope(m.Opaque, deliveryChan); changed {
 			e.headers = ours.Headers
 		}
 		id, ours.Opaque = producer.ID(e), e
@@ -135,6 +144,12 @@ func (p *Producer) ProduceContext(ctx context.Context, m *kafka.Message, deliver
 		e.release()
 	}
 	return err
+}
+
+// needsNoEnvelope reports whether a message's report on Events can be known by its content, and passed on as it is.
+// A header of ours that comes back in a report has to get its mark back from the envelope.
+func (p *Producer) needsNoEnvelope(changedHeaders bool) bool {
+	return p.wantsReports && p.reportsBytes && p.instruments.Messaging == nil && (!changedHeaders || !p.reportsAll)
 }
 
 // refused is for a message that the client has not taken.

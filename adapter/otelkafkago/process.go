@@ -6,6 +6,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/consumer"
+	"github.com/kafkaotel/kafka-otel/adapter/internal/headers"
 	"github.com/kafkaotel/kafka-otel/process"
 )
 
@@ -22,10 +23,14 @@ func (r *Reader) ProcessBatch(ctx context.Context, records []kafka.Message, hand
 }
 
 // describe tells of no tombstone, since kafka-go reads an empty value as none.
-func describe(m kafka.Message, withHeaders bool) process.Record {
+func describe(m kafka.Message, wanted consumer.WantedHeaders) process.Record {
 	r := process.Record{Topic: m.Topic, Partition: int32(m.Partition), Timestamp: m.Time, Offset: m.Offset, HasOffset: true}
-	if withHeaders {
+	switch wanted {
+	case consumer.AllHeaders:
 		r.Headers = new(carrier(m.Headers))
+	case consumer.PipelineHeader:
+		r.Headers = headers.PipelineOnly(m.Headers)
+	case consumer.NoHeaders:
 	}
 	return r
 }

@@ -9,8 +9,10 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/kafkaotel/kafka-otel/adapter/internal/headers"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/pending"
+	"github.com/kafkaotel/kafka-otel/internal/pipeline"
 )
 
 // The writer copies each message, and many may have the same bytes, so neither tells which one has had its outcome. Our
@@ -47,6 +49,9 @@ func (w *Writer) accept(ctx context.Context, messages []kafka.Message) *copies {
 		m.HighWaterMark = ticketOf(serial)
 		if w.instruments.Messaging != nil {
 			w.beginSend(ctx, m, idOf(m))
+		}
+		if w.instruments.CarriesOn {
+			m.Headers = headers.CarryOn[headerFormat](pipeline.HopOf(ctx), m.Headers)
 		}
 		w.pending.Add(idOf(m), now, highWaterMark(messages[i].HighWaterMark))
 	}

@@ -1,6 +1,7 @@
 package otelkgo
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -38,11 +39,11 @@ func refusedAtOnce(err error) bool {
 }
 
 // beginSend leaves the record's Context alone, which is the application's, or another hook's.
-func (h *producerHooks) beginSend(client *messaging.Client, r *kgo.Record) {
+func (h *producerHooks) beginSend(parent context.Context, client *messaging.Client, r *kgo.Record) {
 	m := messaging.Message{Topic: r.Topic, Tombstone: r.Value == nil}
 	if client.Traces() {
 		m.Headers = headers.Outgoing[headerFormat](&r.Headers)
 	}
-	_, send := client.Send(h.observer.parents.take(r), m)
+	_, send := client.Send(parent, m)
 	h.sends.Keep(producer.ID(r), send)
 }

@@ -33,9 +33,9 @@ type observer struct {
 	// unacknowledged says that the client produces with acks=0.
 	unacknowledged atomic.Bool
 
-	// pending has the records that are being produced, and parents those that are about to be sent again.
+	// pending has the records that are being produced, and calls the contexts of those that are about to be.
 	pending *pending.Table[doomed]
-	parents parents
+	calls   calls
 
 	// output is all.Produce, from when that is set and for as long as hooks can be trusted.
 	output atomic.Pointer[producer.Instruments]

@@ -21,7 +21,7 @@ func (c *Client) ProcessBatch(ctx context.Context, records []*kgo.Record, handle
 	return consumer.ProcessBatch(ctx, c.observer.all, describe, records, handle)
 }
 
-func describe(r *kgo.Record, _ bool) process.Record {
+func describe(r *kgo.Record, _ consumer.WantedHeaders) process.Record {
 	return process.Record{
 		Topic: r.Topic, Partition: r.Partition, Timestamp: r.Timestamp, Offset: r.Offset, HasOffset: true,
 		Headers: (*carrier)(&r.Headers), Tombstone: r.Value == nil,

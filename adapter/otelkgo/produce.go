@@ -13,7 +13,7 @@ import (
 )
 
 // producerHooks watch the client's output. The two that run per record hold up
-// its producers, so they are short, and without spans do not allocate.
+// its producers, so they are short, and without spans or the pipeline header do not allocate.
 type producerHooks struct {
 	observer *observer
 	sends    producer.Sends
@@ -49,9 +49,13 @@ func (h *producerHooks) OnProduceRecordBuffered(r *kgo.Record) {
 		return
 	}
 	var late doomed
+	call := h.observer.calls.take(r)
 	if output.Messaging != nil {
-		h.beginSend(output.Messaging, r)
+		h.beginSend(parentOf(call, r), output.Messaging, r)
 		late = doomed(h.closed.Load() || r.Context != nil && r.Context.Err() != nil)
+	}
+	if output.CarriesOn {
+		carryOn(call, r)
 	}
 	table.Add(producer.ID(r), table.Now(), late)
 }

@@ -23,7 +23,8 @@ import (
 // pending, and transactions, until it has closed. It opens no connection of its own. It does not
 // change cfg, and returns only the results that cfg asks for.
 //
-// If the Metadata of a message is a [context.Context], it has the parent of that message's span.
+// If the Metadata of a message is a [context.Context], it has the parent of that message's span, and
+// the first timestamp that it carries on with [otelkafka.WithPipelineLatency].
 func NewAsyncProducer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.AsyncProducer, error) {
 	if cfg == nil {
 		cfg = sarama.NewConfig()
@@ -82,7 +83,7 @@ func buildAsyncProducer(cfg sarama.Config, opts []otelkafka.Option, build func(*
 	}
 	cfg.Producer.Return.Successes, cfg.Producer.Return.Errors = true, true
 	cfg.Producer.Interceptors = slices.Concat([]sarama.ProducerInterceptor{first}, cfg.Producer.Interceptors)
-	if in.Messaging != nil {
+	if sends.usesContext() {
 		cfg.Producer.Interceptors = append(cfg.Producer.Interceptors, sendBeginner{first})
 	}
 	if p.AsyncProducer, err = build(&cfg); err != nil {

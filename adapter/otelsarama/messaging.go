@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/internal/headers"
 	"github.com/kafkaotel/kafka-otel/internal/config"
+	"github.com/kafkaotel/kafka-otel/internal/pipeline"
 )
 
 // producedFormat is that of a produced message's headers.
@@ -19,6 +20,15 @@ func (producedFormat) Key(h sarama.RecordHeader) string          { return string
 func (producedFormat) Value(h sarama.RecordHeader) []byte        { return h.Value }
 func (producedFormat) New(key string, value []byte) sarama.RecordHeader {
 	return sarama.RecordHeader{Key: []byte(key), Value: value}
+}
+
+func (producedFormat) Pipeline(hop *pipeline.Hop) (h sarama.RecordHeader) {
+	h.Key, h.Value = hop.Header()
+	return h
+}
+
+func (producedFormat) First(room *pipeline.Room) *sarama.RecordHeader {
+	return (*sarama.RecordHeader)(&room.ByteKeys[0])
 }
 
 // consumedFormat is that of a consumed message's headers.

@@ -89,7 +89,7 @@ func (m *Monitor) ProcessBatch(ctx context.Context, records []*sarama.ConsumerMe
 	return consumer.ProcessBatch(ctx, m.instruments, describe, records, handle)
 }
 
-func describe(message *sarama.ConsumerMessage, _ bool) process.Record {
+func describe(message *sarama.ConsumerMessage, _ consumer.WantedHeaders) process.Record {
 	return process.Record{
 		Topic: message.Topic, Partition: message.Partition, Timestamp: message.Timestamp, Offset: message.Offset, HasOffset: true,
 		Headers: (*consumedCarrier)(&message.Headers), Tombstone: message.Value == nil,

@@ -12,10 +12,11 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/pending"
+	"github.com/kafkaotel/kafka-otel/internal/pipeline"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
-var errNoRetryCount = errors.New("this version of sarama does not show which sends are retries, so there is no records-pending, and no span")
+var errNoRetryCount = errors.New("this version of sarama does not show which sends are retries, so there is no records-pending, no span and no pipeline header")
 
 // sends follows the messages of a sync or an async producer.
 type sends struct {
@@ -23,7 +24,7 @@ type sends struct {
 	pending     *pending.Table[struct{}]
 	operations  producer.Sends
 
-	injects, unacknowledged bool
+	hasHeaders, unacknowledged bool
 }
 
 func openSends(cfg *sarama.Config, opts []otelkafka.Option) (*sends, error) {
@@ -34,14 +35,31 @@ func openSends(cfg *sarama.Config, opts []otelkafka.Option) (*sends, error) {
 	}
 	return &sends{
 		instruments: in, pending: table, unacknowledged: cfg.Producer.RequiredAcks == sarama.NoResponse,
-		injects: in.Messaging.Traces() && cfg.Version.IsAtLeast(sarama.V0_11_0_0), // Below that, sarama fails a message that has headers.
+		hasHeaders: cfg.Version.IsAtLeast(sarama.V0_11_0_0), // Below that, sarama fails a message that has headers.
 	}, nil
+}
+
+// usesContext reports whether messages have to go through prepare.
+func (s *sends) usesContext() bool { return s.instruments.Messaging != nil || s.instruments.CarriesOn }
+
+// prepare gives a message what it takes from the context of its send.
+func (s *sends) prepare(ctx context.Context, m *sarama.ProducerMessage) {
+	if s.instruments.Messaging != nil {
+		s.beginOperation(ctx, m)
+	}
+	if s.instruments.CarriesOn {
+		var hop *pipeline.Hop
+		if s.hasHeaders {
+			hop = pipeline.HopOf(ctx)
+		}
+		m.Headers = headers.CarryOn[producedFormat](hop, m.Headers)
+	}
 }
 
 // beginOperation starts a message's span and its time in the messaging metrics. There must be one of the two.
 func (s *sends) beginOperation(ctx context.Context, m *sarama.ProducerMessage) {
 	described := messaging.Message{Topic: m.Topic, Tombstone: isTombstone(m)}
-	if s.injects {
+	if s.hasHeaders && s.instruments.Messaging.Traces() {
 		described.Headers = headers.Outgoing[producedFormat](&m.Headers)
 	}
 	_, send := s.instruments.Messaging.Send(ctx, described)
@@ -102,11 +120,11 @@ func (f firstSends) OnSend(m *sarama.ProducerMessage) {
 	}
 }
 
-// sendBeginner is the last of an async producer's interceptors, so that it sees a trace header that another has set.
+// sendBeginner is the last of an async producer's interceptors, so that it sees a header that another has set.
 type sendBeginner struct{ firstSends }
 
 func (b sendBeginner) OnSend(m *sarama.ProducerMessage) {
 	if b.isFirst(m) {
-		b.beginOperation(parentOf(m), m)
+		b.prepare(parentOf(m), m)
 	}
 }

@@ -18,7 +18,7 @@ import (
 // pending, and transactions, until it is closed. It opens no connection of its own.
 //
 // For a send that takes no context, a message's Metadata has the parent of its span if it is a
-// [context.Context].
+// [context.Context], and the first timestamp that it carries on with [otelkafka.WithPipelineLatency].
 func NewSyncProducer(addrs []string, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.SyncProducer, error) {
 	return buildSyncProducer(cfg, opts, func() (sarama.SyncProducer, error) { return sarama.NewSyncProducer(addrs, cfg) })
 }
@@ -34,8 +34,8 @@ func NewSyncProducerFromClient(client sarama.Client, opts ...otelkafka.Option) (
 
 // WrapSyncProducer reports as [NewSyncProducer] does, for a producer that is already built. It
 // opens no connection of its own. cfg is the one that p was built with, or nil for sarama's
-// default. It gives the client id, and the Version, since one below 0.11 has no room for a trace
-// header.
+// default. It gives the client id, and the Version, since one below 0.11 has no room for
+// headers.
 func WrapSyncProducer(p sarama.SyncProducer, cfg *sarama.Config, opts ...otelkafka.Option) (sarama.SyncProducer, error) {
 	if config.IsNil(p) {
 		return nil, errors.New("otelsarama: the producer is nil")
@@ -72,8 +72,8 @@ type syncProducer struct {
 type parentFunc = func(m *sarama.ProducerMessage) context.Context
 
 func (p *syncProducer) begin(m *sarama.ProducerMessage, parent parentFunc, now time.Duration) {
-	if p.instruments.Messaging != nil {
-		p.beginOperation(parent(m), m)
+	if p.usesContext() {
+		p.prepare(parent(m), m)
 	}
 	p.pending.Add(producer.ID(m), now, struct{}{})
 }

@@ -28,6 +28,7 @@ type Instruments struct {
 	Messaging *messaging.Client    // for what no tracker sees from beginning to end
 	Report    *report.Reporter
 	Signs     *signs.Signs
+	Wanted    WantedHeaders
 
 	opened  []io.Closer
 	release func()
@@ -53,7 +54,7 @@ func open(cfg config.Config, clientID, groupID string, source fetch.Source, prod
 		scopes = append(scopes, identity.Produce)
 	}
 	cfg, release := instrument.Reserve(cfg, scopes...)
-	in := &Instruments{Report: report.New(cfg.ClientID, cfg.GroupID), release: release}
+	in := &Instruments{Report: report.New(cfg.ClientID, cfg.GroupID), Wanted: wantedBy(&cfg), release: release}
 	if in.Messaging, err = messaging.New(cfg); err != nil {
 		in.Close()
 		return nil, err

@@ -1,11 +1,13 @@
-// Package headers lets a propagator read and write the headers of any client's records.
+// Package headers reads and writes the headers of any client's records, for traces and for pipeline-latency.
 package headers
 
-import "slices"
+import (
+	"slices"
 
-// mark lies between the length and the capacity of each value that we have written, where
-// no client sends it. It tells our header on a record that is sent again from the application's own.
-const mark = "kafkaotel"
+	"github.com/kafkaotel/kafka-otel/internal/messaging"
+)
+
+const mark = messaging.HeaderMark
 
 // usualSize is that of W3C's traceparent with the mark.
 const usualSize = 55 + len(mark)
@@ -78,11 +80,14 @@ func (c *Carrier[H, F]) last(key string) (_ []byte, found bool) {
 	return nil, false
 }
 
-// Get returns the value of key, or "".
-func (c *Carrier[H, F]) Get(key string) string {
+// RawValue returns the value of key without a copy, or nil.
+func (c *Carrier[H, F]) RawValue(key string) []byte {
 	value, _ := c.last(key)
-	return string(value)
+	return value
 }
+
+// Get returns the value of key, or "".
+func (c *Carrier[H, F]) Get(key string) string { return string(c.RawValue(key)) }
 
 // Set adds a header, unless there is one with that key.
 func (c *Carrier[H, F]) Set(key, value string) {

@@ -26,6 +26,9 @@ type Instruments struct {
 	Messaging *messaging.Client // for the spans, which Outcomes does not make
 	Report    *report.Reporter
 	Signs     *signs.Signs
+
+	// CarriesOn says that records are to get the pipeline header, which is the adapter's job.
+	CarriesOn bool
 }
 
 // Open starts the metrics of a producer. clientID is the client's own, which an option overrides.
@@ -43,7 +46,7 @@ func Open(clientID string, errorCode func(error) int16, pending config.Pending, 
 
 // New is Open for a client whose id has been reserved.
 func New(cfg config.Config) (in Instruments, err error) {
-	in.Report = report.New(cfg.ClientID, cfg.GroupID)
+	in.Report, in.CarriesOn = report.New(cfg.ClientID, cfg.GroupID), cfg.PipelineLatency
 	if in.Messaging, err = messaging.New(cfg); err != nil {
 		return Instruments{}, err
 	}
