@@ -105,7 +105,7 @@ var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
 	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                               // the clients' settings
 	`metric_expiration|translation_strategy|honor_labels|promote_resource_attributes`, // those of the Collector and Prometheus
 	`[a-z-]+-metrics|task-id|processor-node-id`,                                       // Java's groups and tags
-	`kafka-otel|kgo-\d`,
+	`kafka-otel|kgo-\d|pipeline-start-ms`,
 	`commit_refused|loss_near|(falling|workers)_behind|lag_high|not_committing|transaction_open|nothing_assigned`, // problems
 	`offsets_(jumped|stale)|rebalance_storm|retention_unknown`,
 	`(error|stack)_time|worst_partition|owner_left`, // fields of the JSON

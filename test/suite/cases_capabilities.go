@@ -72,7 +72,7 @@ func capabilities(s *Scene) {
 	}
 	during := make(chan otelkafkatest.Points, 100)
 	cfg := s.Config(tp)
-	cfg.ReadCommitted, cfg.Options = true, s.Options(otelkafka.WithChangelog(true))
+	cfg.ReadCommitted, cfg.Options = true, s.Options(otelkafka.WithChangelog(true), otelkafka.WithPipelineLatency(true))
 	cfg.OnCallback = func(string, int) { during <- s.Reader.Collect() }
 	c := s.Open(cfg)
 	s.Take(c, 2)

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 
 	"go.opentelemetry.io/otel/trace"
@@ -72,6 +73,12 @@ type Output struct {
 	// TraceParent, if set, is the value of a header [TraceKey] that the application adds.
 	TraceParent string
 
+	// In, if set, is the context from which that of the send is derived.
+	In context.Context
+
+	// Headers, unless they are nil, take the place of the usual ones.
+	Headers []Header
+
 	// Message, if set, has the driver use one of the client's messages for each send of this Output.
 	Message *Message
 }
@@ -95,7 +102,7 @@ const TraceKey = "traceparent"
 
 // Context returns the one that o is sent in.
 func (o Output) Context() context.Context {
-	return trace.ContextWithSpanContext(context.Background(), o.Parent)
+	return trace.ContextWithSpanContext(cmp.Or(o.In, context.Background()), o.Parent)
 }
 
 // Header has the fields of most clients' headers.
@@ -106,7 +113,22 @@ type Header = struct {
 
 // HeadersOf returns the headers of o.
 func HeadersOf[H ~Header](o Output) []H {
+	if o.Headers != nil {
+		return HeadersAs[H](o.Headers)
+	}
 	return append([]H{{"h", []byte("v")}}, TraceHeaders[H](o.TraceParent)...)
+}
+
+// HeadersAs returns a copy of headers in another client's type.
+func HeadersAs[To, From ~Header](headers []From) []To {
+	if len(headers) == 0 {
+		return nil
+	}
+	copies := make([]To, len(headers))
+	for i, h := range headers {
+		copies[i] = To(Header(h))
+	}
+	return copies
 }
 
 // TraceHeaders returns the header with that value, or none if it is empty.
@@ -178,14 +200,19 @@ type Processor[R any] interface {
 	ProcessBatch(ctx context.Context, records []R, handle func(context.Context, []R) error) error
 }
 
-// ProcessAs is [Consumer.Process], given how to make the client's own records.
-func ProcessAs[R any](ctx context.Context, p Processor[R], records []Record, handle func() error, convert func(Record) R) error {
+// WithoutContext makes a handler for [Consumer.ProcessIn] of one for [Consumer.Process].
+func WithoutContext(handle func() error) func(context.Context) error {
+	return func(context.Context) error { return handle() }
+}
+
+// ProcessAs is [Consumer.ProcessIn], given how to make the client's own records.
+func ProcessAs[R any](ctx context.Context, p Processor[R], records []Record, handle func(context.Context) error, convert func(Record) R) error {
 	converted := make([]R, len(records))
 	for i, r := range records {
 		converted[i] = convert(r)
 	}
 	if len(records) == 1 {
-		return p.Process(ctx, converted[0], func(context.Context, R) error { return handle() })
+		return p.Process(ctx, converted[0], func(ctx context.Context, _ R) error { return handle(ctx) })
 	}
-	return p.ProcessBatch(ctx, converted, func(context.Context, []R) error { return handle() })
+	return p.ProcessBatch(ctx, converted, func(ctx context.Context, _ []R) error { return handle(ctx) })
 }

@@ -114,9 +114,7 @@ type Record struct {
 	fetch.TopicPartition
 	Offset    int64
 	Timestamp time.Time
-
-	// TraceParent is the value of the header [TraceKey], if the record has one.
-	TraceParent string
+	Headers   []Header
 }
 
 // Consumer is an application that does only what it is told.
@@ -135,6 +133,9 @@ type Consumer interface {
 
 	// Process calls the adapter's Process for one record, and its ProcessBatch for any other number.
 	Process(ctx context.Context, records []Record, handle func() error) error
+
+	// ProcessIn is Process for a handler that needs its context.
+	ProcessIn(ctx context.Context, records []Record, handle func(context.Context) error) error
 
 	Pause(tp fetch.TopicPartition)
 	Seek(tp fetch.TopicPartition, offset int64)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/ThreeDotsLabs/watermill"
@@ -45,8 +46,19 @@ var fromContext = otelsarama.WatermillContext{
 	Offset: kafka.MessagePartitionOffsetFromCtx, Timestamp: kafka.MessageTimestampFromCtx,
 }
 
+// withContext is the marshaler from the manual, which shows the publisher a message's context.
+type withContext struct{ kafka.DefaultMarshaler }
+
+func (w withContext) Marshal(topic string, m *message.Message) (*sarama.ProducerMessage, error) {
+	out, err := w.DefaultMarshaler.Marshal(topic, m)
+	if err == nil {
+		out.Metadata = m.Context()
+	}
+	return out, err
+}
+
 func newPublisher(s *suite.Scene, tracer kafka.SaramaTracer) *kafka.Publisher {
-	return testkit.Must(kafka.NewPublisher(kafka.PublisherConfig{Brokers: s.Brokers, Marshaler: kafka.DefaultMarshaler{}, Tracer: tracer}, nil))(s.T)
+	return testkit.Must(kafka.NewPublisher(kafka.PublisherConfig{Brokers: s.Brokers, Marshaler: withContext{}, Tracer: tracer}, nil))(s.T)
 }
 
 // route runs a router with Watermill's default configuration, until stop is called.
@@ -116,6 +128,22 @@ func TestATraceGoesThroughAHandler(t *testing.T) {
 	assert.Equal(t, producer.SpanID(), work.Parent().SpanID())
 	assert.Equal(t, work.SpanContext().SpanID(), send.Parent().SpanID())
 	assert.Equal(t, testkit.TraceParent(work.SpanContext()), suite.TraceParentIn(s.ReadLog(output)[0].Headers))
+}
+
+func TestAFirstTimestampGoesThroughAHandler(t *testing.T) {
+	s := newScene(t)
+	input, output, first, own := s.Log(0), s.Log(0), suite.Ago(time.Hour), suite.Ago(time.Minute)
+	s.Send(s.Client, []*kgo.Record{
+		{Topic: input.Topic, Headers: suite.StartHeaders[kgo.RecordHeader](suite.StartValue(first))}, {Topic: input.Topic, Timestamp: own},
+	})
+	s.Commit(s.Group, input, 0)
+	s.CheckPipeline(func() {
+		routeWith(s, s.Options(otelkafka.WithPipelineLatency(true)), otelsarama.WatermillConfig{ConsumerGroup: s.Group}, func(m *message.Message) ([]*message.Message, error) {
+			return []*message.Message{message.NewMessage("id", m.Payload), m}, nil
+		}, output.Topic, input.Topic)
+		s.Soon(suite.Of(semconv.RecordSendTotal, 4).ViaAny())
+	}, first, own)
+	assert.Equal(t, []string{suite.StartValue(first), suite.StartValue(first), suite.StartValue(own), suite.StartValue(own)}, suite.StartsIn(s.ReadLog(output)))
 }
 
 func TestAMessageThatIsNackedForEverIsAStall(t *testing.T) {

@@ -162,17 +162,21 @@ func (c *consumer) Poll(context.Context, int) []suite.Record {
 	}
 	if m, ok := c.client.Poll(20).(*kafka.Message); ok {
 		return []suite.Record{{
-			TopicPartition: name(m.TopicPartition), Offset: int64(m.TopicPartition.Offset), Timestamp: m.Timestamp, TraceParent: suite.TraceParentIn(m.Headers),
+			TopicPartition: name(m.TopicPartition), Offset: int64(m.TopicPartition.Offset), Timestamp: m.Timestamp, Headers: suite.HeadersAs[suite.Header](m.Headers),
 		}}
 	}
 	return nil
 }
 
 func (c *consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return c.ProcessIn(ctx, records, suite.WithoutContext(handle))
+}
+
+func (c *consumer) ProcessIn(ctx context.Context, records []suite.Record, handle func(context.Context) error) error {
 	return suite.ProcessAs(ctx, c.client.(*otelconfluent.Consumer), records, handle, func(r suite.Record) *kafka.Message {
 		return &kafka.Message{
 			TopicPartition: kafka.TopicPartition{Topic: &r.Topic, Partition: r.Partition, Offset: kafka.Offset(r.Offset)},
-			Timestamp:      r.Timestamp, Value: []byte("value"), Headers: suite.TraceHeaders[kafka.Header](r.TraceParent),
+			Timestamp:      r.Timestamp, Value: []byte("value"), Headers: suite.HeadersAs[kafka.Header](r.Headers),
 		}
 	})
 }

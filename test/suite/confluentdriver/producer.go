@@ -105,7 +105,7 @@ func (p *producer) Send(outputs ...suite.Output) {
 		}
 		m = suite.MessageFor(o, m)
 		client := p.client
-		if wrapped, ok := client.(*otelconfluent.Producer); ok && o.Parent.IsValid() {
+		if wrapped, ok := client.(*otelconfluent.Producer); ok && (o.Parent.IsValid() || o.In != nil) {
 			client = inContext{wrapped, o.Context()}
 		}
 		if err := ProduceWhenRoom(client, m, p.channel); err != nil {

@@ -122,13 +122,17 @@ func (c consumer) Poll(ctx context.Context, _ int) []suite.Record {
 	}
 	tp := fetch.TopicPartition{Topic: m.Topic, Partition: int32(m.Partition)}
 	c.last[tp] = m
-	return []suite.Record{{TopicPartition: tp, Offset: m.Offset, Timestamp: m.Time, TraceParent: suite.TraceParentIn(m.Headers)}}
+	return []suite.Record{{TopicPartition: tp, Offset: m.Offset, Timestamp: m.Time, Headers: suite.HeadersAs[suite.Header](m.Headers)}}
 }
 
 func (c consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return c.ProcessIn(ctx, records, suite.WithoutContext(handle))
+}
+
+func (c consumer) ProcessIn(ctx context.Context, records []suite.Record, handle func(context.Context) error) error {
 	return suite.ProcessAs(ctx, c.reader.(*otelkafkago.Reader), records, handle, func(r suite.Record) kafka.Message {
 		return kafka.Message{
-			Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset, Time: r.Timestamp, Headers: suite.TraceHeaders[kafka.Header](r.TraceParent),
+			Topic: r.Topic, Partition: int(r.Partition), Offset: r.Offset, Time: r.Timestamp, Headers: suite.HeadersAs[kafka.Header](r.Headers),
 		}
 	})
 }

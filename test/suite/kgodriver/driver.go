@@ -118,17 +118,21 @@ func (c consumer) Poll(ctx context.Context, limit int) (records []suite.Record) 
 	for r := range c.client.PollRecords(ctx, limit).RecordsAll() {
 		records = append(records, suite.Record{
 			TopicPartition: fetch.TopicPartition{Topic: r.Topic, Partition: r.Partition},
-			Offset:         r.Offset, Timestamp: r.Timestamp, TraceParent: suite.TraceParentIn(r.Headers),
+			Offset:         r.Offset, Timestamp: r.Timestamp, Headers: suite.HeadersAs[suite.Header](r.Headers),
 		})
 	}
 	return records
 }
 
 func (c consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return c.ProcessIn(ctx, records, suite.WithoutContext(handle))
+}
+
+func (c consumer) ProcessIn(ctx context.Context, records []suite.Record, handle func(context.Context) error) error {
 	return suite.ProcessAs(ctx, c.client.(*otelkgo.Client), records, handle, func(r suite.Record) *kgo.Record {
 		return &kgo.Record{
 			Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp,
-			Value: []byte("value"), Headers: suite.TraceHeaders[kgo.RecordHeader](r.TraceParent),
+			Value: []byte("value"), Headers: suite.HeadersAs[kgo.RecordHeader](r.Headers),
 		}
 	})
 }

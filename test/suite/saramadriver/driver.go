@@ -207,9 +207,7 @@ func (c *consumer) Poll(context.Context, int) []suite.Record {
 	}
 	r := suite.Record{TopicPartition: fetch.TopicPartition{Topic: m.Topic, Partition: m.Partition}, Offset: m.Offset, Timestamp: m.Timestamp}
 	for _, h := range m.Headers {
-		if string(h.Key) == suite.TraceKey {
-			r.TraceParent += string(h.Value)
-		}
+		r.Headers = append(r.Headers, suite.Header{Key: string(h.Key), Value: h.Value})
 	}
 	return []suite.Record{r}
 }
@@ -219,9 +217,13 @@ func receiving[T any](channel <-chan T) reflect.SelectCase {
 }
 
 func (c *consumer) Process(ctx context.Context, records []suite.Record, handle func() error) error {
+	return c.ProcessIn(ctx, records, suite.WithoutContext(handle))
+}
+
+func (c *consumer) ProcessIn(ctx context.Context, records []suite.Record, handle func(context.Context) error) error {
 	return suite.ProcessAs(ctx, c.group.(otelsarama.Processor), records, handle, func(r suite.Record) *sarama.ConsumerMessage {
 		m := &sarama.ConsumerMessage{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, Value: []byte("value")}
-		for _, h := range suite.TraceHeaders[suite.Header](r.TraceParent) {
+		for _, h := range r.Headers {
 			m.Headers = append(m.Headers, &sarama.RecordHeader{Key: []byte(h.Key), Value: h.Value})
 		}
 		return m
