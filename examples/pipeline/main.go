@@ -17,6 +17,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/examples/internal/example"
+	"github.com/kafkaotel/kafka-otel/otelkafka"
 )
 
 const workers, recordsPerPoll = 8, 500
@@ -31,7 +32,7 @@ func run(ctx context.Context, flags example.Flags) error {
 		kgo.DefaultProduceTopic(flags.Topic + "-upper"),
 		kgo.DisableAutoCommit(),    // A record is committed only once its output is written.
 		kgo.BlockRebalanceOnPoll(), // Until then its partition stays ours.
-	})
+	}, otelkafka.WithPipelineLatency(true)) // The output tells the next service how old its input was.
 	if err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func work(ctx context.Context, client *otelkgo.Client, fetches kgo.Fetches) erro
 	for _, share := range shares {
 		pool.Go(func() {
 			for _, r := range share {
-				// process-latency, process-active-time, failed-process-total, record-e2e-latency
+				// process-latency, process-active-time, failed-process-total, record-e2e-latency, pipeline-latency
 				if err := client.Process(ctx, r, transform); err != nil {
 					log.Printf("%q/%d at %d is skipped: %v", r.Topic, r.Partition, r.Offset, err)
 				}

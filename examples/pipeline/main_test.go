@@ -18,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-func TestEveryStepIsMeasuredWithDefaultOptions(t *testing.T) {
+func TestEveryStepIsMeasured(t *testing.T) {
 	cluster, watch := suite.StartFake(t, suite.Setup{}), suite.NewWatch(t)
 	otel.SetMeterProvider(watch.Reader.Provider())
 	cluster.CreateTopic("orders", nil, 0, 1200)
@@ -38,7 +38,10 @@ func TestEveryStepIsMeasuredWithDefaultOptions(t *testing.T) {
 	values, reader := map[string]int{}, cluster.NewClient(kgo.ConsumeTopics(output.Topic))
 	for ctx := cluster.Context(); values["TEA"]+values["123456789"] < 1201; {
 		require.NoError(t, ctx.Err())
-		reader.PollFetches(ctx).EachRecord(func(r *kgo.Record) { values[string(r.Value)]++ })
+		reader.PollFetches(ctx).EachRecord(func(r *kgo.Record) {
+			values[string(r.Value)]++
+			assert.Regexp(t, `^\d{13}$`, suite.StartsIn([]*kgo.Record{r})[0])
+		})
 	}
 	assert.Equal(t, map[string]int{"TEA": 1, "123456789": 1200}, values)
 }
