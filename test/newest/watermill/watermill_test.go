@@ -225,3 +225,18 @@ func TestAPublisherAloneHasNoConsumerSeries(t *testing.T) {
 	assert.Len(t, testkit.Must(middleware(forward)(message.NewMessage("not from Kafka", nil)))(t), 1)
 	s.Now(suite.Of(semconv.ProcessTotal))
 }
+
+func TestThePipelineCostsOneAllocationForEachMessage(t *testing.T) {
+	s := suite.NewScene(t, saramadriver.Relayed(), suite.StartFake(t, suite.Setup{}))
+	from, in := fromContext, message.NewMessage("id", nil)
+	from.Partition = func(context.Context) (int32, bool) { return 0, true }
+	in.Metadata.Set(suite.PipelineKey, suite.StartValue(time.Now()))
+	count := func(on bool) float64 {
+		tracer := testkit.Must(otelsarama.NewWatermillTracer(otelsarama.WatermillConfig{Brokers: s.Brokers}, s.Options(otelkafka.WithPipelineLatency(on))...))(t)
+		defer tracer.Close()
+		tracer.WrapConsumer(nil) // The subscriber's metrics begin with that.
+		handle := testkit.Must(otelsarama.WatermillMiddleware[message.HandlerFunc](tracer, from))(t)(forward)
+		return testing.AllocsPerRun(1000, func() { _, _ = handle(in) })
+	}
+	assert.Equal(t, 2.0, count(true)-count(false), "one for the input, and one for its output")
+}
