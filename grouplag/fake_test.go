@@ -35,6 +35,7 @@ type fakeGroup struct {
 	members     int
 	reads       []string
 	commits     []TopicCommits
+	assignments []Assignment
 }
 
 type fakeTopic struct {
@@ -203,7 +204,7 @@ func (c *fakeCluster) describe(ctx context.Context, broker int32, groups []Group
 	return ask(ctx, c, "Describe", broker, each(groups, idOf), func() (all []Description) {
 		for _, asked := range groups {
 			if g := c.groups[asked.ID]; g != nil {
-				all = append(all, Description{Group: asked.ID, Members: g.members, State: g.state, Topics: g.reads})
+				all = append(all, Description{Group: asked.ID, Members: g.members, State: g.state, Topics: g.reads, Assignments: g.assignments})
 			}
 		}
 		return all

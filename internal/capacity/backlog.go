@@ -143,14 +143,14 @@ func (o *outlook) pressed(speed float64, t Times) bool {
 	return o.burdened || o.pending && o.lag > speed*t.settle().Seconds()/2
 }
 
-func (b *backlog) outlook(s *Sample, t Times) outlook {
+func (b *backlog) outlook(s *Sample, oneLoop bool, t Times) outlook {
 	o := b.shareInput(s, t)
 	var goneAt time.Duration
 	var largestShrinking, largestUntold float64
 	shrinks := o.inputSteady
 	for i := range b.parts {
 		p := &b.parts[i]
-		p.judge(s, t)
+		p.judge(s, oneLoop, t)
 		o.lag += p.lag
 		o.working, o.stuck = o.working || p.working, p.stuck(s.At, t) || o.stuck
 		switch p.course {

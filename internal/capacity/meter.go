@@ -58,8 +58,8 @@ func (m *Meter) Note(records int64, at time.Duration, t Times) {
 		return
 	}
 	if records > 0 {
-		seconds := float32((at - m.movedAt).Seconds())
-		m.add(move{float32(records), seconds, seconds}, t)
+		rest := min(at-m.movedAt, m.rest()+t.Round) // It was not seen to rest while no answer came.
+		m.add(move{float32(records), float32((at - m.movedAt).Seconds()), float32(rest.Seconds())}, t)
 		m.movedAt = at
 	}
 	m.seenAt = at

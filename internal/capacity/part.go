@@ -160,7 +160,7 @@ func exact(gain float64, done *Rate, t Times) bool {
 	return gain > 5*missed || done.span >= 2*t.settle()
 }
 
-func (p *part) judge(s *Sample, t Times) {
+func (p *part) judge(s *Sample, oneLoop bool, t Times) {
 	var due, squares float64
 	p.lag, p.input = 0, 0
 	for _, k := range p.tracks {
@@ -181,7 +181,10 @@ func (p *part) judge(s *Sample, t Times) {
 	shareDoubt := math.Sqrt(squares * (1 - float64(len(p.tracks))/float64(len(s.Partitions))))
 	gain, doubt := done.PerSecond-p.input, math.Sqrt(done.doubt*done.doubt+p.inputDoubt*p.inputDoubt+shareDoubt*shareDoubt)
 	gains := gain > 2.5*doubt || gain > doubt && p.shrinks() // It takes more to begin a forecast than to keep it.
-	slowest, each := p.slowestTrack(&done, doubt, s.At, t)
+	slowest, each := 0.0, true
+	if !oneLoop || p.consumers > 1 {
+		slowest, each = p.slowestTrack(&done, doubt, s.At, t)
+	}
 	switch {
 	case gain < -doubt || !each && gain > doubt:
 		p.course = courseGrows
@@ -189,7 +192,9 @@ func (p *part) judge(s *Sample, t Times) {
 		p.course = courseEases
 	case each && gains:
 		all := max((p.lag+due-done.due)/gain, t.Round.Seconds())
-		p.course, p.goneAt, p.byOneTrack = courseShrinks, s.At+duration(max(all, slowest)), slowest > 1.1*all
+		// Nothing shows whether the slowest will get the time that the others leave. If the two answers are close, their mean is near both.
+		left := max(all, (all+slowest)/2, 0.92*slowest)
+		p.course, p.goneAt, p.byOneTrack = courseShrinks, s.At+duration(left), slowest > 1.1*all
 	case p.lag < done.PerSecond*t.settle().Seconds(): // It may hold each record back on purpose, and be idle.
 		p.course = courseKeepsUp
 	default:

@@ -1,6 +1,9 @@
 package capacity
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Reader follows a watched group or a client. The zero value has had no sample.
 type Reader struct {
@@ -23,6 +26,10 @@ type behind struct {
 	// speed is one consumer's, and 0 until it has been measured. A rebalance does not change that.
 	speed      float64
 	measuredAt time.Duration
+	each       float64 // the partitions of a consumer, when that was
+
+	// oneLoop says that a consumer has been seen to keep its speed with a different number of partitions, so that they share its time.
+	oneLoop bool
 
 	goneAt     time.Duration // 0 unless the backlog shrinks
 	reckonedAt time.Duration // when that was last worked out
@@ -124,7 +131,7 @@ func exceeds(lag, step int64) bool { return lag > step+step/2 && lag > 2 }
 const littleBurst = 0.15
 
 func (b *behind) judge(s *Sample, elapsed time.Duration, t Times) {
-	last, o := b.forecast, b.outlook(s, t)
+	last, o := b.forecast, b.outlook(s, b.oneLoop, t)
 	if o.working {
 		b.workedAt = s.At
 	}
@@ -142,7 +149,7 @@ func (b *behind) judge(s *Sample, elapsed time.Duration, t Times) {
 		b.lag, b.reckonedAt = o.lag, s.At
 	}
 	if o.speed > 0 {
-		b.speed, b.measuredAt = o.speed, s.At
+		b.noteSpeed(o.speed, s.At)
 	}
 	b.forecast = Forecast{Behind: o.working && !o.stuck}
 	if b.speed == 0 || s.At-b.measuredAt > t.memory()/2 || o.stuck || s.Members == 0 || b.consumers == 0 || !o.pressed(b.speed, t) {
@@ -156,4 +163,13 @@ func (b *behind) judge(s *Sample, elapsed time.Duration, t Times) {
 		return
 	}
 	sizing{backlog: &b.backlog, outlook: &o, speed: b.speed}.fill(&b.forecast, last.Needed)
+}
+
+func (b *behind) noteSpeed(speed float64, at time.Duration) {
+	each := float64(len(b.tracks)) / float64(max(b.consumers, 1))
+	// With a goroutine for each partition, the speed would have changed as their number has.
+	if change := math.Log(each / b.each); b.speed > 0 && math.Abs(change) > 0.3 && !b.pooled {
+		b.oneLoop = math.Log(speed/b.speed)/change < 0.5
+	}
+	b.speed, b.measuredAt, b.each = speed, at, each
 }

@@ -42,6 +42,7 @@ func TestShortages(t *testing.T) {
 		"and owners that are not known":              {with(group(2, 12, 400, 0), func(w *world) { w.hidesOwners = true }), FewConsumers, 6, false},
 		"no more than the partitions":                {group(1, 4, 380, 0), FewConsumers, 4, true},
 		"a number that would leave some overloaded":  {group(1, 8, 450, 0), FewConsumers, 8, false},
+		"a number at which one would not gain":       {group(1, 4, 200, 0), FewConsumers, 4, false},
 		"a number that has proved too low":           {group(9, 12, 606, 100_000), FewConsumers, 12, false},
 		"as many consumers as partitions":            {group(4, 4, 600, 0), FewPartitions, 4, true},
 		"more consumers than partitions":             {group(6, 4, 600, 0), FewPartitions, 4, true},
@@ -225,4 +226,18 @@ func TestAReaderThatHasCaughtUpKeepsNothing(t *testing.T) {
 	w.catchUp()
 	w.run(6 * time.Minute)
 	assert.Nil(t, w.reader.behind)
+}
+
+func TestScalingShowsWhetherPartitionsShareAConsumersTime(t *testing.T) {
+	for manner, speed := range map[manner]float64{mixed: 150, sideBySide: 75} {
+		t.Run(string(manner), func(t *testing.T) {
+			w := newWorld(1, 4, 60, 40_000)
+			w.add(60_000, w.logs[0])
+			w.manner = manner
+			w.scale(1, 150)
+			w.run(2 * time.Minute)
+			w.scale(2, speed)
+			w.comesTrue(t, 135*time.Second)
+		})
+	}
 }

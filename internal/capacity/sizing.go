@@ -78,14 +78,18 @@ func (z sizing) spread(consumers int) int {
 			ordinary += k.input / float64(n)
 		}
 	}
-	limit := overload
-	if consumers <= z.consumers { // It must not be sent back to a number that it has outgrown.
-		limit = fullLoad
+	upTo := func(load float64) int {
+		enough := consumers
+		for enough < n && float64(divideUp(n, enough))*ordinary > load*z.speed {
+			enough++
+		}
+		return enough
 	}
-	for consumers < n && float64(divideUp(n, consumers))*ordinary > limit*z.speed {
-		consumers++
+	// A leap for a consumer that may just keep up waits until the group has tried the lower number.
+	if gaining := upTo(fullLoad); consumers <= z.consumers || gaining <= consumers+max(consumers/5, 1) {
+		return gaining
 	}
-	return consumers
+	return upTo(overload)
 }
 
 func (z sizing) isHot(k *track) bool {

@@ -115,7 +115,8 @@ func checkCapabilities(s *Scene, seen map[string]otelkafkatest.Point, packages .
 	table := capabilityTable(s)
 	for _, m := range semconv.Catalogue() {
 		needsNewer := strings.HasPrefix(m.Name, semconv.TasksLostLatency) && slices.Contains(s.Adapter.Lacks, LostCallback)
-		if !slices.Contains(packages, m.Package) || needsNewer {
+		hasOwnCase := m.Name == semconv.RecordsCatchUpTime // It takes a backlog that is worked off for a while.
+		if !slices.Contains(packages, m.Package) || needsNewer || hasOwnCase {
 			continue
 		}
 		if _, reported := seen[m.Name]; reported {

@@ -38,7 +38,7 @@ func cases(a Adapter) []Case {
 	all := slices.Concat(churnCases(a), lagCases(), ownershipCases(a), troubleCases(), wrapperCases(),
 		securityCases(), totalsCases(), capabilityCases(a), warningCases(), positionCases(), retentionCases(),
 		rebalanceCases(), harmCases(), commitCases(), processCases(), restoreCases(), produceCases(a), traceCases(a), evidenceCases(a),
-		absenceCases(), lossCases(), pipelineCases(a))
+		absenceCases(), capacityCases(), lossCases(), pipelineCases(a))
 	return slices.DeleteFunc(all, func(c Case) bool { return slices.Contains(a.Lacks, c.Needs) })
 }
 
