@@ -80,7 +80,8 @@ func heapInUse() int64 {
 }
 
 // heapOfAPartition is with a full history, and after a peek that has found that many records of different times.
-func heapOfAPartition(t *testing.T, peeked int64) int64 {
+// A consumer that reads is handed a record of each partition in each refresh, and falls behind.
+func heapOfAPartition(t *testing.T, peeked int64, reads bool) int64 {
 	logs := make([]*log, 5000)
 	for i := range logs {
 		logs[i] = &log{}
@@ -100,12 +101,15 @@ func heapOfAPartition(t *testing.T, peeked int64) int64 {
 	before := heapInUse()
 	c := track(t, source, otelkafka.WithGroupID("g"))
 	c.assignAt(make([]int64, len(logs))...)
-	for range 30 {
+	for round := range int64(30) {
 		m.change(func() {
 			for _, l := range logs {
-				l.end++
+				l.end += 2
 			}
 		})
+		for i := 0; reads && i < len(logs); i++ {
+			c.Polled(fetch.Progress{TopicPartition: tp(int32(i)), Position: fetch.At(round + 1)})
+		}
 		pass(interval)
 	}
 	perPartition := (heapInUse() - before) / int64(len(logs))
@@ -114,10 +118,11 @@ func heapOfAPartition(t *testing.T, peeked int64) int64 {
 }
 
 func TestMemory(t *testing.T) {
-	bubble(t, "is under 2 KiB a partition", func(t *testing.T) { assert.Less(t, heapOfAPartition(t, 1), int64(2<<10)) })
+	bubble(t, "is under 2 KiB a partition", func(t *testing.T) { assert.Less(t, heapOfAPartition(t, 1, false), int64(2<<10)) })
 	bubble(t, "and under 3 KiB with all the timestamps that are kept", func(t *testing.T) {
-		assert.Less(t, heapOfAPartition(t, 1000), int64(3<<10))
+		assert.Less(t, heapOfAPartition(t, 1000, false), int64(3<<10))
 	})
+	bubble(t, "and under 2.5 KiB while it works through a backlog", func(t *testing.T) { assert.Less(t, heapOfAPartition(t, 1, true), int64(2560)) })
 
 	bubble(t, "is flat over 10,000 rebalances", func(t *testing.T) {
 		c := track(t, newModel(&log{end: 9}, &log{end: 9}, &log{end: 9}).source())
