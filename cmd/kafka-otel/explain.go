@@ -4,25 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/term"
 
 	"github.com/kafkaotel/kafka-otel/grouplag"
 	"github.com/kafkaotel/kafka-otel/internal/advice"
 	"github.com/kafkaotel/kafka-otel/internal/overview"
+	"github.com/kafkaotel/kafka-otel/internal/trend"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/internal/words"
-)
-
-const (
-	// usualWatch outlasts the 5 s between two automatic commits, and one more round.
-	usualWatch = 7 * time.Second
-
-	// lateEnough is how long a record must have waited for its partition to be worth watching.
-	lateEnough = 10 * time.Second
 )
 
 // explanation is what explain shows. The JSON names are documented, so scripts rely on them.
@@ -35,7 +30,15 @@ type explanation struct {
 	Suspected *overview.Problem `json:"suspected"`
 
 	Warnings []string `json:"warnings"`
+
+	// Watched is for how many whole seconds explain has watched, and FirstLag the lag when it began.
+	Watched  float64        `json:"watched_seconds"`
+	FirstLag overview.Value `json:"first_lag"`
+	lags     trend.Line
 }
+
+// lacksForecast reports whether watching on may tell more of a backlog.
+func (e *explanation) lacksForecast() bool { return e.Behind && e.Outlook == nil && !e.Needed.Known }
 
 // explain tells of one group. It judges as watch does, from what a few seconds can show.
 func explain(ctx context.Context, client *kgo.Client, f *flags) error {
@@ -44,7 +47,12 @@ func explain(ctx context.Context, client *kgo.Client, f *flags) error {
 		return err
 	}
 	defer l.watcher.Close()
-	e, err := l.follow(ctx, client, f)
+	progress := io.Discard
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		progress = os.Stderr
+	}
+	seeds, _ := client.OptValue(kgo.SeedBrokers).([]string)
+	e, err := l.follow(ctx, f, advice.Cluster{Brokers: seeds, Config: f.config}, progress)
 	switch {
 	case err != nil:
 		return err
@@ -56,28 +64,6 @@ func explain(ctx context.Context, client *kgo.Client, f *flags) error {
 		return errors.New(e.Warnings[0])
 	default:
 		return unknownGroup(ctx, client, f.group)
-	}
-}
-
-// follow watches for as long as was asked, or else until each partition whose records are late has committed or had its time.
-func (l *looker) follow(ctx context.Context, client *kgo.Client, f *flags) (explanation, error) {
-	seeds, _ := client.OptValue(kgo.SeedBrokers).([]string)
-	began, ticks := time.Now(), time.Tick(min(f.interval, time.Second)/2)
-	first, err := l.explanation(f.group)
-	for e := first; ; e, err = l.explanation(f.group) {
-		if err != nil || e.Group == nil {
-			return e, err
-		}
-		watched := time.Since(began)
-		e.Suspected = suspect(e.Group, resting(first.Group, e.Group), watched, advice.Cluster{Brokers: seeds, Config: f.config})
-		if f.watchFor == nil && (e.Suspected == nil || watched >= usualWatch) || f.watchFor != nil && watched >= *f.watchFor {
-			return e, nil
-		}
-		select {
-		case <-ctx.Done():
-			return e, nil
-		case <-ticks:
-		}
 	}
 }
 
@@ -96,26 +82,6 @@ func (l *looker) explanation(group string) (explanation, error) {
 		e.Warnings = append(e.Warnings, one.Old.Text)
 	}
 	return e, nil
-}
-
-// resting returns the partitions whose records are late, and whose commit has not moved. The verdict
-// needs no help with a group that has no members, or that it has called stalled.
-func resting(first, now *overview.Group) (partitions []*overview.GroupPartition) {
-	if now.Members == overview.Of(0) || now.Problem != nil && *now.Problem == verdict.Stalled {
-		return nil
-	}
-	owned := slices.ContainsFunc(now.Partitions, func(p *overview.GroupPartition) bool { return p.Owner != nil && !p.OwnerLeft })
-	commits := map[overview.Place]overview.Value{}
-	for _, p := range first.Partitions {
-		commits[p.Place] = p.Commit
-	}
-	for _, p := range now.Partitions {
-		// Commits outlive a subscription, and nobody waits for a topic that the members have given up.
-		if givenUp := owned && (p.Owner == nil || p.OwnerLeft); p.LagTime.N >= lateEnough.Seconds() && p.Commit == commits[p.Place] && !givenUp {
-			partitions = append(partitions, p)
-		}
-	}
-	return partitions
 }
 
 // suspect tells what a short look can of commits that rest, since a commit carries no time.

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/advice"
 	"github.com/kafkaotel/kafka-otel/internal/overview"
@@ -28,8 +30,13 @@ func (e *explanation) String() string {
 		out.WriteString("\nIt has no members, and records wait. That is no problem yet.\n")
 	case e.Members == overview.Of(0) && e.WithoutCommit > 0:
 		fmt.Fprintf(&out, "\nIt has no members, and has never committed on partitions that hold %s.\n", words.Count(e.WithoutCommit, "record"))
+	case e.Behind:
+		out.WriteString("\nIt works through a backlog. That is no problem yet.\n")
 	default:
 		out.WriteString("\nNothing is wrong.\n")
+	}
+	if pace := e.pace(); len(pace) > 0 {
+		fmt.Fprintf(&out, "\n%s\n", strings.Join(pace, "\n"))
 	}
 	if len(e.Partitions) > 0 {
 		columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
@@ -58,6 +65,31 @@ func (e *explanation) facts() []string {
 		facts = append(facts, words.Count(e.Unknowns, "partition")+" of unknown lag")
 	}
 	return facts
+}
+
+// pace has a line for each thing that watching has shown.
+func (e *explanation) pace() (lines []string) {
+	watched := time.Duration(e.Watched) * time.Second
+	if watched > 0 && e.FirstLag.Known && e.Lag.Known {
+		lines = append(lines, fmt.Sprintf("Lag: %s from %s to %s in %s", strings.TrimLeft(e.lags.String(), " "), e.FirstLag.Format(0), e.Lag.Format(0), words.Time(watched)))
+	}
+	if e.InputRate.Known {
+		lines = append(lines, "Input: "+e.InputRate.Rate()+" records a second")
+	}
+	if e.CommitRate.Known {
+		lines = append(lines, "Committed: "+e.CommitRate.Rate()+" records a second")
+	}
+	if e.Needed.Known {
+		lines = append(lines, "Consumers needed: "+e.Needed.Format(0))
+	}
+	switch {
+	case e.lacksForecast():
+		longer := 2 * (int(watched/time.Minute) + 1)
+		lines = append(lines, fmt.Sprintf("Outlook: not known after %s; watch for longer, as with -for %dm, or open the page of a running watcher", words.Time(watched), longer))
+	case e.Outlook != nil && !slices.ContainsFunc(e.Problems, func(p overview.Problem) bool { return p.Problem.AboutPace() }): // Such a problem has said it.
+		lines = append(lines, "Outlook: "+*e.Outlook)
+	}
+	return lines
 }
 
 func writeProblem(out *strings.Builder, level string, p *overview.Problem) {

@@ -32,12 +32,12 @@ type flags struct {
 	listen       string
 	perPartition bool
 
-	// Of top and explain.
-	json bool
-
-	// Of explain. watchFor is nil if it was not given.
-	group    string
+	// Of top and explain. watchFor is nil if it was not given.
+	json     bool
 	watchFor *time.Duration
+
+	// Of explain.
+	group string
 }
 
 func parseFlags(command string, args []string) (*flags, error) {
@@ -75,21 +75,24 @@ func parseFlags(command string, args []string) (*flags, error) {
 	if command == "watch" {
 		set.Func("listen", "the `ADDRESS` that serves /metrics and the status page, or off (default "+f.listen+")", f.setListen)
 		set.BoolVar(&f.perPartition, "per-partition", true, "report lag for each partition, not summed per topic")
-	} else {
-		set.BoolVar(&f.json, "json", false, "print once, as JSON")
-	}
-	if command != "explain" {
 		return f, parse(set, args, nil)
 	}
-	set.Func("for", "the `TIME` to watch whether commits move, such as 70s (default: up to 7s, and only if records are late)", func(text string) error {
-		limit, err := parseLimit(text)
-		if err != nil {
-			return errors.New("give a time with its unit, such as 70s")
-		}
-		f.watchFor = &limit
-		return nil
-	})
+	set.BoolVar(&f.json, "json", false, "print once, as JSON")
+	if command == "top" {
+		set.Func("for", "watch for this `TIME`, such as 70s, and then print once, with the rates and forecasts that it has shown", f.setWatchFor)
+		return f, parse(set, args, nil)
+	}
+	set.Func("for", "the `TIME` to watch the commits, such as 70s (default: up to 7s if records are late, and 45s if a backlog is being worked on)", f.setWatchFor)
 	return f, parse(set, args, &f.group)
+}
+
+func (f *flags) setWatchFor(text string) error {
+	limit, err := parseLimit(text)
+	if err != nil {
+		return errors.New("give a time with its unit, such as 70s")
+	}
+	f.watchFor = &limit
+	return nil
 }
 
 // parse takes a group's name, if one is wanted, from before, between or after the flags.

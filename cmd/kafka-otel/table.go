@@ -33,6 +33,11 @@ func newColumn(heading string, groups []*overview.Group, cell func(g *overview.G
 	return c
 }
 
+// isEmpty reports whether no group has a value.
+func (c *column) isEmpty() bool {
+	return !slices.ContainsFunc(c.cells[1:], func(cell string) bool { return cell != overview.Absent })
+}
+
 // table returns a heading and a line for each group. If width is above 0, long names
 // give way and then whole columns, since half a number would pass for a smaller one. trends may be nil.
 func table(groups []*overview.Group, trends map[string]trend.Line, width int) []string {
@@ -43,18 +48,24 @@ func table(groups []*overview.Group, trends map[string]trend.Line, width int) []
 		lag      = newColumn("LAG", groups, (*overview.Group).LagText)
 		lagTime  = newColumn("LAG TIME", groups, func(g *overview.Group) string { return g.LagTime.Duration() })
 		loss     = newColumn("UNTIL LOSS", groups, (*overview.Group).LossText)
+		input    = newColumn("INPUT/S", groups, func(g *overview.Group) string { return g.InputRate.Rate() })
+		commits  = newColumn("COMMITTED/S", groups, func(g *overview.Group) string { return g.CommitRate.Rate() })
+		catchUp  = newColumn("CATCH-UP", groups, func(g *overview.Group) string { return g.CatchUp.Duration() })
+		needed   = newColumn("NEEDED", groups, func(g *overview.Group) string { return g.Needed.Format(0) })
 		problem  = newColumn("PROBLEM", groups, problemText)
 		trendBar = newColumn("TREND", groups, func(g *overview.Group) string {
 			return cmp.Or(strings.TrimLeft(trends[g.Group].String(), " "), overview.Absent)
 		})
 	)
 	trendBar.width = trend.Length // The other columns stay where they are while it grows.
-	columns := []*column{name, state, members, lag, lagTime, loss, problem, trendBar}
-	if !slices.ContainsFunc(groups, func(g *overview.Group) bool { return g.Problem != nil }) {
-		columns = without(columns, problem)
+	columns := []*column{name, state, members, needed, lag, lagTime, loss, input, commits, catchUp, problem, trendBar}
+	for _, optional := range []*column{needed, input, commits, catchUp, problem} {
+		if optional.isEmpty() {
+			columns = without(columns, optional)
+		}
 	}
 	if width > 0 {
-		for _, spare := range []*column{trendBar, state, members, loss, lagTime, problem} {
+		for _, spare := range []*column{commits, input, needed, catchUp, trendBar, state, members, loss, lagTime, problem} {
 			if roomForNames(columns, width) < min(name.width, shortName) {
 				columns = without(columns, spare)
 			}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kafkaotel/kafka-otel/internal/overview"
+	"github.com/kafkaotel/kafka-otel/internal/trend"
 )
 
 func top(ctx context.Context, client *kgo.Client, f *flags) error {
@@ -19,7 +20,7 @@ func top(ctx context.Context, client *kgo.Client, f *flags) error {
 		return err
 	}
 	defer l.watcher.Close()
-	live := !f.json && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
+	live := !f.json && f.watchFor == nil && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
 	if ctx.Err() != nil {
 		if live {
 			return nil
@@ -39,7 +40,33 @@ func top(ctx context.Context, client *kgo.Client, f *flags) error {
 	if live {
 		return show(ctx, l.reader, f.interval)
 	}
-	return printOut(first.Problems, strings.Join(table(first.Groups, nil, 0), "\n"), first, f.json)
+	if f.watchFor == nil {
+		return printOut(first.Problems, strings.Join(table(first.Groups, nil, 0), "\n"), first, f.json)
+	}
+	last, trends, err := l.watchAll(ctx, *f.watchFor)
+	if err != nil {
+		return err
+	}
+	return printOut(last.Problems, strings.Join(table(last.Groups, trends, 0), "\n"), last, f.json)
+}
+
+// watchAll returns the reading after a time, or once ctx has ended, and the trends until then.
+func (l *looker) watchAll(ctx context.Context, length time.Duration) (r reading, trends map[string]trend.Line, err error) {
+	began := time.Now()
+	for point := 0.0; point < trend.Length; point++ {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Duration(float64(length)*point/(trend.Length-1)) - time.Since(began)):
+		}
+		if r, err = read(l.reader); err != nil {
+			return reading{}, nil, err
+		}
+		if trends = extend(trends, r.Groups); ctx.Err() != nil {
+			break
+		}
+	}
+	r.Problems = append(r.Problems, recentErrors()...)
+	return r, trends, nil
 }
 
 // reading is what top shows, taken from the same metrics that watch exports. The

@@ -59,11 +59,12 @@ func TestTopAsJSON(t *testing.T) {
 	assert.InDelta(t, 20*3600, parsed.Groups[0].LagTime.N, 60)
 	assert.InDelta(t, 4*3600, parsed.Groups[0].LossIn.N, 60)
 
-	const behind = `"lag": 15, "lag_seconds": "moving", "seconds_until_loss": "moving", "stalled_seconds": "moving", "lead": 5, "unknown_partitions": 1`
-	const idle = `"lag": 0, "lag_seconds": "moving", "seconds_until_loss": "moving", "stalled_seconds": "moving", "lead": 900, "unknown_partitions": 0`
+	const noRates, noPace = `"input_rate": null, "commit_rate": null`, `"catch_up_seconds": null, "consumers_needed": null, "behind": false, "outlook": null`
+	const behind = `"lag": 15, "lag_seconds": "moving", "seconds_until_loss": "moving", "stalled_seconds": "moving", "lead": 5, "unknown_partitions": 1, ` + noRates
+	const idle = `"lag": 0, "lag_seconds": "moving", "seconds_until_loss": "moving", "stalled_seconds": "moving", "lead": 900, "unknown_partitions": 0, ` + noRates
 	assert.JSONEq(t, `{"time": "moving", "problems": [], "groups": [
-		{"group": "at-risk", "protocol": "classic", "state": "Empty", "members": 0, "level": 2, "problem": "loss_near", "worst_partition": {"topic": "orders", "partition": 0}, `+behind+`, "topics": [{"topic": "orders", `+behind+`}]},
-		{"group": "idle", "protocol": "classic", "state": "Empty", "members": 0, "level": 0, "problem": null, "worst_partition": null, `+idle+`, "topics": [{"topic": "audit", `+idle+`}]}]}`,
+		{"group": "at-risk", "protocol": "classic", "state": "Empty", "members": 0, "level": 2, "problem": "loss_near", "worst_partition": {"topic": "orders", "partition": 0}, `+behind+`, `+noPace+`, "topics": [{"topic": "orders", `+behind+`}]},
+		{"group": "idle", "protocol": "classic", "state": "Empty", "members": 0, "level": 0, "problem": null, "worst_partition": null, `+idle+`, `+noPace+`, "topics": [{"topic": "audit", `+idle+`}]}]}`,
 		regexp.MustCompile(`(seconds\w*|time)": ("\S+"|[\d.]+)`).ReplaceAllString(r.output, `$1": "moving"`))
 }
 

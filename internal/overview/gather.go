@@ -3,7 +3,6 @@ package overview
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"strings"
 	"sync"
 	"time"
@@ -104,7 +103,7 @@ func addPoints[N int64 | float64](ts *tables, m *semconv.Metric, points []metric
 		if *t = parseTags(&points[i].Attributes); t.folded {
 			ts.cut = append(ts.cut, m.Name)
 		} else {
-			place(ts, t, Of(math.Round(value*1e6)/1e6))
+			place(ts, t, Of(rounded(value)))
 		}
 	}
 }

@@ -19,6 +19,8 @@ type Group struct {
 	State      *string `json:"state"`
 	Members    Value   `json:"members"`
 	GroupBacklog
+	Rates
+	Pace
 
 	// Level is its status-level, and Problem the first of its problems at that level.
 	Level   verdict.Level `json:"level"`
@@ -96,6 +98,7 @@ func (r *Reading) NewsFirst() []*Group {
 type GroupTopic struct {
 	Topic string `json:"topic"`
 	GroupBacklog
+	Rates
 
 	group *Group
 }
@@ -115,6 +118,10 @@ func (g *Group) Watcher() Client { return Client{ID: g.watcher.ID, Attributes: g
 // sumTopics gives g its own values, once its topics have theirs.
 func (g *Group) sumTopics() {
 	slices.SortFunc(g.Topics, func(a, b *GroupTopic) int { return cmp.Or(a.compare(&b.GroupBacklog), cmp.Compare(a.Topic, b.Topic)) })
+	g.Rates = Rates{}
+	if hasHiddenTopic := g.Unknowns > 0; !hasHiddenTopic { // Until now it counts only the partitions that have no topic's name.
+		g.Rates = sumRates(g.Topics)
+	}
 	for _, t := range g.Topics {
 		g.add(&t.Backlog)
 		g.Unknowns += t.Unknowns

@@ -41,6 +41,7 @@ func clientOf(s *verdict.Subject) Client {
 // judge puts the verdicts into r, for the subjects that are wanted. It changes none of r's rows, which another reading may share.
 func (r *Reading) judge(cases []instrument.Case, wanted func(s *verdict.Subject) bool) (open []journal.Entry) {
 	var ended []journal.Entry
+	var behind []*verdict.Subject
 	r.Notes, r.Ended, r.Old, r.Ages, r.Judged, r.Unanswered = []string{}, []Problem{}, nil, map[Client]Value{}, false, false
 	for _, c := range cases {
 		ownOpen, ownEnded := c.Entries(evidencePatience)
@@ -48,9 +49,13 @@ func (r *Reading) judge(cases []instrument.Case, wanted func(s *verdict.Subject)
 		for i := range c.Subjects {
 			if s := &c.Subjects[i]; wanted(s) {
 				r.noteSubject(s, c.Time)
+				if hasOutlookToNote(s) {
+					behind = append(behind, s)
+				}
 			}
 		}
 	}
+	r.Notes = append(r.Notes, outlookNotes(behind)...)
 	unwanted := func(e journal.Entry) bool { return !wanted(e.Subject) }
 	open = slices.DeleteFunc(open, unwanted)
 	r.Problems = worstProblems(open)
@@ -92,6 +97,7 @@ func (r *Reading) judgeGroups(cases []instrument.Case, open []journal.Entry) {
 				g := groups[clientOf(s)]
 				g.ID, g.OtherTool, g.name, g.hub = s.Group, s.OtherTool, s.Name, c.Hub
 				g.ran, g.RestsFromStart = !s.RanAt.IsZero(), s.RanAt.IsZero() || !s.StartWait.Since.IsZero()
+				g.noteForecast(s)
 				if g.Members == Of(0) && g.Lag.N > 0 { // It is news before it is a problem.
 					g.troubledAt = s.RanAt
 				}

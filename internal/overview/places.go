@@ -17,6 +17,7 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 	semconv.ProcessActiveTime:            func(ts *tables, t *tags, v Value) { ts.partition(t).InProcess.raise(v) },
 
 	semconv.RecordsLagSum:              func(ts *tables, t *tags, v Value) { ts.openThread(t).lagSum.add(v) },
+	semconv.RecordsCatchUpTime:         func(ts *tables, t *tags, v Value) { ts.openThread(t).CatchUp.raise(v) },
 	semconv.AssignedPartitions:         func(ts *tables, t *tags, v Value) { ts.openThread(t).Assigned = v },
 	semconv.OffsetsAge:                 func(ts *tables, t *tags, v Value) { ts.openThread(t).OffsetsAge = v },
 	semconv.ClusterSilentTime:          func(ts *tables, t *tags, v Value) { ts.openThread(t).ClusterSilent = v },
@@ -56,6 +57,10 @@ var places = map[string]func(ts *tables, t *tags, v Value){
 	semconv.GroupLagTime:              func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LagTime = v },
 	semconv.GroupLeadTime:             func(ts *tables, t *tags, v Value) { ts.groupTopic(t).LossIn = v },
 	semconv.GroupStalledTime:          func(ts *tables, t *tags, v Value) { ts.groupTopic(t).Stalled = v },
+	semconv.GroupInputRate:            func(ts *tables, t *tags, v Value) { ts.groupTopic(t).InputRate = v },
+	semconv.GroupCommitRate:           func(ts *tables, t *tags, v Value) { ts.groupTopic(t).CommitRate = v },
+	semconv.GroupCatchUpTime:          func(ts *tables, t *tags, v Value) { ts.group(t).CatchUp = v },
+	semconv.GroupConsumersNeeded:      func(ts *tables, t *tags, v Value) { ts.group(t).Needed = v },
 	semconv.GroupUnknownPartitions:    addUnknowns,
 	semconv.GroupOffsetsAge:           func(ts *tables, _ *tags, v Value) { ts.groupsAge.raise(v) },
 	semconv.GroupsAge:                 func(ts *tables, _ *tags, v Value) { ts.groupsAge.raise(v) },

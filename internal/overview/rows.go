@@ -87,6 +87,7 @@ type Thread struct {
 	ThreadIDs []string `json:"thread_ids"`
 	Backlog
 
+	CatchUp          Value `json:"catch_up_seconds"`
 	Assigned         Value `json:"assigned_partitions"`
 	OffsetsAge       Value `json:"offsets_age_seconds"`
 	ClusterSilent    Value `json:"cluster_silent_seconds"`

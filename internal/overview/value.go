@@ -3,7 +3,10 @@ package overview
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
+
+	"github.com/kafkaotel/kafka-otel/internal/words"
 )
 
 // Value is a number that may be unknown, which is null in JSON. A time is in seconds.
@@ -14,6 +17,9 @@ type Value struct {
 
 // Of returns a known value.
 func Of(n float64) Value { return Value{n, true} }
+
+// rounded drops the digits that only floating point has added.
+func rounded(n float64) float64 { return math.Round(n*1e6) / 1e6 }
 
 // MarshalJSON implements [json.Marshaler].
 func (v Value) MarshalJSON() ([]byte, error) {
@@ -54,6 +60,14 @@ func (v Value) Format(decimals int) string {
 		return Absent
 	}
 	return strconv.FormatFloat(v.N, 'f', decimals, 64)
+}
+
+// Rate gives records a second, for a table.
+func (v Value) Rate() string {
+	if !v.Known {
+		return Absent
+	}
+	return words.Rate(v.N)
 }
 
 const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
