@@ -74,7 +74,8 @@ type page struct {
 	GroupRows      shown[overview.Group]
 	ControllerRows shown[overview.Controller]
 
-	// Members has the partitions of a group that is shown alone.
+	// Topics and Members have the topics and the partitions of a group that is shown alone.
+	Topics  []shownTopics
 	Members []shown[overview.GroupPartition]
 }
 
@@ -93,8 +94,28 @@ type shownRow[Row any] struct {
 func show[Row any](rows []*Row, t trends, follow trended[Row], age func(*Row) overview.Value) (s shown[Row]) {
 	s.Hidden = max(len(rows)-shownRows, 0)
 	for _, v := range rows[:len(rows)-s.Hidden] {
-		key, _ := follow(v)
-		s.Rows = append(s.Rows, shownRow[Row]{v, bars(t.lines[key]), age(v)})
+		s.Rows = append(s.Rows, shownRow[Row]{v, draw(t, follow, v), age(v)})
+	}
+	return s
+}
+
+// shownTopics is as shown, but each row has the trends of its rates too.
+type shownTopics struct {
+	Rows   []shownTopic
+	Hidden int
+}
+
+type shownTopic struct {
+	shownRow[overview.GroupTopic]
+	InputTrend, CommitTrend string
+}
+
+func showTopics(g *overview.Group, t trends, age overview.Value) shownTopics {
+	lag, input, commits := topicTrends(g)
+	rows := show(g.Topics, t, lag, func(*overview.GroupTopic) overview.Value { return age })
+	s := shownTopics{Hidden: rows.Hidden}
+	for _, r := range rows.Rows {
+		s.Rows = append(s.Rows, shownTopic{r, draw(t, input, r.V), draw(t, commits, r.V)})
 	}
 	return s
 }
@@ -120,6 +141,7 @@ func servePage(w http.ResponseWriter, v view, r *overview.Reading, t trends, ove
 	}
 	for _, g := range p.GroupRows.Rows {
 		if len(g.V.Partitions) > 0 {
+			p.Topics = append(p.Topics, showTopics(g.V, t, g.Age))
 			p.Members = append(p.Members, showPartitions(g.V, g.Age))
 		}
 	}

@@ -62,7 +62,7 @@ func TestJSON(t *testing.T) {
 				"group": "billing", "topic": "orders", "partition": 3, "offset": null, "since": "` + began + `", "next": "` + next + `"}]`,
 			"partitions": `[{` + client + `, "topic": "orders", "partition": 3, ` + backlog + `,
 				"commit_stalled_seconds": 421, "transaction_stalled_seconds": null, "restore_remaining_seconds": null}]`,
-			"threads": `[{` + client + `, "thread_ids": ["app"], ` + backlog + `, "assigned_partitions": 1, "offsets_age_seconds": 1,
+			"threads": `[{` + client + `, "thread_ids": ["app"], ` + backlog + `, "catch_up_seconds": null, "assigned_partitions": 1, "offsets_age_seconds": 1,
 				"retention_unknown_partitions": null, "last_poll_seconds_ago": 421, "records_expired": 0,
 				"cluster_silent_seconds": null, "records_consumed": 10, "rebalances": null, "records_processed": 0, "records_failed": 0,
 				"process_ratio": 1, "process_latency_seconds": null, "failed_commits": null, "rebalance_seconds": null, "callback_seconds": null,

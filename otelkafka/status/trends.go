@@ -51,6 +51,17 @@ func outputTrend(o *overview.Output) (row, overview.Value) {
 
 func groupTrend(g *overview.Group) (row, overview.Value) { return row{"groups", g.Key(), ""}, g.Lag }
 
+// topicTrends are the three that each of g's topics has.
+func topicTrends(g *overview.Group) (lag, input, commits trended[overview.GroupTopic]) {
+	return func(t *overview.GroupTopic) (row, overview.Value) { return row{"topic lag", g.Key(), t.Topic}, t.Lag },
+		func(t *overview.GroupTopic) (row, overview.Value) {
+			return row{"topic input", g.Key(), t.Topic}, t.InputRate
+		},
+		func(t *overview.GroupTopic) (row, overview.Value) {
+			return row{"topic commits", g.Key(), t.Topic}, t.CommitRate
+		}
+}
+
 func controllerTrend(c *overview.Controller) (row, overview.Value) {
 	return row{"controllers", c.Client, c.ThreadID}, c.Idle
 }
@@ -67,7 +78,14 @@ func (t trends) extend(r *overview.Reading) trends {
 	addPoints(next, t, r.Threads, threadTrend)
 	addPoints(next, t, r.Partitions, partitionTrend)
 	addPoints(next, t, r.Outputs, outputTrend)
-	addPoints(next, t, r.NewsFirst(), groupTrend)
+	groups := r.NewsFirst()
+	addPoints(next, t, groups, groupTrend)
+	for _, g := range groups[:min(len(groups), shownRows)] {
+		lag, input, commits := topicTrends(g)
+		addPoints(next, t, g.Topics, lag)
+		addPoints(next, t, g.Topics, input)
+		addPoints(next, t, g.Topics, commits)
+	}
 	addPoints(next, t, r.Controllers, controllerTrend)
 	return next
 }
@@ -77,6 +95,12 @@ func addPoints[Row any](to, from trends, rows []*Row, follow trended[Row]) {
 		key, value := follow(v)
 		to.lines[key] = from.lines[key].Add(value.N, value.Known)
 	}
+}
+
+// draw returns the picture of one trend of a row.
+func draw[Row any](t trends, follow trended[Row], v *Row) string {
+	key, _ := follow(v)
+	return bars(t.lines[key])
 }
 
 // bars draws a line as an SVG path, for a box 60 wide and 16 high.
