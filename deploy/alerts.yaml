@@ -267,8 +267,38 @@ groups:
       - alert: KafkaRecordsLate
         expr: kafka_otel:page{problem="late"} or kafka_otel:page_outside{problem="late"}
         labels: {severity: critical}
-        annotations: {description: *where, summary: "Records have waited for longer than the maximum delay",
-          runbook_url: "https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkarecordslate"}
+        annotations:
+          summary: Records have waited for longer than the maximum delay
+          # This is the text of &where, which YAML cannot add to, and then why the records wait.
+          # The watcher's numbers are for the whole group, and a client's for its own partitions. So the watcher's come first.
+          description: &why >-
+            {{- $match := "" }}
+            {{- range $name, $value := $labels }}{{ if ne $name "__name__" }}{{ $match = printf "%s%s=%q," $match $name $value }}{{ end }}{{ end }}
+            {{- $places := query (printf "problem_offset{%s} or -(problem_level{%s} > 0)" $match $match) | sortByLabel "instance" }}
+            {{- $labels.job }}{{ with $labels.group_id }}, group {{ . }}{{ end }}
+            {{- range $i, $place := $places }}{{ if lt $i 3 }}{{ with $place.Labels }};
+            {{ with .topic }}{{ . }}{{ with $place.Labels.partition }}/{{ . }}{{ end }}{{ if ge $place.Value 0.0 }}, offset {{ printf "%.0f" $place.Value }},{{ end }} at {{ end }}
+            {{- or .thread_id .client_id "the watcher" }}{{ with or .pod .instance }} on {{ . }}{{ end }}
+            {{- end }}{{ end }}{{ end }}
+            {{- if gt (len $places) 3 }}; {{ len $places }} in all{{ end }}
+            {{- $group := printf "group_id=%q" $labels.group_id }}{{ $own := printf "%s,job=%q,client_id!=''" $group $labels.job }}
+            {{- with $labels.cluster_id }}{{ $group = printf "%s,cluster_id=%q" $group . }}{{ end }}
+            {{- $watched := printf "status_level{%s,group_id!='',client_id=''}" $group }}
+            {{- $shortage := query (printf "topk(1, problem_shortage{%s,client_id=''})" $group) }}
+            {{- $catchUp := query (printf "max(group_catch_up_time_seconds and on (job, instance, group_id) %s)" $watched) }}
+            {{- if not (or $shortage $catchUp) }}
+            {{- $shortage = query (printf "topk(1, problem_shortage{%s,%s})" $group $own) }}
+            {{- $catchUp = query (printf "max(records_catch_up_time_seconds{%s} and on (job, instance, client_id) status_level{%s})" $own $group) }}
+            {{- end }}
+            {{- range $shortage }}{{ $needed := printf "%.0f" .Value }}{{ with .Labels }}
+            {{- if eq .shortage "hot_partition" }}. {{ .topic }}/{{ .partition }} is a hot partition: it gets more than one consumer can do, so more consumers will not help
+            {{- else if and (eq .shortage "partitions") .client_id }}. {{ .client_id }} is too slow for its only partition, so more consumers will not help
+            {{- else if eq .shortage "partitions" }}. The group has as many consumers as partitions already, so more will not help: make them faster, or add partitions
+            {{- else if .client_id }}. More consumers would help: the partitions of {{ .client_id }} alone need {{ $needed }}
+            {{- else }}. More consumers would help: the group needs {{ $needed }}
+            {{- end }}{{ end }}
+            {{- else }}{{ range $catchUp }}. The backlog shrinks, and will be gone in {{ humanizeDuration .Value }}{{ end }}{{ end }}
+          runbook_url: https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkarecordslate
 
       # A problem that ends reads 0, and one whose process is replaced only goes. These two hold their last value over that.
       - alert: KafkaHandlerFailing
@@ -330,7 +360,7 @@ groups:
         for: 1m
         keep_firing_for: 3m
         labels: {severity: warning}
-        annotations: {description: *where, summary: "The backlog keeps growing",
+        annotations: {description: *why, summary: "The backlog keeps growing",
           runbook_url: "https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkafallingbehind"}
 
       - alert: KafkaWorkersFallingBehind
@@ -345,8 +375,18 @@ groups:
         expr: kafka_otel:warning{problem="lag_high"}
         for: 10m
         labels: {severity: warning}
-        annotations: {description: *where, summary: "Records wait for over twice the limit",
+        annotations: {description: *why, summary: "Records wait for over twice the limit",
           runbook_url: "https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkalagtimehigh"}
+
+      # It gives way to a page about a loss, which lasts for 3 minutes after its cause.
+      - alert: KafkaRetentionBeforeCatchUp
+        expr: |
+          kafka_otel:warning{problem="loss_ahead"}
+          unless on (cluster_id, group_id, topic) last_over_time(kafka_otel:loss[4m])
+        for: 3m
+        labels: {severity: warning}
+        annotations: {description: *why, summary: "At the present rates, retention will delete unread records before the backlog is gone",
+          runbook_url: "https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkaretentionbeforecatchup"}
 
       - alert: KafkaSomeRecordsFail
         expr: kafka_otel:problem{problem=~"failing|dropping"} == 1

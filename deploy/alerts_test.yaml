@@ -129,3 +129,95 @@ tests:
       - {series: 'group_partition_stalled_time_seconds{job="watcher", cluster_id="k", group_id="old", problem="down", problem_severity="critical", topic="t", partition="0"}', values: 9000+60x20}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS[20m])', eval_time: 20m, exp_samples: []}
+
+  - name: a warning that retention will come first gives way to a page about that topic
+    interval: 1m
+    input_series:
+      - {series: 'problem_level{job="app", cluster_id="k", group_id="g", client_id="c", problem="loss_ahead", topic="ahead", partition="0"}', values: 1x20}
+      - {series: 'problem_level{job="app", cluster_id="k", group_id="g", client_id="c", problem="loss_ahead", topic="near", partition="0"}', values: 1x20}
+      - {series: 'problem_level{job="app", cluster_id="k", group_id="g", client_id="d", problem="loss_near", topic="near", partition="1"}', values: 2x5 0x15}
+      - {series: 'problem_level{job="app", cluster_id="k", group_id="g", client_id="c", problem="loss_ahead", topic="passed", partition="0"}', values: 1x20}
+      - {series: 'problem_level{job="app", cluster_id="k", group_id="g", client_id="d", problem="lost", topic="passed", partition="1"}', values: 2x20}
+    promql_expr_test:
+      - expr: last_over_time(ALERTS{problem="loss_ahead", alertstate="firing"}[9m])
+        eval_time: 9m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="KafkaRetentionBeforeCatchUp", alertstate="firing", severity="warning", problem="loss_ahead", job="app", cluster_id="k", group_id="g", topic="ahead"}', value: 1}
+      - expr: count by (topic) (ALERTS{problem="loss_ahead", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{labels: '{topic="ahead"}', value: 1}, {labels: '{topic="near"}', value: 1}]
+
+  - name: a backlog that grows says what would help, by the watcher of its own cluster if there is one
+    interval: 1m
+    input_series:
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="few", client_id="c", problem="falling_behind"}', values: 1x5}
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="hot", client_id="c", problem="falling_behind"}', values: 1x5}
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="full", client_id="c", problem="falling_behind"}', values: 1x5}
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="alone", client_id="c", problem="falling_behind"}', values: 1x5}
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="single", client_id="c", problem="falling_behind"}', values: 1x5}
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="unknown", client_id="c", problem="falling_behind"}', values: 1x5}
+      - {series: 'problem_shortage{job="app", instance="a", cluster_id="k", group_id="few", client_id="c", shortage="consumers"}', values: 2x5}
+      - {series: 'problem_shortage{job="watcher", instance="1", cluster_id="k", group_id="few", shortage="consumers"}', values: 6x5}
+      - {series: 'problem_shortage{job="watcher", instance="2", cluster_id="k", group_id="few", shortage="consumers"}', values: 6x5}
+      - {series: 'problem_shortage{job="watcher", instance="3", cluster_id="other", group_id="few", shortage="consumers"}', values: 9x5}
+      - {series: 'problem_shortage{job="watcher", instance="1", cluster_id="k", group_id="hot", shortage="hot_partition", topic="orders", partition="3"}', values: 4x5}
+      - {series: 'problem_shortage{job="watcher", instance="1", cluster_id="k", group_id="full", shortage="partitions"}', values: 4x5}
+      - {series: 'problem_shortage{job="app", instance="a", cluster_id="k", group_id="alone", client_id="c", shortage="consumers"}', values: 3x5}
+      - {series: 'problem_shortage{job="app", instance="a", cluster_id="k", group_id="single", client_id="c", shortage="partitions"}', values: 1x5}
+    alert_rule_test:
+      - alertname: KafkaFallingBehind
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, problem: falling_behind, job: app, cluster_id: k, group_id: few}
+            exp_annotations:
+              <<: &behind {summary: The backlog keeps growing, runbook_url: "https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkafallingbehind"}
+              description: "app, group few; c on a. More consumers would help: the group needs 6"
+          - exp_labels: {severity: warning, problem: falling_behind, job: app, cluster_id: k, group_id: hot}
+            exp_annotations:
+              <<: *behind
+              description: "app, group hot; c on a. orders/3 is a hot partition: it gets more than one consumer can do, so more consumers will not help"
+          - exp_labels: {severity: warning, problem: falling_behind, job: app, cluster_id: k, group_id: full}
+            exp_annotations:
+              <<: *behind
+              description: "app, group full; c on a. The group has as many consumers as partitions already, so more will not help: make them faster, or add partitions"
+          - exp_labels: {severity: warning, problem: falling_behind, job: app, cluster_id: k, group_id: alone}
+            exp_annotations:
+              <<: *behind
+              description: "app, group alone; c on a. More consumers would help: the partitions of c alone need 3"
+          - exp_labels: {severity: warning, problem: falling_behind, job: app, cluster_id: k, group_id: single}
+            exp_annotations:
+              <<: *behind
+              description: "app, group single; c on a. c is too slow for its only partition, so more consumers will not help"
+          - exp_labels: {severity: warning, problem: falling_behind, job: app, cluster_id: k, group_id: unknown}
+            exp_annotations:
+              <<: *behind
+              description: "app, group unknown; c on a"
+
+  - name: a backlog that shrinks says when it will be gone
+    interval: 1m
+    input_series:
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="g", client_id="c", problem="late", topic="t", partition="0"}', values: 2x15}
+      - {series: 'problem_level{job="app", instance="a", cluster_id="k", group_id="g", client_id="c", problem="lag_high", topic="t", partition="0"}', values: 1x15}
+      - {series: 'status_level{job="app", instance="a", cluster_id="k", group_id="g", client_id="c"}', values: 2x15}
+      - {series: 'records_catch_up_time_seconds{job="app", instance="a", group_id="g", client_id="c"}', values: 90x15}
+      - {series: 'status_level{job="watcher", instance="1", cluster_id="k", group_id="g"}', values: 0x6 stale}
+      - {series: 'group_catch_up_time_seconds{job="watcher", instance="1", group_id="g", client_id="w"}', values: 720x6 stale}
+      - {series: 'status_level{job="watcher", instance="2", cluster_id="other", group_id="g"}', values: 0x15}
+      - {series: 'group_catch_up_time_seconds{job="watcher", instance="2", group_id="g", client_id="w"}', values: 9000x15}
+    alert_rule_test:
+      - alertname: KafkaRecordsLate
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, problem: late, job: app, cluster_id: k, group_id: g}
+            exp_annotations:
+              summary: Records have waited for longer than the maximum delay
+              description: app, group g; t/0 at c on a. The backlog shrinks, and will be gone in 12m 0s
+              runbook_url: https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkarecordslate
+      - alertname: KafkaLagTimeHigh
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, problem: lag_high, job: app, cluster_id: k, group_id: g, topic: t}
+            exp_annotations:
+              summary: Records wait for over twice the limit
+              description: app, group g; t/0 at c on a. The backlog shrinks, and will be gone in 1m 30s
+              runbook_url: https://github.com/kafkaotel/kafka-otel/blob/main/docs/runbook.md#kafkalagtimehigh
