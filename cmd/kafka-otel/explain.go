@@ -38,7 +38,7 @@ type explanation struct {
 }
 
 // lacksForecast reports whether watching on may tell more of a backlog.
-func (e *explanation) lacksForecast() bool { return e.Behind && e.Outlook == nil && !e.Needed.Known }
+func (e *explanation) lacksForecast() bool { return e.Behind && e.Outlook == nil }
 
 // explain tells of one group. It judges as watch does, from what a few seconds can show.
 func explain(ctx context.Context, client *kgo.Client, f *flags) error {

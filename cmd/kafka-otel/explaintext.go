@@ -83,6 +83,8 @@ func (e *explanation) pace() (lines []string) {
 		lines = append(lines, "Consumers needed: "+e.Needed.Format(0))
 	}
 	switch {
+	case e.lacksForecast() && e.WithoutCommit > 0:
+		lines = append(lines, "Outlook: not known; it has yet to commit on partitions that hold "+words.Count(e.WithoutCommit, "record")+", so ask again once it has")
 	case e.lacksForecast():
 		longer := 2 * (int(watched/time.Minute) + 1)
 		lines = append(lines, fmt.Sprintf("Outlook: not known after %s; watch for longer, as with -for %dm, or open the page of a running watcher", words.Time(watched), longer))

@@ -79,7 +79,7 @@ func parseFlags(command string, args []string) (*flags, error) {
 	}
 	set.BoolVar(&f.json, "json", false, "print once, as JSON")
 	if command == "top" {
-		set.Func("for", "watch for this `TIME`, such as 70s, and then print once, with the rates and forecasts that it has shown", f.setWatchFor)
+		set.Func("for", "watch for this `TIME`, such as 2m, and then print once, with the rates and forecasts that it has shown", f.setWatchFor)
 		return f, parse(set, args, nil)
 	}
 	set.Func("for", "the `TIME` to watch the commits, such as 70s (default: up to 7s if records are late, and 45s if a backlog is being worked on)", f.setWatchFor)

@@ -39,7 +39,7 @@ func (l *looker) follow(ctx context.Context, f *flags, cluster advice.Cluster, p
 		resting, moving := latePartitions(first.Group, e.Group)
 		lags.Add(e.Lag.N, e.Lag.Known)
 		e.Suspected = suspect(e.Group, resting, watched, cluster)
-		e.Watched, e.FirstLag, e.lags = watched.Truncate(time.Second).Seconds(), first.Lag, lags.Line()
+		e.Watched, e.FirstLag, e.lags = watched.Truncate(time.Second).Seconds(), first.Lag, lags.Line().Magnified()
 		switch {
 		case f.watchFor != nil:
 			if watched >= *f.watchFor {
@@ -73,11 +73,12 @@ func latePartitions(first, now *overview.Group) (resting, moving []*overview.Gro
 	for _, p := range now.Partitions {
 		// Commits outlive a subscription, and nobody waits for a topic that the members have given up.
 		givenUp := owned && (p.Owner == nil || p.OwnerLeft)
+		late, moved := p.LagTime.N >= lateEnough.Seconds(), p.Commit != commits[p.Place]
 		switch {
-		case givenUp || p.LagTime.N < lateEnough.Seconds():
-		case p.Commit == commits[p.Place]:
+		case givenUp:
+		case late && !moved:
 			resting = append(resting, p)
-		default:
+		case moved && (late || !p.LagTime.Known): // The age of a backlog can be unknown for a while as the commit moves through it.
 			moving = append(moving, p)
 		}
 	}

@@ -55,3 +55,19 @@ func TestSeriesThatTheSDKHasFoldedAreNoRow(t *testing.T) {
 	assert.Len(t, r.Partitions, 2)
 	assert.Equal(t, []Problem{{Step: "metrics", Text: "Some rows are missing: give the MeterProvider sdkmetric.WithCardinalityLimit(0)"}}, r.Problems)
 }
+
+func TestAGroupHasARateOnlyIfAllItsTopicsHave(t *testing.T) {
+	of := func(hidden int64, topics ...Rates) Rates {
+		g := Group{GroupBacklog: GroupBacklog{Unknowns: hidden}}
+		for i, rates := range topics {
+			g.Topics = append(g.Topics, &GroupTopic{Topic: fmt.Sprint(i), Rates: rates})
+		}
+		g.sumTopics()
+		return g.Rates
+	}
+	known := Rates{Of(0.1), Of(7)}
+	assert.Equal(t, Rates{Of(0.3), Of(21)}, of(0, known, known, known))
+	assert.Equal(t, Rates{CommitRate: Of(7)}, of(0, known, Rates{CommitRate: Of(0)}))
+	assert.Equal(t, Rates{}, of(1, known), "a right hides one of its topics")
+	assert.Equal(t, Rates{}, of(0))
+}

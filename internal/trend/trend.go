@@ -1,7 +1,10 @@
 // Package trend draws the latest values of a series in a few characters.
 package trend
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Length is how many values a Line keeps, and how many characters it takes.
 const Length = 10
@@ -20,6 +23,18 @@ func (l Line) Add(value float64, present bool) Line {
 	copy(l.values[:], l.values[1:])
 	copy(l.present[:], l.present[1:])
 	l.values[Length-1], l.present[Length-1] = value, present
+	return l
+}
+
+// Magnified returns l less its lowest value, so that a small change of a large one shows. Print the numbers beside it.
+func (l Line) Magnified() Line {
+	lowest := math.Inf(1)
+	for i := range l.Heights {
+		lowest = min(lowest, l.values[i])
+	}
+	for i := range l.Heights {
+		l.values[i] -= lowest
+	}
 	return l
 }
 

@@ -16,3 +16,8 @@ func TestLine(t *testing.T) {
 	}
 	assert.Equal(t, "▁▁▁▁▁▁▁▁▁▁", line.String())
 }
+
+func TestAMagnifiedLineBeginsAtItsLowestValue(t *testing.T) {
+	line := Line{}.Add(9070, true).Add(0, false).Add(9035, true).Add(9000, true)
+	assert.Equal(t, "      █ ▄▁", line.Magnified().String())
+}
