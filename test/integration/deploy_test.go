@@ -18,6 +18,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
 	"github.com/kafkaotel/kafka-otel/test/drills"
+	"github.com/kafkaotel/kafka-otel/test/steady"
 	"github.com/kafkaotel/kafka-otel/test/suite"
 	"github.com/kafkaotel/kafka-otel/test/suite/kgodriver"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
@@ -26,6 +27,33 @@ import (
 func TestAlertsOnTypedSeries(t *testing.T) {
 	require.NoError(t, need("promtool", "Prometheus, such as Debian's package prometheus"))
 	require.NoError(t, runTool("promtool", "test", "rules", deploy+"alerts_test.yaml"))
+}
+
+func TestAlertsAboutPaceOnRealSeries(t *testing.T) {
+	series, _ := record(t, func(s *story) {
+		even, large, skewed := steady.New("even", 0, 0, 0, 0), steady.New("large", 60000, 60000, 60000, 60000), steady.New("skewed", 0, 0, 0, 0)
+		even.Feed(25)
+		even.Run("few", 2, 40)
+		even.Run("full", 4, 20)
+		large.Feed(25)
+		large.Run("gains", 2, 100)
+		skewed.Feed(2, 2, 100, 2)
+		skewed.Run("hot", 4, 40)
+		s.watch(even, large, skewed)
+		s.until(22)
+	})
+	whys := func(alert string) (all []string) {
+		for _, description := range drills.Descriptions(t, deploy+"alerts.yaml", series, alert, 22*time.Minute) {
+			all = append(all, regexp.MustCompile(`^kafka-otel, group (\w+);.*?\. `).ReplaceAllString(description, "$1: "))
+		}
+		return all
+	}
+	assert.ElementsMatch(t, []string{
+		"few: More consumers would help: the group needs 4",
+		"full: The group has as many consumers as partitions already, so more will not help: make them faster, or add partitions",
+		"hot: orders/2 is a hot partition: it gets more than one consumer can do, so more consumers will not help",
+	}, whys("KafkaFallingBehind"))
+	assert.Contains(t, whys("KafkaLagTimeHigh"), "gains: The backlog shrinks, and will be gone in 18m 2s", "240,000 records at 100 a second take 40 minutes, from 2.5 s into the story")
 }
 
 func TestEachAlertIsTestedAndInTheRunbook(t *testing.T) {

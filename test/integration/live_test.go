@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -154,5 +155,36 @@ func reportTheRest(t *testing.T, servers stack) {
 		tracker.Begin(t.Context(), callback).End()
 	}
 	tracker.RebalanceBegan()
+	workOffABacklog(t, opts[0])
 	t.Cleanup(func() { assert.NoError(t, errors.Join(watcher.Close(), loop.Close(), tracker.Close())) })
+}
+
+// workOffABacklog has a watched group that is behind, and gains, until the test ends.
+func workOffABacklog(t *testing.T, provider otelkafka.Option) {
+	const perRecord = 50 * time.Millisecond
+	cluster, opts := suite.StartFake(t, suite.Setup{}), []otelkafka.Option{provider, otelkafka.WithRefreshInterval(200 * time.Millisecond)}
+	input := cluster.Log(int(20 * time.Minute / perRecord))
+	watcher := testkit.Must(otelkgo.WatchLag(cluster.Client, opts...))(t)
+	client := testkit.Must(otelkgo.NewClient([]kgo.Opt{
+		kgo.SeedBrokers(cluster.Brokers...), kgo.ConsumerGroup("backlog"), kgo.ConsumeTopics(input.Topic), kgo.AutoCommitInterval(200 * time.Millisecond),
+	}, opts...))(t)
+	ctx := t.Context()
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ticks := time.Tick(4 * perRecord); ctx.Err() == nil; <-ticks {
+			cluster.Client.Produce(ctx, suite.Records(input, 1)[0], nil)
+		}
+	})
+	running.Go(func() {
+		for ticks := time.Tick(perRecord); ctx.Err() == nil; <-ticks {
+			for r := range client.PollRecords(ctx, 1).RecordsAll() {
+				assert.NoError(t, client.Process(ctx, r, func(context.Context, *kgo.Record) error { return nil }))
+			}
+		}
+	})
+	t.Cleanup(func() {
+		running.Wait()
+		client.Close()
+		assert.NoError(t, watcher.Close())
+	})
 }

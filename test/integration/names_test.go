@@ -85,6 +85,10 @@ func checkNames(t *testing.T, servers stack) {
 			e.series = append(e.series, rule.Name)
 		}
 	}
+	recipes, _ := scalingRules(t) // Their own tests hold them to real series, and here the docs may name what they record.
+	for _, record := range regexp.MustCompile(`record: (\S+)`).FindAllStringSubmatch(recipes, -1) {
+		e.series = append(e.series, record[1])
+	}
 	for _, rule := range rules {
 		e.checkQuery(t, podLabels.ReplaceAllString(rule.Query, ""))
 	}
@@ -102,13 +106,13 @@ func checkNames(t *testing.T, servers stack) {
 
 // notSeries are the words of the docs that only look like the name of a series or a metric.
 var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
-	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                               // the clients' settings
-	`metric_expiration|translation_strategy|honor_labels|promote_resource_attributes`, // those of the Collector and Prometheus
-	`[a-z-]+-metrics|task-id|processor-node-id`,                                       // Java's groups and tags
+	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                                          // the clients' settings
+	`metric_expiration|translation_strategy|honor_labels|rule_files|promote_resource_attributes`, // those of the Collector and Prometheus
+	`[a-z-]+-metrics|task-id|processor-node-id`,                                                  // Java's groups and tags
 	`kafka-otel|kgo-\d|pipeline-start-ms`,
-	`commit_refused|loss_near|(falling|workers)_behind|lag_high|not_committing|transaction_open|nothing_assigned`, // problems
+	`commit_refused|loss_(near|ahead)|hot_partition|(falling|workers)_behind|lag_high|not_committing|transaction_open|nothing_assigned`, // problems
 	`offsets_(jumped|stale)|rebalance_storm|retention_unknown`,
-	`(error|stack)_time|worst_partition|owner_left`, // fields of the JSON
+	`(error|stack)_time|worst_partition|owner_left|watched_seconds|first_lag`, // fields of the JSON
 	`[a-z-]+-m?s`, // the demo's columns
 }, "|") + `)$`)
 

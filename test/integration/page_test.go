@@ -139,3 +139,22 @@ func TestAHangInChromium(t *testing.T) {
 	server.Close()
 	browser.shows("#stale", `^The service does not answer\. What`)
 }
+
+func TestABacklogInChromium(t *testing.T) {
+	browser, page := startChromium(t), status.New()
+	workOffABacklog(t, otelkafka.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(page.Reader()))))
+	server := httptest.NewServer(page)
+	defer server.Close()
+
+	browser.open(server.URL)
+	browser.shows("#problems", `group backlog: the backlog shrinks, and will be gone in \d+ min`)
+	browser.shows("#threads", `gone in \d+m\d\ds`)
+	browser.shows("#groups", `(?s)Stable\s+1\s+needs 1\s+\d+\s+gone in \d+m\d\ds`)
+	browser.look("backlog")
+	browser.open(server.URL + "/?group=backlog")
+	testkit.Eventually(t, func(t *assert.CollectT) {
+		assert.Equal(t, "true,true,true", browser.evaluate(`[...document.querySelectorAll("#topics path")].map(p => p.getBBox().width > 0)`), "each trend has several bars")
+	})
+	browser.look("backlog-of-one-group")
+	assert.Empty(t, browser.log("browser"), "the console")
+}
