@@ -53,7 +53,7 @@ func top(ctx context.Context, client *kgo.Client, f *flags) error {
 // watchAll returns the reading after a time, or once ctx has ended, and the trends until then.
 func (l *looker) watchAll(ctx context.Context, length time.Duration) (r reading, trends map[string]trend.Line, err error) {
 	began := time.Now()
-	for point := 0.0; point < trend.Length; point++ {
+	for point := 0.0; point < trend.Length && (point == 0 || ctx.Err() == nil); point++ {
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Duration(float64(length)*point/(trend.Length-1)) - time.Since(began)):
@@ -61,9 +61,7 @@ func (l *looker) watchAll(ctx context.Context, length time.Duration) (r reading,
 		if r, err = read(l.reader); err != nil {
 			return reading{}, nil, err
 		}
-		if trends = extend(trends, r.Groups); ctx.Err() != nil {
-			break
-		}
+		trends = extend(trends, r.Groups)
 	}
 	r.Problems = append(r.Problems, recentErrors()...)
 	return r, trends, nil

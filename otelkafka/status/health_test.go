@@ -150,7 +150,7 @@ func TestWhatARestartCannotCure(t *testing.T) {
 		changelog := s.consumer(1, otelkafka.WithClientID("restorer"), otelkafka.WithGroupID(""), otelkafka.WithChangelog(true))
 		s.staysHealthy(func(n int64) { poll(changelog, 0, n, n+1) })
 		s.says()
-		assert.Equal(t, []string{"restorer: state is being restored, with 880 offsets left"}, s.read().Notes)
+		assert.Equal(t, []string{"restorer: state is being restored, with 880 offsets left", "restorer: the backlog shrinks, and will be gone in 2 h"}, s.read().Notes)
 		time.Sleep(6 * time.Minute)
 		assert.Equal(t, http.StatusServiceUnavailable, s.get("/healthz").Code)
 	})
