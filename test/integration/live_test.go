@@ -167,7 +167,7 @@ func workOffABacklog(t *testing.T, provider otelkafka.Option) {
 	watcher := testkit.Must(otelkgo.WatchLag(cluster.Client, opts...))(t)
 	client := testkit.Must(otelkgo.NewClient([]kgo.Opt{
 		kgo.SeedBrokers(cluster.Brokers...), kgo.ConsumerGroup("backlog"), kgo.ConsumeTopics(input.Topic), kgo.AutoCommitInterval(200 * time.Millisecond),
-	}, opts...))(t)
+	}, append(opts, otelkafka.WithPipelineLatency(true))...))(t)
 	ctx := t.Context()
 	var running sync.WaitGroup
 	running.Go(func() {
