@@ -103,7 +103,8 @@ func TestWhatARestartCannotCure(t *testing.T) {
 			s.end.Add(1000)
 			poll(consumer, 0, n, n+1)
 		})
-		s.says("orders/0: the backlog keeps growing, and a record has waited for 18 min", "orders/0: the oldest unread record has waited for 18 min")
+		const why = "; 100 records a second arrive, and one consumer does 0.1; it reads only this one partition, so more consumers will not help"
+		s.says("orders/0: the backlog keeps growing, and a record has waited for 18 min"+why, "orders/0: the oldest unread record has waited for 18 min"+why)
 	})
 	scene(t, "a quiet topic, on which a poll does not return", func(_ *testing.T, s *service) {
 		s.consumer(1).BeginPoll()
