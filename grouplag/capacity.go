@@ -99,13 +99,17 @@ func (s *subscription) addTo(sample *capacity.Sample, times capacity.Times, now 
 	sample.Topics = append(sample.Topics, capacity.Topic{Name: s.topic.name, Input: s.topic.input.Rate(now, times), Done: &s.done})
 	for number := range int32(s.topic.partitions) {
 		p := capacity.Partition{Topic: len(sample.Topics) - 1, Number: number}
-		var owner *member
+		owner := s.uncommitted[number]
 		if i, committed := s.find(number); committed {
 			owner = s.commits[i].owner
-			s.commits[i].fill(&p)
-		} else if owner = s.uncommitted[number]; s.topic.logs[number] != nil {
-			state := &s.topic.logs[number].state
-			p.End, p.Unknown = state.End().Value(), state.Length().Value > 0
+			s.fill(&p, &s.commits[i])
+		} else if l := s.topic.logs[number]; l != nil {
+			p.End = l.state.End().Value()
+			if records := l.state.Length().Value; s.fromStart && sample.Members != 0 {
+				p.Lag, p.Waiting = records, records > 0
+			} else {
+				p.Unknown = records > 0
+			}
 		}
 		if owner != nil {
 			p.Owner = owner.id
@@ -114,11 +118,18 @@ func (s *subscription) addTo(sample *capacity.Sample, times capacity.Times, now 
 	}
 }
 
-func (entry *commit) fill(p *capacity.Partition) {
+func (s *subscription) fill(p *capacity.Partition, entry *commit) {
 	progress, known := entry.log.state.Progress(entry.state)
 	if !known {
 		p.End, p.Unknown, p.Step = entry.log.state.End().Value(), true, entry.measured.Lose()
 		return
+	}
+	if entry.measured == (capacity.Cursor{}) {
+		if s.fromStart && entry.movedAt > 0 { // It is the group's first commit there, so all before it is work.
+			entry.measured.Move(progress.Start, progress.Start)
+		}
+		read := progress.Next - progress.Start
+		s.fromStart = s.fromStart || read >= 0 && read < progress.Lag
 	}
 	p.End, p.Lag, p.Waiting, p.Step = progress.End, progress.Lag, progress.Waiting, entry.measured.Move(progress.Next, progress.Start)
 }

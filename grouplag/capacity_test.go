@@ -256,19 +256,44 @@ func TestNothingIsForecastWhileABrokerIsSilent(t *testing.T) {
 	}
 }
 
-func TestAPartitionWithoutACommitMayHoldAnyBacklog(t *testing.T) {
+// A new group has no commit on a partition until that has had its turn.
+func TestAPartitionWithoutACommit(t *testing.T) {
+	for name, c := range map[string]struct {
+		began   int64
+		catchUp series
+	}{
+		"is all to do if the group began at the start of another": {0, series{"app": 880}},
+		"may hold any backlog otherwise":                          {6000, series{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inScene(t, func(t *testing.T, s *scene) {
+				v := s.addService(1, 10_000, 0, 0, 0)
+				v.group.commit(on("orders", c.began))
+				s.watch()
+				for round := range int64(24) {
+					s.change(func() { v.group.commit(on("orders", c.began+100*(round+1))) })
+					s.rounds(1)
+				}
+				v.expect(perSecond(0), perSecond(20), c.catchUp, series{"app": 1})
+			})
+		})
+	}
+}
+
+func TestGroupsInOneOldBacklogEachKeepTheirLagTime(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
-		v := s.addService(1, 10_000, 0, 25, 25)
+		s.addTopic("orders", 1).logs[0].write(10_000, time.Hour)
+		slow, fast := s.addGroup("slow", on("orders", 0)), s.addGroup("fast", on("orders", 100))
+		s.source.Search = nil
 		s.watch()
-		for range 24 {
+		for round := range int64(30) {
 			s.change(func() {
-				v.topic.logs[0].write(25, 0)
-				v.offsets[0] += 100
-				v.group.commit(on("orders", v.offsets[0]))
+				slow.commit(on("orders", 20*(round+1)))
+				fast.commit(on("orders", 100*(round+2)))
 			})
 			s.rounds(1)
 		}
-		v.expect(perSecond(5), perSecond(20), series{}, series{"app": 1})
+		assert.Equal(t, series{"slow orders": 3750, "fast orders": 3750}, s.read(semconv.GroupLagTime))
 	})
 }
 

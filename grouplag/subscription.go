@@ -21,6 +21,10 @@ type subscription struct {
 
 	done capacity.Meter // its commits
 
+	// fromStart says that one of its commits was first seen in the older half of its log. The group then reads from
+	// the earliest offset, and has all to do where it has no commit.
+	fromStart bool
+
 	// uncommitted has the owners of the partitions that had no commit at the last description.
 	uncommitted map[int32]*member
 

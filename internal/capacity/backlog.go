@@ -32,7 +32,7 @@ type track struct {
 
 	waitingSince time.Duration // since when records have waited with no move, and 0 if none do
 	movingSince  time.Duration // since when it has moved in each of its part's steps, and 0 if it has missed the last
-	stuck        bool          // until it moves again
+	passedOver   bool          // it has rested while others moved side by side, so it does not wait for a turn
 	behind       bool          // at its last move
 }
 
@@ -88,9 +88,9 @@ func (b *backlog) follows(s *Sample) bool {
 func (k *track) wait(p *Partition, at time.Duration) {
 	switch k.lag = p.Lag; {
 	case !p.Waiting:
-		k.waitingSince, k.stuck = 0, false
+		k.waitingSince, k.passedOver = 0, false
 	case k.waitingSince == 0 || p.Records > 0:
-		k.waitingSince, k.stuck = max(at, 1), false
+		k.waitingSince, k.passedOver = max(at, 1), false
 	}
 }
 
@@ -152,7 +152,7 @@ func (b *backlog) outlook(s *Sample, oneLoop bool, t Times) outlook {
 		p := &b.parts[i]
 		p.judge(s, oneLoop, t)
 		o.lag += p.lag
-		o.working, o.stuck = o.working || p.working, p.stuck(s.At, t) || o.stuck
+		o.working, o.stuck = o.working || p.working && p.course != courseKeepsUp, p.stuck(s.At, t) || o.stuck
 		switch p.course {
 		case courseUntold:
 			o.pending, largestUntold = true, max(largestUntold, p.lag)

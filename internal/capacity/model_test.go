@@ -57,13 +57,13 @@ func toOneAtATime(w *world, l *modelLog) float64 {
 }
 
 type modelLog struct {
-	rate          float64
-	written       float64
-	end, worked   float64
-	commit        int64
-	fetched       float64
-	hangs         bool
-	ends, commits Cursor
+	rate            float64
+	written         float64
+	end, worked     float64
+	commit          int64
+	fetched, polled float64
+	hangs           bool
+	ends, commits   Cursor
 }
 
 func (l *modelLog) left() float64 {
@@ -91,6 +91,7 @@ type world struct {
 	manner      manner
 	fetch       float64 // the most records of a partition in one
 	commitEvery time.Duration
+	perPoll     bool // a commit waits until all that was fetched is done
 	pooled      bool
 	hidesOwners bool
 
@@ -162,7 +163,9 @@ func (w *world) tick() {
 		if m.work(w, m.speed*tick.Seconds()); w.now >= m.commitAt {
 			m.commitAt += w.commitEvery
 			for _, l := range m.logs {
-				l.commit = int64(l.worked)
+				if l.commit = int64(l.worked); w.perPoll {
+					l.commit = int64(l.polled)
+				}
 			}
 		}
 	}
@@ -189,7 +192,7 @@ func (m *modelMember) work(w *world, records float64) {
 			}
 			if m.turn = (m.turn + 1) % len(m.logs); m.turn == 0 {
 				for _, l := range m.logs {
-					l.fetched = min(l.left(), w.fetch)
+					l.fetched, l.polled = min(l.left(), w.fetch), l.worked
 				}
 			}
 		}

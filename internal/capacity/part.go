@@ -59,7 +59,7 @@ func (p *part) noteTrack(k *track, sample *Partition, at time.Duration, t Times)
 	default:
 		k.done.add(sample.Records, p.step, keeping(at-p.movedAt, t))
 	}
-	behind := exceeds(sample.Lag, sample.Records) || k.behind && p.shrinks() && p.isLong(sample.Lag, sample.Records, at, t)
+	behind := exceeds(sample.Lag, sample.Records) || isLong(sample.Lag, sample.Records, at-p.movedAt, t)
 	hadWaited := k.waitingSince > 0 && p.movedAt-k.waitingSince >= t.settle()/2
 	if hadWaited {
 		p.turnAt = at
@@ -68,11 +68,6 @@ func (p *part) noteTrack(k *track, sample *Partition, at time.Duration, t Times)
 		p.oldWorkAt = at
 	}
 	p.finished, k.behind = p.finished || k.behind && !behind, behind
-}
-
-// isLong reports whether a lag would take longer, at the pace of this step, than records usually spend in hand.
-func (p *part) isLong(lag, step int64, at time.Duration, t Times) bool {
-	return float64(lag)*(at-p.movedAt).Seconds() >= float64(step)*t.settle().Seconds()/6
 }
 
 func (p *part) endRound(at time.Duration, t Times) {
@@ -94,7 +89,7 @@ func (p *part) endRound(at time.Duration, t Times) {
 		p.heldUntil = at + t.settle()*3/2
 	}
 	rest := at - p.movedAt
-	deep := p.isLong(lag, step, at, t) && (exceeds(lag, step) || p.shrinks())
+	deep := isLong(lag, step, rest, t)
 	// A partition that is stuck makes a backlog too, while the consumer idles on the others.
 	working := deep && p.oldWorkAt > 0 && at-p.oldWorkAt <= max(t.settle()/2, 2*p.gap)
 	switch stopped := p.done.rate.Known && p.done.rate.PerSecond == 0; {
@@ -117,12 +112,12 @@ func (p *part) stuck(now time.Duration, t Times) (stuck bool) {
 			sideBySide++
 		}
 	}
-	busy := p.working && now-p.movedAt < patience && sideBySide < 2
+	busy := p.working && now-p.movedAt < patience
 	for _, k := range p.tracks {
 		if wait := now - k.waitingSince; k.waitingSince > 0 && wait >= patience {
 			waitsItsTurn := busy && (wait < t.Limit || p.turnAt > k.waitingSince)
-			k.stuck = k.stuck || !waitsItsTurn
-			stuck = stuck || k.stuck
+			k.passedOver = k.passedOver || busy && sideBySide > 1
+			stuck = stuck || k.passedOver || !waitsItsTurn
 		}
 	}
 	return stuck
@@ -195,7 +190,7 @@ func (p *part) judge(s *Sample, oneLoop bool, t Times) {
 		// Nothing shows whether the slowest will get the time that the others leave. If the two answers are close, their mean is near both.
 		left := max(all, (all+slowest)/2, 0.92*slowest)
 		p.course, p.goneAt, p.byOneTrack = courseShrinks, s.At+duration(left), slowest > 1.1*all
-	case p.lag < done.PerSecond*t.settle().Seconds(): // It may hold each record back on purpose, and be idle.
+	case p.lag-done.due < done.PerSecond*max(t.settle(), done.gap*3/2).Seconds(): // It may hold each record back on purpose, and be idle.
 		p.course = courseKeepsUp
 	default:
 		p.course = courseLevel

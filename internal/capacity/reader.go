@@ -99,10 +99,11 @@ func (r *Reader) noteTopics(s *Sample, t Times) (jumped, lags bool) {
 			topic.Done.Restart()
 			done, jumped = 0, true
 		}
+		took := max(s.Topics[i].Done.rest(), t.Round)
 		s.Topics[i].Done.Note(done, s.At, t)
 		// A client that reads its partitions in turns may leave no lag on those that it has moved.
 		pace := s.Topics[i].Done.rate
-		lags = lags || done > 0 && (exceeds(lagOfMoved, done) || pace.Known && float64(lag) > pace.PerSecond*max(t.settle(), 2*pace.gap).Seconds())
+		lags = lags || done > 0 && (exceeds(lagOfMoved, done) || isLong(lagOfMoved, done, took, t) || pace.Known && float64(lag) > pace.PerSecond*max(t.settle(), 2*pace.gap).Seconds())
 	}
 	if s.Members > 0 {
 		r.movedEmptyAt = 0
@@ -123,9 +124,6 @@ func (topic *Topic) skipped(records int64, at time.Duration, t Times) bool {
 	pace := max(m.rate.PerSecond, float64(last.records)/max(float64(last.seconds), t.Round.Seconds()))
 	return float64(records) > max(factor*pace*seconds, topic.Input.PerSecond*max(2*seconds, t.settle().Seconds()))
 }
-
-// exceeds reports whether a lag, just after a step, is more than the work in hand of a reader that keeps up.
-func exceeds(lag, step int64) bool { return lag > step+step/2 && lag > 2 }
 
 // littleBurst is the share of a backlog that may come on top of it, with the time until it is gone still about right.
 const littleBurst = 0.15

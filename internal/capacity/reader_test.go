@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -240,4 +241,23 @@ func TestScalingShowsWhetherPartitionsShareAConsumersTime(t *testing.T) {
 			w.comesTrue(t, 135*time.Second)
 		})
 	}
+}
+
+func TestAConsumerThatTakesAllThatWaitsInEachPoll(t *testing.T) {
+	for input, needed := range map[float64]int{80: 0, 130: 2, 200: 3} {
+		w := group(1, 6, input, 0)
+		w.manner, w.perPoll, w.fetch = inTurns, true, 10_000
+		views := w.run(6 * time.Minute)
+		assert.Equal(t, needed, slices.MaxFunc(views, func(a, b view) int { return a.Needed - b.Needed }).Needed, "the most, at %v a second", input)
+		assert.Equal(t, needed, views[len(views)-1].Needed, "the last, at %v a second", input)
+	}
+}
+
+func TestPartitionsThatWaitTheirTurnAreNotStuckAfterAPause(t *testing.T) {
+	w := group(1, 6, 50, 200_000)
+	w.manner, w.fetch = inTurns, 9000
+	w.run(8 * time.Minute)
+	w.pausedUntil = w.now + 2*time.Minute + tick
+	assert.Equal(t, Forecast{}, w.after(2*time.Minute).Forecast)
+	w.comesTrue(t, 2*time.Minute)
 }

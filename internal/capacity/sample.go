@@ -75,3 +75,15 @@ func (c *Cursor) Move(offset, start int64) (s Step) {
 	c.next = to + 1
 	return s
 }
+
+// fewRecords may have come in the moment between a commit and our look at the log.
+const fewRecords = 2
+
+// exceeds reports whether a lag, just after a step, is clearly more than another such step.
+func exceeds(lag, step int64) bool { return lag > step+step/2 && lag > fewRecords }
+
+// isLong reports whether it would take longer, at the pace of that step, than records spend in the hands of a consumer that keeps up.
+func isLong(lag, step int64, took time.Duration, t Times) bool {
+	const telling = 25 // Fewer may be a small burst on a quiet topic.
+	return float64(lag)*took.Seconds() >= float64(step)*t.settle().Seconds()/6 && (lag > telling || exceeds(lag, step))
+}

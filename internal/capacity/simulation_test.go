@@ -173,3 +173,32 @@ func TestAForecastFollowsAChangeOfPace(t *testing.T) {
 		}
 	})
 }
+
+func TestAnyEventsGiveSaneValues(t *testing.T) {
+	eachSeed(t, 60, func(t *testing.T, seed uint64) {
+		w, input, speed := anyGroup(seed, 0, 2)
+		w.flow, w.pooled, w.hidesOwners = []flow{evenly, atRandom, toOneAtATime}[seed%3], seed%7 == 0, seed%5 == 0
+		for range 30 {
+			switch l := w.logs[w.random.IntN(len(w.logs))]; w.random.IntN(7) {
+			case 0:
+				w.scale(w.random.IntN(20), speed*w.between(0.1, 10))
+			case 1:
+				l.reset(l.end * w.random.Float64())
+			case 2:
+				w.setInput(input * pick(w, 0, 0.01, 1.0, 100))
+			case 3:
+				l.hangs = !l.hangs
+			case 4:
+				w.add(1e12, l)
+			case 5:
+				l.written, l.end = 0, 0
+				l.reset(0)
+			}
+			for _, v := range w.run(time.Duration(1+w.random.IntN(30)) * round) {
+				sane := v.input.PerSecond >= 0 && v.done.PerSecond >= 0 && v.Speed >= 0 && !math.IsInf(v.input.PerSecond+v.done.PerSecond+v.Speed, 0) &&
+					v.CatchUp >= 0 && v.Needed >= 0 && (w.pooled || v.Needed <= len(w.logs)) && (v.Shortage == "" || v.Needed > 0 && v.CatchUp == 0)
+				require.True(t, sane, "%+v", v)
+			}
+		}
+	})
+}

@@ -71,7 +71,7 @@ func (w *Watched) WantedPeek(now time.Duration) (_ PeekRequest, wanted bool) {
 	for _, c := range w.wanting {
 		untried := !c.ahead.tried || c.ahead.triedAt < l.answeredAt
 		if w.settings.Peeks && w.lagging(c) && untried && (w.wantsPeek(c) || w.wantsDate(c) && !c.ahead.found) &&
-			(best == nil || w.peeksBefore(&c.ahead, &best.ahead)) {
+			(best == nil || w.peeksBefore(c, best)) {
 			best = c
 		}
 	}
@@ -94,11 +94,14 @@ func (w *Watched) WantedPeek(now time.Duration) (_ PeekRequest, wanted bool) {
 	return request, unread > 0 && w.size.outdated(unread, l.end, l.config.RetentionBytes, w.settings.Refresh, now)
 }
 
-// peeksBefore puts first what has not failed, then what may be only markers, and
-// then the lower offset, since that read may reach the higher one too.
-func (w *Watched) peeksBefore(a, b *ahead) bool {
-	many := func(a *ahead) int64 { return min(w.log.end.minus(a.position).Value/(fewMarkers+1), 1) }
-	return cmp.Or(cmp.Compare(a.triedAt, b.triedAt), cmp.Compare(many(a), many(b)), cmp.Compare(a.position.code, b.position.code)) < 0
+// peeksBefore puts first what has not failed, then what may be only markers. Commits that keep moving then take
+// turns. Last comes the lower offset, since that read may reach the higher one too.
+func (w *Watched) peeksBefore(a, b *GroupCommit) bool {
+	many := func(c *GroupCommit) int64 { return min(w.log.end.minus(c.ahead.position).Value/(fewMarkers+1), 1) }
+	return cmp.Or(
+		cmp.Compare(a.ahead.triedAt, b.ahead.triedAt), cmp.Compare(many(a), many(b)),
+		cmp.Compare(a.dating.foundAt, b.dating.foundAt), cmp.Compare(a.ahead.position.code, b.ahead.position.code),
+	) < 0
 }
 
 // Peeked applies the result of a read to every commit that it reaches. A read that has failed has an empty result.
