@@ -51,20 +51,19 @@ func (c *paced) take(partition int32, from, to int64) {
 	c.Polled(fetch.Progress{TopicPartition: tp(partition), First: fetch.At(from), Position: fetch.At(to)})
 }
 
-func (c *paced) expectCatchUp(seconds float64) {
+// expectCatchUp is for 10,000 records, on which the application has gained 10 a second for 2 minutes and half a refresh.
+func (c *paced) expectCatchUp() {
 	c.t.Helper()
 	values := c.Collect().Find(semconv.RecordsCatchUpTime).Values()
 	require.Len(c.t, values, 1)
-	assert.InDelta(c.t, seconds, values[0], 1e-6)
+	assert.InDelta(c.t, 1000-120-2.5, values[0], 1e-6)
 }
 
-// In each case 10,000 records wait, and the application gains 10 a second. The refresh that last saw it was 2.5 s ago.
 func TestCatchUpTime(t *testing.T) {
-	const left = 1000 - 120 - 2.5
 	bubble(t, "goes by the position of a client that shows nothing else", func(t *testing.T) {
 		c := newPaced(t, 50, 10_000)
 		c.run(2*time.Minute, func(i int64) { c.take(0, 100*(i-1), 100*i) })
-		c.expectCatchUp(left)
+		c.expectCatchUp()
 
 		c.run(30*time.Second, func(int64) {})
 		c.expect(semconv.RecordsCatchUpTime)
@@ -75,7 +74,7 @@ func TestCatchUpTime(t *testing.T) {
 		c.Committed(tp(0), fetch.At(0))
 		c.take(0, 0, 10_000)
 		c.run(2*time.Minute, func(i int64) { c.Committed(tp(0), fetch.At(100*i)) })
-		c.expectCatchUp(left)
+		c.expectCatchUp()
 	})
 
 	bubble(t, "goes by the records that are finished, if one poll has handed over all", func(t *testing.T) {
@@ -87,13 +86,13 @@ func TestCatchUpTime(t *testing.T) {
 			_, work := handler.Begin(t.Context(), process.Record{Topic: "t", Offset: 100*i - 1, HasOffset: true})
 			work.End(nil)
 		})
-		c.expectCatchUp(left)
+		c.expectCatchUp()
 	})
 
 	bubble(t, "counts a partition that waits for its turn, until it is revoked", func(t *testing.T) {
 		c := newPaced(t, 25, 5000, 5000)
 		c.run(2*time.Minute, func(i int64) { c.take(0, 100*(i-1), 100*i) })
-		c.expectCatchUp(left)
+		c.expectCatchUp()
 
 		c.Revoked(tp(1))
 		c.run(interval, func(int64) { c.take(0, 2400, 2500) })

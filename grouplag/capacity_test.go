@@ -205,7 +205,7 @@ func TestTheConsumersNeededLastThroughARebalance(t *testing.T) {
 func TestAResetIsNoRate(t *testing.T) {
 	for name, to := range map[string]int64{"back": 0, "forward": 40_000} {
 		t.Run(name, func(t *testing.T) {
-			inScene(t, func(t *testing.T, s *scene) {
+			inScene(t, func(_ *testing.T, s *scene) {
 				v := s.addService(1, 50_000, 0, 50)
 				s.watch()
 				v.work(3 * time.Minute)
@@ -224,7 +224,7 @@ func TestAResetIsNoRate(t *testing.T) {
 }
 
 func TestATopicThatIsMadeAgainHasNewRates(t *testing.T) {
-	inScene(t, func(t *testing.T, s *scene) {
+	inScene(t, func(_ *testing.T, s *scene) {
 		v := s.addService(1, 5000, 0, 50)
 		v.topic.id[0] = 1
 		s.watch()
@@ -240,7 +240,7 @@ func TestATopicThatIsMadeAgainHasNewRates(t *testing.T) {
 func TestNothingIsForecastWhileABrokerIsSilent(t *testing.T) {
 	for task, input := range map[string]series{"Bounds": {}, "Commits": perSecond(10)} {
 		t.Run(task, func(t *testing.T) {
-			inScene(t, func(t *testing.T, s *scene) {
+			inScene(t, func(_ *testing.T, s *scene) {
 				s.expectErrors("refused")
 				v := s.addService(1, 10_000, 0, 50)
 				s.watch()
@@ -266,7 +266,7 @@ func TestAPartitionWithoutACommit(t *testing.T) {
 		"may hold any backlog otherwise":                          {6000, series{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inScene(t, func(t *testing.T, s *scene) {
+			inScene(t, func(_ *testing.T, s *scene) {
 				v := s.addService(1, 10_000, 0, 0, 0)
 				v.group.commit(on("orders", c.began))
 				s.watch()
@@ -298,7 +298,7 @@ func TestGroupsInOneOldBacklogEachKeepTheirLagTime(t *testing.T) {
 }
 
 func TestAShareGroupIsMeasuredByItsLag(t *testing.T) {
-	inScene(t, func(t *testing.T, s *scene) {
+	inScene(t, func(_ *testing.T, s *scene) {
 		v := s.addService(2, 1000, 0, 300)
 		v.group.protocol = semconv.ProtocolShare
 		for round := range int64(25) {

@@ -5,8 +5,9 @@
 //
 //	Meter     one count's rate, since its pace last changed
 //	Reader    takes a Sample in each round, and gives a Forecast
-//	backlog   what a Reader follows only while it is behind
-//	part      one consumer's partitions, which are judged together since a client may read them in turns
+//	behind    what a Reader keeps only while it has a backlog, and through rebalances
+//	backlog   one assignment of that, whose outlook adds its parts up
+//	part      one consumer's partitions, which are judged together since a client may read them in turns, and their course
 //	sizing    turns the rates into a number of consumers
 //
 // docs/capacity.md says what the values mean, and the simulation in the tests holds them to the truth.

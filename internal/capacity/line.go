@@ -1,6 +1,9 @@
 package capacity
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // leastPoints is how many moves it takes to see whether they lie on a line. So few may by
 // chance, so it takes one more to prefer them to a longer line.
@@ -36,7 +39,7 @@ func fitLines(moves []move, t Times) (whole, latest line) {
 	// Lines reach ever further back, until no one slope would fit them all.
 	low, high := math.Inf(-1), math.Inf(1)
 	settle, round := t.settle().Seconds()-t.Round.Seconds()/2, t.Round.Seconds()
-	for i := len(moves) - 1; i >= 0; i-- {
+	for i, m := range slices.Backward(moves) {
 		sums.add(seconds, records)
 		if settled := sums.n > leastPoints && seconds >= settle; i == 0 && seconds > 0 || settled && low <= high {
 			whole = sums.line(seconds, gap, round)
@@ -47,7 +50,7 @@ func fitLines(moves []move, t Times) (whole, latest line) {
 				latest = whole
 			}
 		}
-		seconds, records, gap = seconds+float64(moves[i].seconds), records+float64(moves[i].records), max(gap, float64(moves[i].rest))
+		seconds, records, gap = seconds+float64(m.seconds), records+float64(m.records), max(gap, float64(m.rest))
 	}
 	if low <= high && whole.doubt < 2*latest.doubt {
 		return whole, line{}

@@ -55,6 +55,6 @@ func (p *spread) portion(s *share) (portion, doubt float64) {
 	}
 	value, doubt := s.value()
 	mostLuck := p.luck * (1.5 + 6/math.Sqrt(p.count-1)) // It varies the more, the fewer the partitions are.
-	trust := max(1-math.Pow(mostLuck/differences, 2), 0)
+	trust := max(1-mostLuck*mostLuck/(differences*differences), 0)
 	return even + trust*(value-even), doubt * math.Sqrt(trust)
 }
