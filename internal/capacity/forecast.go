@@ -43,3 +43,8 @@ const (
 
 // TargetLoad is the share of their time for which the consumers needed would be busy. The rest works off backlogs.
 const TargetLoad = 0.7
+
+// Grows reports whether more records surely arrive than the consumers, or the busiest partition's one, get through.
+func (f *Forecast) Grows() bool {
+	return f.Shortage != "" && max(f.Input/float64(f.Consumers), f.Busiest.Input) > overload*f.Speed
+}

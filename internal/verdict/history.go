@@ -122,8 +122,7 @@ func (h *clientHistory) note(c *Client, now time.Time) {
 	}
 	past.oldestWaiting = Earliest(past.oldestWaiting, oldestWaiting(c))
 
-	b := backlogOf(c, now)
-	past.trend = h.trend.note(age(b.oldestWanted.Since, now), b.unread+b.queued, soonestLoss(b.partitions), c.Limits, now)
+	past.trend = h.trend.note(backlogOf(c, now), c.Consumer.Forecast.Grows(), c.Limits, now)
 	past.givenUp = h.givenUp.note(c.Handler.GivenUp, c.StuckAfter, now)
 	past.refused, past.dropped = h.output.note(&c.Producer, c.Limits, now)
 	h.noteJumps(c, now)
@@ -187,7 +186,8 @@ func (h *groupHistory) note(g *Group, now time.Time) {
 		past.membersAt = now
 	}
 	past.ranAt = Latest(past.membersAt, g.MovedAt)
-	oldest := age(groupBacklog(g).oldest.Since, now)
+	b := groupBacklog(g)
+	oldest := age(b.oldest.Since, now)
 	switch {
 	case !past.ranAt.IsZero() || g.Named:
 		past.abandoned = false
@@ -195,6 +195,6 @@ func (h *groupHistory) note(g *Group, now time.Time) {
 		undated := g.Lag > 0 && oldest == 0
 		past.abandoned = undated || oldest > abandonedAfter || slices.ContainsFunc(g.Partitions, func(p Partition) bool { return p.Lost > 1 })
 	}
-	past.trend = h.trend.note(oldest, g.Lag, soonestLoss(g.Partitions), g.Limits, now)
+	past.trend = h.trend.note(b, g.Forecast.Grows(), g.Limits, now)
 	g.Past = *past
 }

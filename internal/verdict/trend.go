@@ -20,6 +20,7 @@ type Trend struct {
 // trendHistory follows a backlog, which saws up and down with each poll and commit.
 type trendHistory struct {
 	lateness, size climb
+	growingSince   time.Time    // at the last look
 	steps          [5]trendStep // newest first, each a fifth of the limit long
 }
 
@@ -30,7 +31,9 @@ type trendStep struct {
 	low, high int64
 }
 
-func (h *trendHistory) note(lateness time.Duration, size int64, lossAt time.Time, l Limits, now time.Time) (t Trend) {
+// note takes a backlog. grows says that the rates show it to, which holds while partitions take turns of many minutes.
+func (h *trendHistory) note(b *backlog, grows bool, l Limits, now time.Time) (t Trend) {
+	lateness, size, lossAt := age(b.oldestWanted.Since, now), b.unread+b.queued, soonestLoss(b.partitions)
 	step := l.lookedUp().warning
 	if !within(h.steps[0].began, step, now) {
 		copy(h.steps[1:], h.steps[:])
@@ -52,6 +55,10 @@ func (h *trendHistory) note(lateness time.Duration, size int64, lossAt time.Time
 	if h.lateness.peak-h.lateness.from >= int64(l.Notice()/2) && int64(lateness) >= h.lateness.peak/2 && h.size.peak > h.size.from {
 		t.growingSince = Latest(h.lateness.since, h.size.since)
 	}
+	if grows {
+		t.growingSince = Earliest(t.growingSince, h.growingSince)
+	}
+	h.growingSince = t.growingSince
 	return t
 }
 
