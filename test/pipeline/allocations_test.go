@@ -4,7 +4,7 @@ package pipeline_test
 
 import (
 	"context"
-	"math"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -31,15 +31,23 @@ func newHop(s *suite.Scene, kind suite.ProducerKind, on bool) func(headers []sui
 	}
 }
 
-// assertExtra wants on to allocate that much more than off. The count is of the whole process,
-// where the broker and idle clients only ever add to it, so it compares the least of several tries.
+// assertExtra wants on to allocate that much more than off. The count is of the whole process. The broker and idle clients
+// add to it now and then, and a client's own goroutine may finish after it was taken. So it compares the usual counts of several tries.
 func assertExtra(t *testing.T, want float64, on, off func(), name string) {
-	const fewestTries, mostTries = 4, 200
-	with, without := math.Inf(1), math.Inf(1)
-	for try := 0; try < fewestTries || with-without != want && try < mostTries; try++ {
-		with, without = min(with, testing.AllocsPerRun(1, on)), min(without, testing.AllocsPerRun(1, off))
+	const fewestTries, mostTries = 5, 400
+	with, without := tally{}, tally{}
+	for try := 0; try < fewestTries || with.usual()-without.usual() != want && try < mostTries; try++ {
+		with[testing.AllocsPerRun(1, on)]++
+		without[testing.AllocsPerRun(1, off)]++
 	}
-	assert.Equal(t, want, with-without, name)
+	assert.Equal(t, want, with.usual()-without.usual(), "%s: %v against %v", name, with, without)
+}
+
+// tally has how often each count has come.
+type tally map[float64]int
+
+func (c tally) usual() float64 {
+	return slices.MaxFunc(slices.Sorted(maps.Keys(c)), func(a, b float64) int { return c[a] - c[b] })
 }
 
 func TestAllocationsOfAHop(t *testing.T) {
