@@ -92,7 +92,7 @@ func TestTheCommandOnAGuardedCluster(t *testing.T) {
 		assert.Contains(t, page, `group_lag{client_id="kafka-otel",group_id="billing",partition="0",topic="orders"} 30`+"\n")
 		assert.Contains(t, page, `NumGroupsEmpty{broker_id="0",client_id="kafka-otel"} 1`+"\n")
 	})
-	checkAutoscalersQuery(t, w.Scrape(t), 30)
+	checkScaling(t, w.Scrape(t), 1)
 	require.NoError(t, w.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, w.Wait())
 	assert.Regexp(t, `^.* serving .*\n(.* kafka-otel: .*group billing: .* problem=down .*\n)+$`, w.Log.String())
@@ -104,18 +104,21 @@ sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginMo
 	assert.Regexp(t, `^kafka-otel: [^\n]*the login failed[^\n]*invalid credentials[^\n]*\n$`, output)
 }
 
-// checkAutoscalersQuery runs the query of the docs on a page that two watchers serve.
-func checkAutoscalersQuery(t *testing.T, page string, lag int) {
+// checkScaling runs the recipe of the docs on a page that two watchers serve, and wants that many consumers.
+func checkScaling(t *testing.T, page string, consumers int) {
 	require.NoError(t, need("promtool", "Prometheus"))
-	query := regexp.MustCompile("(?s)```promql\n(.*?)```").FindSubmatch(testkit.Must(os.ReadFile("../../docs/watcher.md"))(t))[1]
+	rules, query := scalingRules(t)
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "scaling.yaml"), []byte(rules), 0o600))
+	query = "sum(" + strings.Replace(query, scaledCluster, clusterID, 1) + ")"
 	var test strings.Builder
-	fmt.Fprintf(&test, "tests:\n- interval: 1m\n  promql_expr_test: [{expr: %q, exp_samples: [{value: %d}]}]\n  input_series:\n", query, lag)
+	fmt.Fprintf(&test, "rule_files: [scaling.yaml]\ntests:\n- interval: 1m\n  promql_expr_test: [{expr: %q, exp_samples: [{value: %d}]}]\n  input_series:\n", query, consumers)
 	for _, line := range regexp.MustCompile(`(?m)^(\w+\{)(.*) (\S+)$`).FindAllStringSubmatch(page, -1) {
 		for _, instance := range []string{`instance="a",`, `instance="b",`} {
 			fmt.Fprintf(&test, "  - {series: %q, values: %q}\n", line[1]+instance+line[2], line[3])
 		}
 	}
-	file := filepath.Join(t.TempDir(), "query.yaml")
+	file := filepath.Join(dir, "query.yaml")
 	require.NoError(t, os.WriteFile(file, []byte(test.String()), 0o600))
 	require.NoError(t, runTool("promtool", "test", "rules", file))
 }

@@ -135,7 +135,7 @@ func TestTheCommandOnLogsThatRetentionEmpties(t *testing.T) {
 		s.Soon(kgodriver.GroupLag(0), suite.Of(semconv.GroupLead, 0), suite.Of(semconv.StatusLevel, 0))
 		s.showsNoLoss(`0 +0s +7d00h`)
 	})
-	run("the query for scaling counts a partition without a commit", func(s commandScene) {
+	run("the recipe for scaling wakes a group for a partition without a commit", func(s commandScene) {
 		partitions := s.CreateTopic(suite.UniqueName(), nil, 5, 0)
 		s.Group = "billing" // as in the query
 		s.Commit(s.Group, partitions[0], 5)
@@ -147,11 +147,11 @@ func TestTheCommandOnLogsThatRetentionEmpties(t *testing.T) {
 				page = w.Scrape(t)
 				assert.Regexp(t, `\ngroup_records_without_commit\{.*\} `+records+`\n`, page)
 			})
-			checkAutoscalersQuery(s.T, page, want)
+			checkScaling(s.T, page, want)
 		}
 		scales("0", 0)
 		s.Produce(partitions[1], 3)
-		scales("3", 3)
+		scales("3", 1)
 		s.DeleteRecords(partitions[1], 3)
 		scales("0", 0)
 	})
