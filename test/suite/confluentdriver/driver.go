@@ -102,7 +102,7 @@ type Client interface {
 type consumer struct {
 	client Client
 	handle *kafka.Consumer
-	held   []kafka.TopicPartition // paused by Attend, unknown to the adapter
+	held   []kafka.TopicPartition // that Attend has ever paused, unknown to the adapter
 	paused []fetch.TopicPartition
 
 	token     func() string // nil without OAuth
@@ -156,9 +156,9 @@ func must(err error) {
 }
 
 func (c *consumer) Poll(context.Context, int) []suite.Record {
-	if len(c.held) > 0 {
-		must(c.handle.Resume(slices.DeleteFunc(c.held, func(p kafka.TopicPartition) bool { return slices.Contains(c.paused, name(p)) })))
-		c.held = nil
+	// librdkafka drops a resume that crosses its own start of the partition, so each poll repeats it. That does nothing to a partition which runs.
+	if c.held = slices.DeleteFunc(c.held, func(p kafka.TopicPartition) bool { return slices.Contains(c.paused, name(p)) }); len(c.held) > 0 {
+		must(c.handle.Resume(c.held))
 	}
 	if m, ok := c.client.Poll(20).(*kafka.Message); ok {
 		return []suite.Record{{
