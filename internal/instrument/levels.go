@@ -77,7 +77,7 @@ func (g *levelGauges) observeLevels(o metric.Observer, e *entry, now time.Time, 
 			g.observePlace(o, &p.Wait, series.base)
 		}
 	}
-	if s := e.subject; s != nil && s.Forecast.Shortage != "" && slices.ContainsFunc(s.Problems, func(p verdict.Problem) bool { return p.Kind.AboutPace() }) {
+	if s := e.subject; s != nil && s.Forecast.Shortage != "" && s.HasPaceProblem() {
 		g.observeShortage(o, &s.Forecast, e.base)
 	}
 }

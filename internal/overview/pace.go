@@ -50,7 +50,7 @@ func sumRates(topics []*GroupTopic) Rates {
 
 // hasOutlookToNote reports whether s has an outlook that none of its problems tells.
 func hasOutlookToNote(s *verdict.Subject) bool {
-	return s.Forecast.Behind && s.Outlook() != "" && !slices.ContainsFunc(s.Problems, func(p verdict.Problem) bool { return p.Kind.AboutPace() })
+	return s.Forecast.Behind && s.Outlook() != "" && !s.HasPaceProblem()
 }
 
 // outlookNotes tells of a few backlogs that are no problem. Those that grow come first, and
@@ -60,10 +60,7 @@ func outlookNotes(subjects []*verdict.Subject) (notes []string) {
 		return cmp.Or(order(a.Forecast.CatchUp > 0)-order(b.Forecast.CatchUp > 0), clientOf(a).compare(clientOf(b)))
 	})
 	for _, s := range subjects[:min(len(subjects), listedOfAKind)] {
-		name := words.Name(s.ID)
-		if s.Watched {
-			name = "group " + words.Name(s.Group)
-		}
+		name := s.Who()
 		if s.Attributes != "" {
 			name += " (" + words.Printable(s.Attributes) + ")"
 		}

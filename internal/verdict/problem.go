@@ -215,11 +215,19 @@ const (
 	WasTried  Spared = "it began at once on a record that had already waited, so a restart has been tried"
 )
 
+// Who names a subject in a sentence, in printable words.
+func (s *Subject) Who() string {
+	if s.Watched {
+		return "group " + words.Name(s.Group)
+	}
+	return words.Name(s.ID)
+}
+
 // Text says what is wrong with a subject, in printable words.
 func (p *Problem) Text(s *Subject) string {
-	who := words.Name(cmp.Or(p.Thread, s.ID))
-	if s.Watched {
-		who = "group " + words.Name(s.Group)
+	who := s.Who()
+	if p.Thread != "" && !s.Watched {
+		who = words.Name(p.Thread)
 	}
 	text := strings.NewReplacer(
 		"{who}", who, "{place}", cmp.Or(p.String(), who), "{time}", words.Time(p.time), "{waited}", words.Time(p.waited),
