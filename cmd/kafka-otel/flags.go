@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+
 	"github.com/kafkaotel/kafka-otel/grouplag"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -28,9 +30,15 @@ type flags struct {
 	filters, limits []otelkafka.Option
 	readRecords     bool
 
-	// Of watch. An empty listen serves nothing.
+	// Of watch and exporter. An empty listen serves nothing.
 	listen       string
 	perPartition bool
+	owners       bool
+	labels       []attribute.KeyValue // each is a string, under a name that is valid in Prometheus
+
+	// Of exporter.
+	exporter     bool // kafka_exporter's metrics are served too
+	onlyAssigned bool // those leave out the partitions that no member has
 
 	// Of top and explain. watchFor is nil if it was not given.
 	json     bool

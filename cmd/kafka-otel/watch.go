@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log"
-	"net"
-	"net/http"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -53,8 +50,8 @@ func watch(ctx context.Context, client *kgo.Client, f *flags) error {
 
 	if f.listen == "" {
 		<-ctx.Done()
-	} else if err := serve(ctx, f.listen, metrics, page); err != nil {
-		return fmt.Errorf("-listen: %w", err)
+	} else if err := serve(ctx, f, metrics, page); err != nil {
+		return err
 	}
 	// Before the watchers close, so that the last export has their values.
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
@@ -63,29 +60,4 @@ func watch(ctx context.Context, client *kgo.Client, f *flags) error {
 		otel.Handle(err)
 	}
 	return nil
-}
-
-// serve returns nil once ctx has ended.
-func serve(ctx context.Context, address string, metrics, page http.Handler) error {
-	listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "tcp", address)
-	if err != nil {
-		return err
-	}
-	log.Printf("serving http://%s/metrics, and a status page at http://%[1]s/", listener.Addr())
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", metrics)
-	mux.Handle("/", page)
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-		// A scrape in progress may finish, so that a restart does not show as a failed one.
-		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		_ = server.Shutdown(stopping) // The process ends either way.
-		return nil
-	}
 }

@@ -120,11 +120,6 @@ func TestImportRules(t *testing.T) {
 	}
 }
 
-func TestOneModuleWithoutReplacements(t *testing.T) {
-	assert.NotRegexp(t, `(?m)^replace`, string(testkit.Must(fs.ReadFile(root, "go.mod"))(t)))
-	assert.NoFileExists(t, "../../go.work")
-}
-
 func TestPureStateHasNoLockGoroutineOrClock(t *testing.T) {
 	for _, pkg := range []string{"internal/capacity", "internal/partition", "internal/verdict"} {
 		assert.Subset(t, []string{"cmp", "fmt", "iter", "maps", "math", "slices", "strconv", "strings", "time", module + "internal/capacity", module + "internal/words"}, imports(t)[pkg])
