@@ -164,7 +164,7 @@ var newestVersions = map[kmsg.Key]int16{
 }
 
 func newestVersion(req kmsg.Request) int16 {
-	if commits, ok := req.(*kmsg.OffsetFetchRequest); ok && len(commits.Groups) > 0 {
+	if _, batched := req.(*commitsRequest); batched {
 		return lastBatchedCommits
 	}
 	return newestVersions[kmsg.Key(req.Key())]

@@ -16,9 +16,6 @@ import (
 // groupsPerRequest keeps a response small, and a coordinator's turn at it short.
 const groupsPerRequest = 500
 
-// Kafka 3.0 brought the first OffsetFetch that takes many groups. The one after the last names topics by id.
-const firstBatchedCommits, lastBatchedCommits = 8, 9
-
 func (s lagSource) list(ctx context.Context, broker int32) ([]grouplag.Group, error) {
 	resp, err := consumer.Ask(ctx, s.cluster.brokers, broker, roundTrip[*kmsg.ListGroupsResponse](func() kmsg.Request {
 		return kmsg.NewPtrListGroupsRequest()
@@ -104,9 +101,10 @@ func (s lagSource) commits(ctx context.Context, broker int32, groups []grouplag.
 		return nil, err
 	}
 	c := s.coordinator(broker, groups)
+	c.commits = make([]grouplag.Commits, 0, len(groups))
 	ids := idsOf(groups, semconv.ProtocolClassic, semconv.ProtocolConsumer, semconv.ProtocolStreams)
 	if batched {
-		ask(ctx, c, ids, groupsPerRequest, commitsRequest, c.takeCommits)
+		ask(ctx, c, ids, groupsPerRequest, newCommitsRequest, c.takeCommits)
 	} else {
 		ask(ctx, c, ids, 1, func(ids []string) kmsg.Request { return &kmsg.OffsetFetchRequest{Group: ids[0]} }, c.takeOldCommits)
 	}
@@ -114,19 +112,11 @@ func (s lagSource) commits(ctx context.Context, broker int32, groups []grouplag.
 	return c.commits, cmp.Or(c.err, c.failure.Err())
 }
 
-func commitsRequest(ids []string) kmsg.Request {
-	req := &kmsg.OffsetFetchRequest{Groups: make([]kmsg.OffsetFetchRequestGroup, len(ids))}
-	for i, id := range ids {
-		req.Groups[i].Default()
-		req.Groups[i].Group = id
+func (c *coordinator) takeCommits(_ []string, resp *commitsResponse) {
+	for group := range resp.groups() {
+		c.takeGroup(group)
 	}
-	return req
-}
-
-func (c *coordinator) takeCommits(_ []string, resp *kmsg.OffsetFetchResponse) {
-	for i := range resp.Groups {
-		c.takeGroup(&resp.Groups[i])
-	}
+	c.err = cmp.Or(c.err, resp.body.Complete())
 }
 
 func (c *coordinator) takeOldCommits(ids []string, resp *kmsg.OffsetFetchResponse) {

@@ -60,7 +60,7 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 			req := kmsg.NewPtrListOffsetsRequest()
 			req.IsolationLevel = consumer.Isolation(readCommitted)
 			for name, numbers := range consumer.ByTopic(partitions) {
-				topic := kmsg.ListOffsetsRequestTopic{Topic: name}
+				topic := kmsg.ListOffsetsRequestTopic{Topic: name, Partitions: make([]kmsg.ListOffsetsRequestTopicPartition, 0, len(numbers))}
 				for _, number := range numbers {
 					p := kmsg.NewListOffsetsRequestTopicPartition()
 					p.Partition, p.Timestamp = number, timestamp
@@ -73,7 +73,7 @@ func (c *cluster) offsets(ctx context.Context, broker int32, partitions []fetch.
 		if err != nil {
 			return nil, err
 		}
-		var list consumer.OffsetList
+		list := consumer.OffsetList{Offsets: make(consumer.Offsets, len(partitions))}
 		for _, topic := range resp.Topics {
 			for _, p := range topic.Partitions {
 				list.Add(topic.Topic, p.Partition, p.Offset, p.ErrorCode, kerr.ErrorForCode(p.ErrorCode))
