@@ -1,9 +1,7 @@
 package grouplag
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/capacity"
@@ -22,7 +20,7 @@ func (r *round) measure() {
 		for _, t := range c.topics {
 			t.measureInput(timesOf(c.limits), now)
 		}
-		groups = slices.AppendSeq(make([]*group, 0, len(c.groups)), maps.Values(c.groups))
+		groups = c.groupsInOrder()
 	})
 	var m groupMeasure
 	for _, g := range groups {
@@ -55,7 +53,7 @@ func (t *topic) measureInput(times capacity.Times, now time.Duration) {
 // groupMeasure is the memory that one group's sample leaves to the next.
 type groupMeasure struct {
 	sample capacity.Sample
-	names  []string
+	topics []*subscription
 }
 
 func (m *groupMeasure) take(c *cluster, g *group, now time.Duration) {
@@ -68,12 +66,11 @@ func (m *groupMeasure) take(c *cluster, g *group, now time.Duration) {
 	if g.members.OK {
 		s.Members = int(g.members.Value)
 	}
-	m.names = slices.AppendSeq(m.names[:0], maps.Keys(g.subscriptions))
-	slices.Sort(m.names)
-	for _, name := range m.names {
-		switch topic := g.subscriptions[name]; {
+	m.topics = g.inOrder(m.topics)
+	for _, topic := range m.topics {
+		switch {
 		case !topic.shown():
-		case g.waitsFor(name):
+		case g.waitsFor(topic.topic.name):
 			topic.addTo(s, timesOf(c.limits), now)
 		default:
 			topic.done.Note(0, at, timesOf(g.limits))
@@ -112,7 +109,7 @@ func (s *subscription) addTo(sample *capacity.Sample, times capacity.Times, now 
 			}
 		}
 		if owner != nil {
-			p.Owner = owner.id
+			p.Owner = owner.ID
 		}
 		sample.Partitions = append(sample.Partitions, p)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
-	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
 // noBroker stands for a broker that is not known.
@@ -27,7 +26,7 @@ type tags = []metric.ObserveOption
 type cluster struct {
 	config                   config.Config
 	settings                 partition.Settings
-	groupFilter, topicFilter filter
+	groupFilter, topicFilter config.Filter
 	limits                   verdict.Limits // of the groups that no pattern matches
 	groupLimits              []groupLimits
 	named                    []string // the groups whose names the options spell out
@@ -39,12 +38,14 @@ type cluster struct {
 
 	brokers map[int32]*broker
 	groups  map[string]*group
+	ordered []*group          // nil once a group has come or gone
 	topics  map[string]*topic // those that a group reads
 
-	commits    int  // of all groups
-	perTopic   bool // group-lag is summed, by choice or for want of room
-	overflowed bool // commits have passed maxSeries since the last round ended, so some lack tags
-	maxSeries  int
+	restingGroups int // those with several commits that rested at the last decision
+
+	commits   int  // of all groups
+	perTopic  bool // group-lag is summed, by choice or for want of room
+	maxSeries int
 }
 
 type broker struct {
@@ -56,8 +57,8 @@ func newCluster(cfg config.Config, canPeek bool) (*cluster, error) {
 	if cfg.RefreshInterval == 0 {
 		return nil, errors.New("WithRefreshInterval: a watcher needs an interval above 0")
 	}
-	groups, groupsErr := newFilter("groups", cfg.Groups)
-	topics, topicsErr := newFilter("topics", cfg.Topics)
+	groups, groupsErr := cfg.Groups.Compile("groups")
+	topics, topicsErr := cfg.Topics.Compile("topics")
 	limits, limitsErr := compileLimits(cfg.GroupLimits)
 	return &cluster{
 		config: cfg, settings: partition.Settings{Refresh: cfg.RefreshInterval, LookUps: true, Peeks: canPeek && cfg.RecordLookups},
@@ -132,33 +133,21 @@ func (c *cluster) byLeader(denied map[string]bool) map[int32][]*log {
 // limitSeries reports whether the commits have just become too many to have a series
 // each. It goes back only when they are well below, so that series do not come and go.
 func (c *cluster) limitSeries() (exceeded bool) {
-	limit := c.maxSeries
-	if c.perTopic {
+	limit, was := c.maxSeries, c.perTopic
+	if was {
 		limit = limit / 10 * 9
 	}
-	perTopic := !c.config.PartitionTag || c.commits > limit
-	if perTopic == c.perTopic && !c.overflowed {
-		return false
-	}
-	exceeded = perTopic && !c.perTopic
-	c.perTopic, c.overflowed = perTopic, false
-	for _, g := range c.groups {
-		for _, s := range g.subscriptions {
-			for i := range s.commits {
-				s.commits[i].tags = c.partitionTags(g, s.commits[i].log)
-			}
-		}
-	}
-	return exceeded
+	c.perTopic = !c.config.PartitionTag || c.commits > limit
+	return c.perTopic && !was
 }
 
 // summed reports whether group-lag is per topic now, which does not wait for the round to end.
-func (c *cluster) summed() bool { return c.perTopic || c.overflowed }
+func (c *cluster) summed() bool { return c.perTopic || c.commits > c.maxSeries }
 
-// partitionTags is nil while group-lag is per topic, which spares most of a commit's memory.
-func (c *cluster) partitionTags(g *group, l *log) tags {
-	if c.summed() {
-		return nil
+// groupsInOrder returns the groups by their names. The list may be read without the lock, since a change makes a new one.
+func (c *cluster) groupsInOrder() []*group {
+	if c.ordered == nil {
+		c.ordered = slices.SortedFunc(maps.Values(c.groups), func(a, b *group) int { return cmp.Compare(a.id, b.id) })
 	}
-	return c.tags(semconv.GroupID(g.id), semconv.Topic(l.Topic), semconv.Partition(l.Partition))
+	return c.ordered
 }

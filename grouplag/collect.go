@@ -28,6 +28,7 @@ type gauges struct {
 	lag, lagSum, noCommit, lead, unknown, members, states, needed metric.Int64ObservableGauge
 	lagTime, leadTime, stalledTime, age, catchUp                  metric.Float64ObservableGauge
 	inputRate, commitRate                                         metric.Float64ObservableGauge
+	owner                                                         metric.Int64ObservableGauge
 	warned                                                        sync.Once // of too many series
 }
 
@@ -40,12 +41,20 @@ func newGauges(set *instrument.Set) *gauges {
 		stalledTime: set.Float64Gauge(semconv.GroupStalledTime), age: set.Float64Gauge(semconv.GroupOffsetsAge),
 		inputRate: set.Float64Gauge(semconv.GroupInputRate), commitRate: set.Float64Gauge(semconv.GroupCommitRate),
 		catchUp: set.Float64Gauge(semconv.GroupCatchUpTime), needed: set.Int64Gauge(semconv.GroupConsumersNeeded),
+		owner: set.Int64Gauge(semconv.GroupPartitionOwner),
 	}
 }
 
 // collect observes the worst series of each metric first, since an SDK with a limit on series keeps the first.
 func (g *gauges) collect(o metric.Observer, open []*Watcher) {
 	s := &snapshot{ranked: !g.set.IsUnlimited()}
+	switch o := o.(type) {
+	case instrument.TablesObserver:
+	case instrument.PartitionObserver:
+		s.partitions = plainSink{g, o}
+	default:
+		s.partitions = tagSink{s}
+	}
 	for _, w := range open {
 		w.locked(func(c *cluster, now time.Duration) { s.add(c, now, wallClock()) })
 	}
@@ -54,7 +63,7 @@ func (g *gauges) collect(o metric.Observer, open []*Watcher) {
 		points []point
 	}{
 		{g.members, s.members}, {g.states, s.states}, {g.unknown, s.unknowns}, {g.lead, s.leads}, {g.lagSum, s.lagSums}, {g.noCommit, s.noCommits}, {g.lag, s.lags},
-		{g.needed, s.needs},
+		{g.needed, s.needs}, {g.owner, s.owners},
 	} {
 		for _, p := range s.inOrder(m.points) {
 			o.ObserveInt64(m.gauge, p.value, p.tags...)
@@ -72,7 +81,7 @@ func (g *gauges) collect(o metric.Observer, open []*Watcher) {
 	}
 	s.observeRates(o, g.inputRate, s.inputRates)
 	s.observeRates(o, g.commitRate, s.commitRates)
-	if series := max(len(s.lags), len(s.unknowns), len(s.members), len(s.states)); s.ranked && series >= instrument.DefaultSeriesLimit {
+	if series := max(len(s.lags), len(s.owners), len(s.unknowns), len(s.members), len(s.states)); s.ranked && series >= instrument.DefaultSeriesLimit {
 		g.warned.Do(func() { go otel.Handle(instrument.TooManySeries(series)) }) // The handler is application code.
 	}
 }

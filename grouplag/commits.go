@@ -13,11 +13,8 @@ import (
 type commit struct {
 	partition int32
 	answer    uint32 // the last that had it
-	offset    int64  // as that answer gave it
-	shareLag  int64
 	state     *partition.GroupCommit
 	log       *log
-	tags      tags
 	measured  capacity.Cursor
 	owner     *member       // nil until a description has named one
 	movedAt   time.Duration // when it last went forward, and 0 if it has not
@@ -103,28 +100,22 @@ func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now t
 		}
 		i, found := s.find(t.Partition)
 		if !found {
-			s.commits = slices.Insert(s.commits, i, c.newCommit(g, s.topic, t.Partition, now))
-			s.commits[i].owner = s.uncommitted[t.Partition]
-			delete(s.uncommitted, t.Partition)
+			s.commits = slices.Insert(s.commits, i, c.newCommit(s.topic, t.Partition, now))
+			s.commits[i].owner = s.takeOwner(t.Partition)
 		}
-		entry := &s.commits[i]
-		if found && (t.Offset > entry.offset || t.ShareLag < entry.shareLag) || !found && g.answers > 1 {
+		entry, offset := &s.commits[i], partition.At(t.Offset)
+		if found && entry.state.Advances(offset, t.ShareLag) || !found && g.answers > 1 {
 			entry.movedAt, g.movedAt = now, partition.Optional[time.Duration]{Value: now, OK: true}
 		}
-		entry.answer, entry.offset, entry.shareLag = g.answers, t.Offset, t.ShareLag
+		entry.answer = g.answers
+		entry.state.Told(offset, t.ShareLag, now)
 	}
-	dropped := false
-	for i := range s.commits {
-		if entry := &s.commits[i]; entry.answer == g.answers {
-			entry.state.Told(partition.At(entry.offset), entry.shareLag, now)
-		} else {
-			c.dropCommit(s.topic, *entry)
-			dropped = true
+	s.commits = slices.DeleteFunc(s.commits, func(entry commit) bool {
+		if entry.answer != g.answers {
+			c.dropCommit(s.topic, entry)
 		}
-	}
-	if dropped {
-		s.commits = slices.DeleteFunc(s.commits, func(entry commit) bool { return entry.answer != g.answers })
-	}
+		return entry.answer != g.answers
+	})
 }
 
 // subscribe returns nil for a topic that is not watched.
@@ -134,7 +125,7 @@ func (c *cluster) subscribe(g *group, name string) *subscription {
 	}
 	t := c.topics[name]
 	if t == nil {
-		if !c.topicFilter.takes(name) {
+		if !c.topicFilter.Takes(name) {
 			return nil
 		}
 		t = &topic{name: name, logs: map[int32]*log{}}
@@ -157,12 +148,10 @@ func (c *cluster) unsubscribe(g *group, name string) {
 	}
 }
 
-func (c *cluster) newCommit(g *group, t *topic, number int32, now time.Duration) commit {
+func (c *cluster) newCommit(t *topic, number int32, now time.Duration) commit {
 	l := c.logOf(t, number, now)
-	if c.commits++; c.commits > c.maxSeries {
-		c.overflowed = true
-	}
-	entry := commit{partition: number, state: new(partition.GroupCommit), log: l, tags: c.partitionTags(g, l)}
+	c.commits++
+	entry := commit{partition: number, state: new(partition.GroupCommit), log: l}
 	l.state.Add(entry.state)
 	return entry
 }

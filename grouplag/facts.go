@@ -27,15 +27,15 @@ func (c *cluster) limitsOf(group string) (limits verdict.Limits, named bool) {
 // describe gives the facts of the watcher and of each group. It takes the lock for a group at a time, so that rounds go on.
 func (w *Watcher) describe(client *verdict.Client, now time.Time) {
 	var groups []*group
+	d := description{set: w.set, time: now, now: w.set.Elapsed(now), wall: partition.TimestampOf(now)}
 	w.locked(func(c *cluster, _ time.Duration) {
-		groups = slices.AppendSeq(make([]*group, 0, len(c.groups)), maps.Values(c.groups))
+		groups, d.restedBefore = c.groupsInOrder(), c.restingGroups
 		stalest := slices.Max(slices.Collect(maps.Values(c.ages(w.set.Elapsed(now)))))
 		client.Used, client.Cluster = true, c.id
 		client.Consumer.Present, client.Consumer.SilentSince, client.Consumer.AnsweredAt = true, w.set.At(c.answeredAt), now.Add(-stalest)
 		client.Consumer.Unanswered = len(c.brokers) == 0
 	})
 	client.Groups = slices.Grow(client.Groups, len(groups))
-	d := description{set: w.set, time: now, now: w.set.Elapsed(now), wall: partition.TimestampOf(now)}
 	for _, g := range groups {
 		w.locked(func(*cluster, time.Duration) {
 			if !g.ended {
@@ -44,6 +44,7 @@ func (w *Watcher) describe(client *verdict.Client, now time.Time) {
 			}
 		})
 	}
+	w.locked(func(c *cluster, _ time.Duration) { c.restingGroups = d.resting })
 }
 
 // explain adds why look-ups fail, which is all that a watcher itself can have wrong.
@@ -58,13 +59,21 @@ type description struct {
 	now  time.Duration
 	wall partition.Timestamp
 
-	listed []reading // one group's, whose memory the next uses again
+	// resting counts the groups so far with a commit that rests, and restedBefore those of the last decision.
+	resting, restedBefore int
+
+	// These are one group's, whose memory the next uses again.
+	subscriptions []*subscription
+	listed        []reading
 }
 
 // reading is a group's values on one partition.
 type reading struct {
 	partition.GroupReading
 	commit *commit
+	worst  bool // of its topic, by some measure
+
+	ownerMovedAt time.Time // only if the group has too many to list
 }
 
 func (d *description) describe(g *group, facts *verdict.Group) {
@@ -76,19 +85,20 @@ func (d *description) describe(g *group, facts *verdict.Group) {
 		facts.MovedAt = d.set.At(g.movedAt.Value)
 	}
 	listed := d.listed[:0]
-	for name, s := range g.subscriptions {
-		if s.shown() && g.waitsFor(name) {
+	d.subscriptions = g.inOrder(d.subscriptions)
+	for _, s := range d.subscriptions {
+		if s.shown() && g.waitsFor(s.topic.name) {
 			listed = d.appendWorst(listed, s, facts)
 		}
 	}
 	if d.listed = listed; len(listed) == 0 {
 		return
 	}
+	owners := d.owners(g, listed)
+	listed = d.ration(listed, owners, facts)
 	slices.SortFunc(listed, func(a, b reading) int {
 		return cmp.Or(cmp.Compare(a.commit.log.Topic, b.commit.log.Topic), cmp.Compare(a.commit.partition, b.commit.partition))
 	})
-	listed = slices.CompactFunc(listed, func(a, b reading) bool { return a.commit == b.commit })
-	owners := d.owners(g, listed)
 	facts.Partitions = slices.Grow(facts.Partitions, len(listed))
 	for i := range listed {
 		facts.Partitions = append(facts.Partitions, d.partition(&listed[i], owners))
@@ -99,10 +109,10 @@ func (d *description) describe(g *group, facts *verdict.Group) {
 // members all rest for the same reason, so the worst will do. Otherwise each has its own owner and cause.
 func (d *description) appendWorst(listed []reading, s *subscription, facts *verdict.Group) []reading {
 	var oldest, lowest, soonest, stalled reading
-	rests := func(r *reading) bool { return !facts.Empty && r.StalledTime.Value >= facts.Notice()/4 }
+	first, longRest := len(listed), facts.Notice()/4
 	for i := range s.commits {
 		entry := &s.commits[i]
-		r := reading{s.read(entry, d.now, d.wall), entry}
+		r := reading{GroupReading: s.read(entry, d.now, d.wall), commit: entry}
 		if r.Lag.Value == 0 && r.Lead.Value >= 0 {
 			continue
 		}
@@ -120,24 +130,34 @@ func (d *description) appendWorst(listed []reading, s *subscription, facts *verd
 			r.StalledTime.Value == stalled.StalledTime.Value && r.LagTime.Value > stalled.LagTime.Value) {
 			stalled = r
 		}
-		if rests(&r) {
+		if !facts.Empty && r.StalledTime.Value >= longRest {
 			listed = append(listed, r)
 		}
 	}
-	for _, r := range [...]*reading{&oldest, &lowest, &soonest, &stalled} {
-		if r.commit != nil && !rests(r) {
-			listed = append(listed, *r)
+	return markWorst(listed, first, &oldest, &lowest, &soonest, &stalled)
+}
+
+// markWorst appends those that listed does not have from first on.
+func markWorst(listed []reading, first int, worst ...*reading) []reading {
+	for _, r := range worst {
+		if r.commit == nil {
+			continue
 		}
+		i := slices.IndexFunc(listed[first:], func(other reading) bool { return other.commit == r.commit })
+		if i < 0 {
+			i, listed = len(listed)-first, append(listed, *r)
+		}
+		listed[first+i].worst = true
 	}
 	return listed
 }
 
 // owners returns those of the listed partitions. Only a commit that rests needs to know how its owner's others are doing.
-func (d *description) owners(g *group, listed []reading) map[member]*verdict.Owner {
-	owners, rests := map[member]*verdict.Owner{}, false
+func (d *description) owners(g *group, listed []reading) map[instrument.Member]*verdict.Owner {
+	owners, rests := map[instrument.Member]*verdict.Owner{}, false
 	for i := range listed {
-		if m := listed[i].commit.owner; m != nil && owners[*m] == nil {
-			owners[*m] = &verdict.Owner{Member: m.id, Client: m.client, Host: m.host}
+		if m := listed[i].commit.owner; m != nil && owners[m.Member] == nil {
+			owners[m.Member] = m.asOwner()
 		}
 		rests = rests || listed[i].StalledTime.Value >= g.limits.Notice()/4
 	}
@@ -146,8 +166,8 @@ func (d *description) owners(g *group, listed []reading) map[member]*verdict.Own
 	}
 	for _, s := range g.subscriptions {
 		for i := range s.commits {
-			if entry := &s.commits[i]; entry.owner != nil && entry.movedAt > 0 && owners[*entry.owner] != nil {
-				owner := owners[*entry.owner]
+			if entry := &s.commits[i]; entry.owner != nil && entry.movedAt > 0 && owners[entry.owner.Member] != nil {
+				owner := owners[entry.owner.Member]
 				owner.MovedAt = verdict.Latest(owner.MovedAt, d.set.At(entry.movedAt))
 			}
 		}
@@ -155,7 +175,7 @@ func (d *description) owners(g *group, listed []reading) map[member]*verdict.Own
 	return owners
 }
 
-func (d *description) partition(r *reading, owners map[member]*verdict.Owner) verdict.Partition {
+func (d *description) partition(r *reading, owners map[instrument.Member]*verdict.Owner) verdict.Partition {
 	entry := r.commit
 	p := verdict.Partition{
 		Place: verdict.Place{Topic: entry.log.Topic, Partition: entry.partition, Offset: entry.state.Offset().Value()},
@@ -171,7 +191,7 @@ func (d *description) partition(r *reading, owners map[member]*verdict.Owner) ve
 		p.LossAt = d.time.Add(r.LeadTime.Value)
 	}
 	if entry.owner != nil {
-		p.Owner = owners[*entry.owner]
+		p.Owner = owners[entry.owner.Member]
 	}
 	return p
 }

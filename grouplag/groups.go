@@ -1,10 +1,13 @@
 package grouplag
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/capacity"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -50,6 +53,7 @@ type group struct {
 
 	subscriptions map[string]*subscription
 	answers       uint32 // counts those about its commits, to find what the latest has left out
+	descriptions  uint32 // the same for those about its members, also if they have failed
 
 	listedAt, readAt time.Duration // when the last good listing began, and the last good look-up of its commits
 	denied           bool          // from the first, so that there is nothing to go stale
@@ -58,10 +62,29 @@ type group struct {
 	ended            bool // it has no series, and is kept only in case it comes back
 }
 
-type member struct{ id, client, host string }
+type member struct {
+	instrument.Member
+	description uint32 // the one that gave it
+}
+
+func (m *member) asOwner() *verdict.Owner {
+	return &verdict.Owner{Member: m.ID, Client: m.Client, Host: m.Host}
+}
+
+// has reports whether a partition's last owner still has it. It takes nil for none.
+func (g *group) has(owner *member) bool {
+	return owner != nil && owner.description == g.descriptions
+}
 
 // listedEmpty reports whether the listing has said all that a description could.
 func (g *group) listedEmpty() bool { return g.state == semconv.StateEmpty && !g.stateless }
+
+// inOrder returns the group's subscriptions by their topics' names, in the memory of an earlier result.
+func (g *group) inOrder(earlier []*subscription) []*subscription {
+	all := slices.AppendSeq(earlier[:0], maps.Values(g.subscriptions))
+	slices.SortFunc(all, func(a, b *subscription) int { return cmp.Compare(a.topic.name, b.topic.name) })
+	return all
+}
 
 // waitsFor reports whether a topic's lag is the group's backlog. Commits outlive a subscription, and nobody waits for a topic that the members have given up.
 func (g *group) waitsFor(topic string) bool {
@@ -81,7 +104,7 @@ func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt 
 	c.listings++
 	for _, entry := range listed {
 		g, protocol := c.groups[entry.ID], semconv.ParseGroupProtocol(string(entry.Protocol))
-		if protocol == semconv.ProtocolUnknown || entry.State == semconv.StateDead || g == nil && !c.groupFilter.takes(entry.ID) {
+		if protocol == semconv.ProtocolUnknown || entry.State == semconv.StateDead || g == nil && !c.groupFilter.Takes(entry.ID) {
 			continue
 		}
 		if g == nil {
@@ -108,7 +131,7 @@ func (c *cluster) applyListing(id int32, listed []Group, complete bool, askedAt 
 func (c *cluster) newGroup(id string, now time.Duration) *group {
 	g := &group{id: id, subscriptions: map[string]*subscription{}, readAt: now, changed: true}
 	g.limits, g.named = c.limitsOf(id)
-	c.groups[id] = g
+	c.groups[id], c.ordered = g, nil
 	return g
 }
 
@@ -124,6 +147,7 @@ func (c *cluster) setKind(g *group, protocol semconv.GroupProtocol, state semcon
 	g.stateTags = c.tags(semconv.GroupID(g.id), semconv.Protocol(protocol), semconv.State(state))
 	if state == semconv.StateEmpty {
 		g.members, g.reads = partition.Optional[int64]{OK: true}, nil
+		g.descriptions++ // The listing has said all that one would.
 	}
 }
 
@@ -141,6 +165,7 @@ func (c *cluster) sweep(now time.Duration) {
 				c.unsubscribe(g, name)
 			}
 			delete(c.groups, g.id)
+			c.ordered = nil
 		case g.standing == standingGone && !mayBeLoading:
 			g.ended = true
 		}
@@ -164,6 +189,7 @@ func (c *cluster) applyDescriptions(asked []Group, answers []Description) {
 	for _, entry := range asked {
 		if g := c.groups[entry.ID]; g != nil && !g.listedEmpty() {
 			g.changed = false
+			g.descriptions++
 			if g.standing != standingKept || g.members.Value > 0 { // A cluster that does not list a group may not describe it either.
 				g.members = partition.Optional[int64]{}
 			}
@@ -208,7 +234,7 @@ func (g *group) applyAssignments(assignments []Assignment) {
 		if s == nil {
 			continue
 		}
-		owner := &member{a.MemberID, a.ClientID, a.Host}
+		owner := &member{instrument.Member{ID: a.MemberID, Client: a.ClientID, Host: a.Host}, g.descriptions}
 		for _, number := range a.Partitions {
 			if i, found := s.find(number); found {
 				s.commits[i].owner = owner

@@ -11,7 +11,7 @@ import (
 const mostNames = 100
 
 // namedGroups returns the watched groups whose names the options spell out, in order.
-func namedGroups(cfg *config.Config, watched *filter) (names []string) {
+func namedGroups(cfg *config.Config, watched *config.Filter) (names []string) {
 	patterns := slices.Clone(cfg.Groups.Include)
 	for _, g := range cfg.GroupLimits {
 		patterns = append(patterns, g.Pattern)
@@ -21,7 +21,7 @@ func namedGroups(cfg *config.Config, watched *filter) (names []string) {
 			names = append(names, spelledOut(parsed)...)
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || !watched.takes(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || !watched.Takes(name) })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

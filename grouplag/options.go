@@ -2,7 +2,6 @@ package grouplag
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -46,6 +45,12 @@ func ForGroups(pattern string, limits ...otelkafka.Option) otelkafka.Option {
 	})
 }
 
+// WithOwners sets whether a watcher reports group-partition-owner, which is the default. That is a
+// series for each partition that a member has, and a new one whenever another member takes it over.
+func WithOwners(report bool) otelkafka.Option {
+	return config.OptionFunc(func(c *config.Config) { c.Owners = report })
+}
+
 // groupLimits is one [ForGroups].
 type groupLimits struct {
 	pattern *regexp.Regexp
@@ -54,41 +59,11 @@ type groupLimits struct {
 
 func compileLimits(given []config.GroupLimits) (compiled []groupLimits, _ error) {
 	for _, g := range given {
-		patterns, err := compile("limits", []string{g.Pattern})
+		patterns, err := config.WholeNames("limits", g.Pattern)
 		if err = cmp.Or(err, g.Check()); err != nil {
 			return nil, err
 		}
 		compiled = append(compiled, groupLimits{patterns[0], g.Limits})
 	}
 	return compiled, nil
-}
-
-// filter chooses names. The zero value takes all.
-type filter struct{ include, exclude []*regexp.Regexp }
-
-func newFilter(kind string, patterns config.Patterns) (f filter, err error) {
-	if f.include, err = compile(kind, patterns.Include); err == nil {
-		f.exclude, err = compile(kind, patterns.Exclude)
-	}
-	return f, err
-}
-
-func compile(kind string, patterns []string) ([]*regexp.Regexp, error) {
-	compiled := make([]*regexp.Regexp, len(patterns))
-	for i, pattern := range patterns {
-		// Alone first: inside the anchors, a stray bracket could pair up with ours.
-		_, err := regexp.Compile(pattern)
-		if err == nil {
-			compiled[i], err = regexp.Compile(`(?s)^(?:` + pattern + `)$`)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the pattern %q for %s is no regular expression, in which .* stands for any text: %w", pattern, kind, err)
-		}
-	}
-	return compiled, nil
-}
-
-func (f *filter) takes(name string) bool {
-	matches := func(r *regexp.Regexp) bool { return r.MatchString(name) }
-	return (len(f.include) == 0 || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
-	"github.com/kafkaotel/kafka-otel/internal/verdict"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -23,7 +22,7 @@ func (w *Watcher) partitionsOf(id string) (all []instrument.GroupPartition) {
 			_, read := slices.BinarySearch(g.reads, name)
 			add := func(p instrument.GroupPartition, owner *member) {
 				if owner != nil {
-					p.Owner, p.Left = &verdict.Owner{Member: owner.id, Client: owner.client, Host: owner.host}, !read || g.state == semconv.StateEmpty
+					p.Owner, p.Left = owner.asOwner(), !read || g.state == semconv.StateEmpty
 				}
 				all = append(all, p)
 			}

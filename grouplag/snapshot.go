@@ -1,8 +1,6 @@
 package grouplag
 
 import (
-	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -17,7 +15,10 @@ type snapshot struct {
 	// ranked says that the provider may have a limit on series. They are then added in the order of their names.
 	ranked bool
 
-	lags                                []point // by partition, unless that is turned off
+	// partitions takes each one's lag and owner. It is nil if tables want only the worst lag of each topic.
+	partitions partitionSink
+
+	lags, owners                        []point // by partition, unless that is turned off
 	lagSums, noCommits, leads, unknowns []point // by topic
 	lagTimes, leadTimes, stalledTimes   []point // by topic
 	members, states                     []point // by group
@@ -55,18 +56,12 @@ func appendKnown[N int64 | time.Duration](points []point, tags tags, n partition
 	return append(points, point{tags, int64(n.Value), int64(rank)})
 }
 
-// valuesOf goes through a map, by its keys if sorted is set.
-func valuesOf[K cmp.Ordered, V *group | *subscription](m map[K]V, sorted bool) iter.Seq[V] {
-	if !sorted {
-		return maps.Values(m)
+// makeRoom is for the series that nearly every group has. Lists that grew one by one would leave several times their size as garbage.
+func (s *snapshot) makeRoom(groups int) {
+	for _, points := range []*[]point{&s.lagSums, &s.leads, &s.unknowns, &s.lagTimes, &s.leadTimes, &s.stalledTimes, &s.members, &s.states} {
+		*points = slices.Grow(*points, groups)
 	}
-	return func(yield func(V) bool) {
-		for _, key := range slices.Sorted(maps.Keys(m)) {
-			if !yield(m[key]) {
-				return
-			}
-		}
-	}
+	s.inputRates, s.commitRates = slices.Grow(s.inputRates, groups), slices.Grow(s.commitRates, groups)
 }
 
 func (s *snapshot) add(c *cluster, now time.Duration, wall partition.Timestamp) {
@@ -78,18 +73,18 @@ func (s *snapshot) add(c *cluster, now time.Duration, wall partition.Timestamp) 
 		}
 		s.ages = append(s.ages, point{tags, int64(ages[broker]), int64(ages[broker].Truncate(c.settings.Refresh))})
 	}
-	if !c.summed() {
-		s.lags = slices.Grow(s.lags, c.commits)
-	}
-	for g := range valuesOf(c.groups, s.ranked) {
+	s.makeRoom(len(c.groups))
+	var subscriptions []*subscription
+	for _, g := range c.groupsInOrder() {
 		if g.ended {
 			continue
 		}
 		var lag int64
 		namesHidden := false
-		for subscription := range valuesOf(g.subscriptions, s.ranked) {
+		subscriptions = g.inOrder(subscriptions)
+		for _, subscription := range subscriptions {
 			if subscription.shown() {
-				topicLag := s.addTopic(c, subscription, now, wall)
+				topicLag := s.addTopic(c, g, subscription, now, wall)
 				s.addRates(c, g, subscription, topicLag, now)
 				lag += topicLag
 				namesHidden = namesHidden || subscription.topic.hidden
@@ -145,12 +140,14 @@ func keepWorst[N partition.Number](worst *partition.Optional[N], next partition.
 }
 
 // addTopic returns the group's lag on the topic.
-func (s *snapshot) addTopic(c *cluster, subscription *subscription, now time.Duration, wall partition.Timestamp) int64 {
+func (s *snapshot) addTopic(c *cluster, g *group, subscription *subscription, now time.Duration, wall partition.Timestamp) int64 {
 	var t topicReading
 	tags, unknown := subscription.tags, int64(subscription.partitions())
 	if unknown == 0 {
 		return 0 // The cluster has yet to say how many partitions there are.
 	}
+	var worst *commit
+	var worstLag int64
 	for i := range subscription.commits {
 		entry := &subscription.commits[i]
 		r := subscription.read(entry, now, wall)
@@ -159,8 +156,11 @@ func (s *snapshot) addTopic(c *cluster, subscription *subscription, now time.Dur
 		}
 		t.add(&r)
 		unknown--
-		if !c.summed() {
-			s.lags = append(s.lags, point{entry.tags, r.Lag.Value, r.Lag.Value})
+		if r.Lag.Value > worstLag {
+			worst, worstLag = entry, r.Lag.Value
+		}
+		if s.partitions != nil && !c.summed() {
+			s.partitions.lag(place{c, g, subscription, entry.partition}, r.Lag.Value)
 		}
 	}
 	// The worst of some partitions would pass for that of all. A loss, and no time left, are the worst that there can be.
@@ -168,8 +168,13 @@ func (s *snapshot) addTopic(c *cluster, subscription *subscription, now time.Dur
 	t.LagTime.OK = t.LagTime.OK && !t.LagTimePending
 	t.LeadTime.OK = t.LeadTime.OK && (!t.LeadTimePending || t.LeadTime.Value == 0)
 
-	if c.summed() {
-		s.lags = appendKnown(s.lags, tags, t.Lag, t.Lag.Value)
+	switch {
+	case c.summed():
+		s.lags, subscription.series = appendKnown(s.lags, tags, t.Lag, t.Lag.Value), nil
+	case s.partitions == nil && worst != nil:
+		s.lags = append(s.lags, point{place{c, g, subscription, worst.partition}.tags(), worstLag, worstLag})
+	case s.partitions != nil && c.config.Owners:
+		s.addOwners(c, g, subscription, t.Lag.Value)
 	}
 	noCommit := subscription.recordsWithoutCommit()
 	s.lagSums = appendKnown(s.lagSums, tags, t.Lag, t.Lag.Value)
@@ -181,6 +186,18 @@ func (s *snapshot) addTopic(c *cluster, subscription *subscription, now time.Dur
 	// In whole rounds, since stalls that began together differ by a little, and by another in each round.
 	s.stalledTimes = appendKnown(s.stalledTimes, tags, t.StalledTime, t.StalledTime.Value.Round(c.settings.Refresh))
 	return t.Lag.Value
+}
+
+// addOwners ranks them by their topic's lag.
+func (s *snapshot) addOwners(c *cluster, g *group, subscription *subscription, lag int64) {
+	if g.listedEmpty() {
+		return
+	}
+	for number := range int32(subscription.partitions()) {
+		if owner := subscription.ownerOf(number); g.has(owner) {
+			s.partitions.owner(place{c, g, subscription, number}, &owner.Member, lag)
+		}
+	}
 }
 
 // ages returns the age of each broker's stalest answer. Before any broker is known, it is the watcher's own.

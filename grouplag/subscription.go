@@ -28,6 +28,9 @@ type subscription struct {
 	// uncommitted has the owners of the partitions that had no commit at the last description.
 	uncommitted map[int32]*member
 
+	// series has the tags of each partition, once a reader has needed them.
+	series map[int32]*partitionSeries
+
 	// named is the most partitions that an answer about the group has had, for a topic that may not be described.
 	named int
 
@@ -44,6 +47,23 @@ func (s *subscription) find(partition int32) (index int, found bool) {
 		return i, true // as it is when every partition has a commit
 	}
 	return slices.BinarySearchFunc(s.commits, partition, func(c commit, partition int32) int { return cmp.Compare(c.partition, partition) })
+}
+
+// ownerOf returns the member that last had a partition, or nil.
+func (s *subscription) ownerOf(partition int32) *member {
+	if i, committed := s.find(partition); committed {
+		return s.commits[i].owner
+	}
+	return s.uncommitted[partition]
+}
+
+// takeOwner is for a partition's first commit.
+func (s *subscription) takeOwner(partition int32) *member {
+	owner := s.uncommitted[partition]
+	if delete(s.uncommitted, partition); len(s.uncommitted) == 0 {
+		s.uncommitted = nil // A map never shrinks, and a new group's has had every partition.
+	}
+	return owner
 }
 
 // shown reports whether the topic is one of the group's.

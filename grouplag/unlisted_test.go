@@ -110,7 +110,7 @@ func TestTheNamesThatAPatternSpellsOut(t *testing.T) {
 		`a[12]|b?`: {"a1", "a2", "b"}, `billing-.*|audit`: {"audit"}, `x\d\d\d`: nil, `[^a]`: nil, `excluded`: nil,
 	} {
 		cfg := config.Config{Groups: config.Patterns{Include: []string{pattern}, Exclude: []string{"excluded"}}}
-		watched, err := newFilter("groups", cfg.Groups)
+		watched, err := cfg.Groups.Compile("groups")
 		require.NoError(t, err)
 		assert.ElementsMatch(t, names, namedGroups(&cfg, &watched), pattern)
 	}

@@ -75,7 +75,7 @@ func NewWatcher(source Source, opts ...otelkafka.Option) (*Watcher, error) {
 		}
 	})
 	w.leave, err = watchers.Join(set, set.Config.ClientTags(), w, func(*Watcher) {}) // A watcher has no totals to pass on.
-	if err := errors.Join(err, set.Testify(instrument.Witness{Describe: w.describe, Explain: w.explain, Group: w.partitionsOf})); err != nil {
+	if err := errors.Join(err, set.Testify(instrument.Witness{Describe: w.describe, Explain: w.explain, Group: w.partitionsOf, Offsets: w.offsets})); err != nil {
 		cancel()
 		w.leave(nil)
 		return nil, errors.Join(fmt.Errorf("grouplag: %w", err), set.Close())

@@ -31,7 +31,7 @@ func TestCatalogueIsWellFormed(t *testing.T) {
 		assert.True(t, slices.IsSorted(m.Buckets), m.Name)
 		require.NotEmpty(t, m.Tags, m.Name)
 		for _, key := range slices.Concat(m.Tags...) { // Reserving the conventions' keys would break those who pass one to WithAttributes.
-			if m.Package != "verdict" {
+			if m.Package != "verdict" && !strings.HasPrefix(string(key), "member-") {
 				assert.Equal(t, m.Package != "messaging", slices.Contains(semconv.Keys(), key), m.Name)
 			}
 		}

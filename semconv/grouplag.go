@@ -16,6 +16,7 @@ const (
 	GroupCatchUpTime          = "group-catch-up-time"
 	GroupConsumersNeeded      = "group-consumers-needed"
 	GroupUnknownPartitions    = "group-unknown-partitions"
+	GroupPartitionOwner       = "group-partition-owner"
 	GroupMembers              = "group-members"
 	GroupInState              = "group-state"
 	GroupOffsetsAge           = "group-offsets-age"
@@ -48,6 +49,8 @@ func grouplagMetrics() []Metric {
 			"How many consumers would keep up at 70% load, and at most the partitions. Absent unless the group is behind, and while it is stuck."),
 		ours.gauge(GroupUnknownPartitions, "{partition}", perTopic,
 			"Partitions whose lag is not known: they have no commit, no answer, or a commit past the end, or a right hides them."),
+		ours.gauge(GroupPartitionOwner, "{member}", perClient(GroupIDKey, TopicKey, PartitionKey, MemberIDKey, MemberClientIDKey, MemberHostKey),
+			"1, under the member that has the partition. Absent while none has, and while group-lag is per topic."),
 		ours.gauge(GroupMembers, "{member}", perGroup(), "Members of the group, and 0 for an empty one."),
 		ours.gauge(GroupInState, "{group}", perGroup(StateKey), "1, under the state that the group is in."),
 		ours.gauge(GroupOffsetsAge, unitSeconds, perClient(BrokerIDKey),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kafkaotel/kafka-otel/adapter/otelkgo"
 	"github.com/kafkaotel/kafka-otel/grouplag"
+	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/overview"
 	"github.com/kafkaotel/kafka-otel/internal/report"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -41,7 +42,8 @@ type looker struct {
 func startLooking(ctx context.Context, client *kgo.Client, f *flags, more ...otelkafka.Option) (*looker, error) {
 	otel.SetErrorHandler(&report.Latest) // Printing errors or log lines as they come would tear the table.
 	l := &looker{reader: overview.NewReader(0)}
-	opts := append(f.options(otelkafka.WithMeterProvider(newProvider(ctx, l.reader.SDK))), otelkafka.WithLogger(slog.New(slog.DiscardHandler)))
+	provider := instrument.Unlimited(newProvider(newResource(ctx), l.reader.SDK))
+	opts := append(f.options(otelkafka.WithMeterProvider(provider)), otelkafka.WithLogger(slog.New(slog.DiscardHandler)))
 	var err error
 	if l.watcher, err = otelkgo.WatchLag(client, append(opts, more...)...); err != nil {
 		return nil, usageError{err}

@@ -27,7 +27,7 @@ func lookAtSteady(t *testing.T, args string, backlog int64, run func(c *steady.C
 	time.Sleep(time.Minute + 250*time.Millisecond) // Rounds must not fall on the instants at which the cluster moves.
 	words := strings.Fields(args)
 	f, l := testkit.Must(parseFlags(words[0], words[1:]))(t), &looker{reader: overview.NewReader(0)}
-	opts := append(f.options(otelkafka.WithMeterProvider(newProvider(t.Context(), l.reader.SDK))), new(testkit.Log).Option())
+	opts := append(f.options(otelkafka.WithMeterProvider(newProvider(newResource(t.Context()), l.reader.SDK))), new(testkit.Log).Option())
 	l.watcher = testkit.Must(grouplag.NewWatcher(cluster.Source(), opts...))(t)
 	t.Cleanup(func() { assert.NoError(t, l.watcher.Close()) })
 	require.NoError(t, l.watcher.Wait(t.Context()))

@@ -12,7 +12,6 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/exemplar"
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
 )
@@ -31,13 +30,17 @@ func otlpReaders(ctx context.Context) ([]sdkmetric.Reader, error) {
 	return otlp.NewReaders(ctx)
 }
 
-// newProvider has no limit on series, and keeps no exemplars.
-func newProvider(ctx context.Context, readers ...sdkmetric.Reader) *sdkmetric.MeterProvider {
+func newResource(ctx context.Context) *resource.Resource {
 	// An error comes with all that could be read, and the provider reports it as it reads the variables again.
 	service, _ := resource.New(ctx, resource.WithAttributes(
 		attribute.String("service.name", "kafka-otel"), attribute.String("service.version", otelkafka.Version()),
 		attribute.String("service.instance.id", uuid.NewString()),
 	), resource.WithTelemetrySDK(), resource.WithFromEnv())
+	return service
+}
+
+// newProvider has no limit on series, and keeps no exemplars.
+func newProvider(service *resource.Resource, readers ...sdkmetric.Reader) *sdkmetric.MeterProvider {
 	opts := []sdkmetric.Option{
 		sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
 		sdkmetric.WithView(sdkmetric.NewView(sdkmetric.Instrument{Name: "*"}, sdkmetric.Stream{
@@ -49,7 +52,7 @@ func newProvider(ctx context.Context, readers ...sdkmetric.Reader) *sdkmetric.Me
 	for _, reader := range readers {
 		opts = append(opts, sdkmetric.WithReader(reader))
 	}
-	return instrument.Unlimited(sdkmetric.NewMeterProvider(opts...))
+	return sdkmetric.NewMeterProvider(opts...)
 }
 
 // noExemplars stands in for the SDK's reservoir. Even with exemplars off, that takes

@@ -52,6 +52,9 @@ type Config struct {
 	// Groups and Topics are the patterns that choose what a lag watcher reports.
 	Groups, Topics Patterns
 
+	// Owners says that a lag watcher reports the member that has each partition.
+	Owners bool
+
 	// GroupLimits replace Limits for some of a lag watcher's groups. A later one wins.
 	GroupLimits []GroupLimits
 
@@ -73,9 +76,6 @@ type Config struct {
 	Pending      Pending
 	TakeOutcomes func(Outcomes)
 }
-
-// Patterns are regular expressions, as they were given.
-type Patterns struct{ Include, Exclude []string }
 
 // Limits are the times by which the verdict judges. One that is nil was not given.
 type Limits struct{ StuckAfter, MaxDelay *time.Duration }
@@ -128,7 +128,7 @@ func Apply[O Option](c *Config, opts []O) {
 
 // New applies opts to the defaults and checks the result.
 func New[O Option](opts []O) (Config, error) {
-	c := Config{Window: 30 * time.Second, RefreshInterval: 5 * time.Second, RecordLookups: true, PartitionTag: true}
+	c := Config{Window: 30 * time.Second, RefreshInterval: 5 * time.Second, RecordLookups: true, PartitionTag: true, Owners: true}
 	Apply(&c, opts)
 	if IsNil(c.Provider) {
 		c.Provider = otel.GetMeterProvider()

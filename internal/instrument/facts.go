@@ -32,6 +32,9 @@ type Witness struct {
 
 	// Group returns the partitions of a group that it watches.
 	Group func(id string) []GroupPartition
+
+	// Offsets is its part of [Offsets]. It returns false if yield has.
+	Offsets func(maxAge time.Duration, yield func(*GroupOffsets) bool) bool
 }
 
 // Partition names a partition.

@@ -24,11 +24,18 @@ func (f *Finder) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, finderKey{}, f)
 }
 
-func (h *Hub) introduce(ctx context.Context) {
+// TablesObserver is the observer of a collection that a Finder has begun. That is for
+// tables that people read, so a callback may leave out the series that none of them shows.
+type TablesObserver struct{ metric.Observer }
+
+// introduce returns the observer for the callback.
+func (h *Hub) introduce(ctx context.Context, o metric.Observer) metric.Observer {
 	h.collected.Store(true)
 	if f, ok := ctx.Value(finderKey{}).(*Finder); ok {
 		f.add(h)
+		return TablesObserver{o}
 	}
+	return o
 }
 
 func (f *Finder) add(h *Hub) {

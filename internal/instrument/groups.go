@@ -1,8 +1,18 @@
 package instrument
 
 import (
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 	"github.com/kafkaotel/kafka-otel/internal/verdict"
+	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
 // GroupPartition is a watched group's place in one partition, which has more than the metrics do.
@@ -31,4 +41,60 @@ func (h *Hub) GroupPartitions(group verdict.Name) (all []GroupPartition) {
 func watcherOf(group verdict.Name) verdict.Name {
 	group.Group = ""
 	return group
+}
+
+// Member is one of a watched group, as a description has given it. Nothing changes it afterwards.
+type Member struct{ ID, Client, Host string }
+
+// Tags returns those that name m.
+func (m *Member) Tags() [3]attribute.KeyValue {
+	return [...]attribute.KeyValue{
+		semconv.MemberClientIDKey.String(semconv.Text(m.Client)), semconv.MemberHostKey.String(semconv.Text(m.Host)), semconv.MemberIDKey.String(semconv.Text(m.ID)),
+	}
+}
+
+// PartitionObserver is an observer that needs no set of tags for each partition. Those would be most of a watcher's memory.
+type PartitionObserver interface {
+	// ObservePartition takes a series that has the tags of topic, the partition's, and those of owner unless
+	// that is nil. It is called under a watcher's lock, so it must only note the value.
+	ObservePartition(gauge metric.Int64Observable, topic []metric.ObserveOption, partition int32, owner *Member, value int64)
+}
+
+// GroupOffsets is a watched group's commits as the brokers gave them. It has no topics if those are out of date.
+type GroupOffsets struct {
+	Group   string
+	Members partition.Optional[int64]
+	Topics  []TopicOffsets
+}
+
+// TopicOffsets has every partition of a topic on which a group has some commit, in order.
+type TopicOffsets struct {
+	Topic      string
+	Partitions []PartitionOffsets
+}
+
+// PartitionOffsets is a commit, and the end of its log as it was just after that was read. Either may be unknown.
+type PartitionOffsets struct {
+	Partition   int32
+	Assigned    bool // a member has it
+	Commit, End partition.Offset
+}
+
+// Offsets gives those of the groups that a provider's watchers see, but for share groups, which have no
+// commits. It leaves out answers that are older than maxAge. The next group uses the same memory again.
+func Offsets(provider metric.MeterProvider, maxAge time.Duration) iter.Seq[*GroupOffsets] {
+	return func(yield func(*GroupOffsets) bool) {
+		h, _, release := hold(config.Config{Provider: provider}, false)
+		defer release()
+		h.mu.Lock()
+		clients := slices.Collect(maps.Values(h.clients))
+		h.mu.Unlock()
+		for _, c := range clients {
+			for _, w := range c.witnesses {
+				if w.Offsets != nil && !w.Offsets(maxAge, yield) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -95,8 +95,8 @@ func (g *levelGauges) observePlace(o metric.Observer, w *verdict.Wait, tags []at
 		o.ObserveInt64(g.offset, w.Offset, tagsOf(tags)...)
 	}
 	if owner := w.Owner; owner != nil {
-		o.ObserveInt64(g.owner, 1, tagsOf(tags, semconv.MemberIDKey.String(semconv.Text(owner.Member)),
-			semconv.MemberClientIDKey.String(semconv.Text(owner.Client)), semconv.MemberHostKey.String(semconv.Text(owner.Host)))...)
+		member := (&Member{owner.Member, owner.Client, owner.Host}).Tags()
+		o.ObserveInt64(g.owner, 1, tagsOf(tags, member[:]...)...)
 	}
 }
 

@@ -151,8 +151,7 @@ func (s *Set) define(name string, kind semconv.Kind) semconv.Metric {
 func (s *Set) Register(collect func(o metric.Observer)) error {
 	if s.err == nil {
 		s.registration, s.err = s.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
-			s.hub.introduce(ctx)
-			s.collect(collect, o)
+			s.collect(collect, s.hub.introduce(ctx, o))
 			return nil // An error would drop the provider's whole export.
 		}, s.observables...)
 	}

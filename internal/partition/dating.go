@@ -18,17 +18,19 @@ const (
 // dating finds the timestamp of the record at a commit. A broker maps a time to an
 // offset and never the reverse, so without a peek that takes a search.
 type dating struct {
+	search *search // nil between searches
+
 	// The latest result: the record at offset has timestamp, which is 0 for none.
 	offset    Offset
 	timestamp Timestamp
 	foundAt   time.Duration
 	exact     bool // from a peek, or a search that hit the very record
+}
 
-	tries uint8
-
-	// target is what is being sought, and unknown between searches. It stays
-	// while the commit moves on, since otherwise the search might never end.
+type search struct {
+	// target is what is being sought. It stays while the commit moves on, since otherwise the search might never end.
 	target Offset
+	tries  uint8
 
 	// The record at before.offset has that timestamp, and all records below after.offset are older than that one.
 	before, after mark
@@ -40,8 +42,7 @@ type mark struct {
 }
 
 func (d *dating) found(offset Offset, timestamp Timestamp, exact bool, now time.Duration) {
-	d.offset, d.timestamp, d.exact, d.foundAt = offset, timestamp, exact, now
-	d.before, d.target = mark{offset, timestamp}, Offset{}
+	*d = dating{offset: offset, timestamp: timestamp, exact: exact, foundAt: now}
 }
 
 // at returns the timestamp of the record at position. While the commit moves, a recent earlier one stands for it.
@@ -52,36 +53,39 @@ func (d *dating) at(position Offset, refresh, now time.Duration) (_ Timestamp, e
 	return d.timestamp, d.exact && d.offset == position && d.timestamp > 0, d.timestamp == 0
 }
 
-// begin starts a search unless one is under way, with those marks of the last that still apply.
+// begin starts a search unless one is under way, with those marks that still apply.
 func (d *dating) begin(position Offset) {
-	if d.target.Known() && !d.target.After(position) {
+	if d.search == nil {
+		d.search = &search{before: mark{d.offset, d.timestamp}}
+	} else if !d.search.target.After(position) {
 		return
 	}
-	d.target, d.tries = position, 0
-	if d.before.offset.After(position) || d.before.timestamp == 0 {
-		d.before = mark{}
+	s := d.search
+	s.target, s.tries = position, 0
+	if s.before.offset.After(position) || s.before.timestamp == 0 {
+		s.before = mark{}
 	}
-	if !d.after.offset.After(position) {
-		d.after = mark{}
+	if !s.after.offset.After(position) {
+		s.after = mark{}
 	}
 }
 
 // next returns the time to ask for. The earliest gives the oldest record.
-func (d *dating) next(end Offset, wall Timestamp) Timestamp {
-	if d.before.timestamp == 0 {
+func (s *search) next(end Offset, wall Timestamp) Timestamp {
+	if s.before.timestamp == 0 {
 		return 1
 	}
-	after := d.after
+	after := s.after
 	if !after.offset.Known() {
 		after = mark{end, wall}
 	}
-	from, span := d.before.timestamp, float64(after.timestamp-d.before.timestamp)
+	from, span := s.before.timestamp, float64(after.timestamp-s.before.timestamp)
 	var at Timestamp
-	if d.tries%3 == 0 && d.tries > 0 {
+	if s.tries%3 == 0 && s.tries > 0 {
 		// Bursts defeat a guess by offsets. The error allowed goes by age, so this halves the ages' ratio.
 		at = wall - Timestamp(math.Sqrt(float64(wall-from)*float64(max(wall-after.timestamp, searchError))))
 	} else {
-		guess := from + Timestamp(span*float64(d.target.minus(d.before.offset).Value)/float64(max(after.offset.minus(d.before.offset).Value, 1)))
+		guess := from + Timestamp(span*float64(s.target.minus(s.before.offset).Value)/float64(max(after.offset.minus(s.before.offset).Value, 1)))
 		// Just beside the guess, on the side where the bound is further off.
 		if margin := allowedError(guess, wall) / 3; guess-from > after.timestamp-guess {
 			at = guess - margin
@@ -96,27 +100,28 @@ func allowedError(at, wall Timestamp) Timestamp { return max((wall-at)/searchPar
 
 // narrow takes the first record that is no older than asked, which is at end if there is none.
 func (d *dating) narrow(asked Timestamp, first mark, now time.Duration, wall Timestamp) {
+	s := d.search
 	switch {
-	case !first.offset.After(d.target):
-		if !d.before.offset.After(first.offset) {
-			d.before = first
+	case !first.offset.After(s.target):
+		if !s.before.offset.After(first.offset) {
+			s.before = first
 		}
 	case asked == 1:
 		// The oldest record that has a timestamp is next, after a gap, or there is none.
-		d.found(d.target, first.timestamp, false, now)
+		d.found(s.target, first.timestamp, false, now)
 		return
-	case !d.after.offset.Known() || asked < d.after.timestamp:
-		d.after = mark{first.offset, asked}
+	case !s.after.offset.Known() || asked < s.after.timestamp:
+		s.after = mark{first.offset, asked}
 	}
 	newest := wall
-	if d.after.offset.Known() {
-		newest = d.after.timestamp
+	if s.after.offset.Known() {
+		newest = s.after.timestamp
 	}
-	hit := d.before.offset == d.target
-	if hit || d.before.timestamp > 0 && newest-d.before.timestamp <= allowedError(newest, wall) {
-		d.found(d.target, d.before.timestamp, hit, now)
-	} else if d.tries >= mostTries {
-		d.found(d.target, 0, false, now)
+	hit := s.before.offset == s.target
+	if hit || s.before.timestamp > 0 && newest-s.before.timestamp <= allowedError(newest, wall) {
+		d.found(s.target, s.before.timestamp, hit, now)
+	} else if s.tries >= mostTries {
+		d.found(s.target, 0, false, now)
 	}
 }
 
@@ -168,7 +173,7 @@ func (w *Watched) WantedSearch(now time.Duration, wall Timestamp) (_ SearchReque
 		if d := &c.dating; w.wantsDate(c) {
 			d.begin(c.ahead.position)
 			// One search is finished before the next, and a commit that keeps moving waits its turn.
-			if best == nil || d.tries > best.tries || d.tries == best.tries && d.foundAt < best.foundAt {
+			if best == nil || d.search.tries > best.search.tries || d.search.tries == best.search.tries && d.foundAt < best.foundAt {
 				best = d
 			}
 		}
@@ -176,8 +181,8 @@ func (w *Watched) WantedSearch(now time.Duration, wall Timestamp) (_ SearchReque
 	if best == nil {
 		return request, false
 	}
-	request.At = best.next(w.log.end, wall)
-	best.tries = min(best.tries+1, mostTries)
+	request.At = best.search.next(w.log.end, wall)
+	best.search.tries = min(best.search.tries+1, mostTries)
 	return request, true
 }
 
@@ -195,7 +200,7 @@ func (w *Watched) Searched(request *SearchRequest, first Record, now time.Durati
 		return
 	}
 	for _, c := range w.wanting {
-		if request.end.After(c.dating.target) {
+		if s := c.dating.search; s != nil && request.end.After(s.target) {
 			c.dating.narrow(request.At, mark{first.Offset, first.Timestamp}, now, wall)
 		}
 	}

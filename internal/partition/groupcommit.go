@@ -3,24 +3,29 @@ package partition
 import "time"
 
 // GroupCommit is one group's place in a [Watched] partition. The zero value has no commit.
+//
+// These are most of a watcher's memory. So what few of them need is behind a pointer, and a test holds their size.
 type GroupCommit struct {
+	share  *shareCounts // nil unless it is a share group's
+	dating dating
+
 	// A commit passes through these in turn: the coordinator has given it, an end
 	// offset has been asked for after that, and readings show the two together.
 	latest, asked told
 	shown         shown
 
-	place  place
-	ahead  ahead
-	dating dating
-	index  int32 // among the partition's commits
+	place place
+	ahead ahead
+	index int32 // among the partition's commits
+
+	// latestFresh says that no look-up has used the latest answer yet, and askedFresh that the last look-up was the first to.
+	latestFresh, askedFresh bool
 }
 
 // told is a coordinator's answer.
 type told struct {
 	offset    Offset
-	mostLag   int64         // a share group's own count, which leaves out records that were finished early
 	at, since time.Duration // when it was last read, and first
-	fresh     bool          // no look-up has used it yet
 }
 
 // shown is what readings go by.
@@ -49,10 +54,45 @@ const (
 // gives its start offset, and its lag as mostLag. For any other, mostLag is negative.
 func (c *GroupCommit) Told(offset Offset, mostLag int64, now time.Duration) {
 	since := c.latest.since
-	if offset != c.latest.offset || mostLag < c.latest.mostLag {
+	if c.Advances(offset, mostLag) || offset != c.latest.offset {
 		since = now
 	}
-	c.latest = told{offset, mostLag, now, since, true}
+	c.latest, c.latestFresh = told{offset, now, since}, true
+	switch {
+	case mostLag < 0:
+		c.share = nil
+	case c.share == nil:
+		c.share = &shareCounts{latest: mostLag, asked: mostLag}
+	default:
+		c.share.latest = mostLag
+	}
+}
+
+// Advances reports whether a commit that is about to be told is beyond the latest.
+func (c *GroupCommit) Advances(offset Offset, mostLag int64) bool {
+	return offset.After(c.latest.offset) || c.share != nil && mostLag < c.share.latest
+}
+
+// ask makes the latest commit the one that a look-up's answer will be compared with.
+func (c *GroupCommit) ask() {
+	c.asked, c.askedFresh, c.latestFresh = c.latest, c.latestFresh, false
+	if c.share != nil {
+		c.share.asked = c.share.latest
+	}
+}
+
+// restart keeps only the latest commit.
+func (c *GroupCommit) restart() {
+	c.forgetLog()
+	c.asked, c.askedFresh, c.shown, c.latest.since = told{}, false, shown{}, c.latest.at
+}
+
+// forgetLog drops what was learnt of the records at the commit.
+func (c *GroupCommit) forgetLog() {
+	c.place, c.ahead, c.dating = place{}, ahead{}, dating{}
+	if c.share != nil {
+		c.share.commit, c.share.end = Offset{}, Offset{}
+	}
 }
 
 // Offset returns the commit that readings go by.
@@ -62,10 +102,14 @@ func (c *GroupCommit) Offset() Offset { return c.shown.offset }
 func (t *told) rest() time.Duration { return t.at - t.since }
 
 // follow moves to the commit that was asked about, and returns the position.
-func (c *GroupCommit) follow(l *log, lastPeek *ahead) Offset {
-	c.place.follow(&c.asked, l.end)
+func (c *GroupCommit) follow(l *log, lastPeek *sighting) Offset {
+	if c.share == nil {
+		c.place.follow(c.asked.offset)
+	} else {
+		c.place.follow(c.share.next(c.asked.offset, c.place.next, l.end))
+	}
 	c.place.learn(&c.ahead)
-	c.place.learn(lastPeek)
+	c.place.learn(&lastPeek.ahead)
 	from := higher(c.place.next, l.start)
 	if !c.ahead.covers(from) {
 		c.ahead = ahead{from: from, position: from}
@@ -79,8 +123,8 @@ func (c *GroupCommit) follow(l *log, lastPeek *ahead) Offset {
 func (c *GroupCommit) publish(l *log, holds content, refresh, now time.Duration) {
 	a := &c.ahead
 	s := shown{told: c.asked, position: a.position, lag: l.end.minus(a.position).Value}
-	if s.mostLag >= 0 {
-		s.lag = min(s.lag, s.mostLag)
+	if c.share != nil {
+		s.lag = min(s.lag, c.share.asked)
 	}
 	lead := c.place.lead(l.start, holds)
 	s.lead, s.leadUnsure = lead.Value, !lead.OK
@@ -111,9 +155,7 @@ type GroupReading struct {
 // Read returns a group's values at now, which is wall by the clock that producers use.
 func (w *Watched) Read(c *GroupCommit, now time.Duration, wall Timestamp) (r GroupReading) {
 	s, refresh := &c.shown, w.settings.Refresh
-	// The group has moved on, and no end offset has come to compare it with.
-	outdated := c.latest.offset != s.offset && c.latest.at-s.at > (commitPatience+1)*refresh && w.Age(now) > commitPatience*refresh
-	if !s.position.Known() || outdated {
+	if !s.position.Known() || w.outdated(c, now) {
 		return r
 	}
 	r.Lag, r.Lead = optional(s.lag, true), optional(s.lead, !s.leadUnsure)
@@ -137,12 +179,28 @@ func (w *Watched) Read(c *GroupCommit, now time.Duration, wall Timestamp) (r Gro
 	return r
 }
 
+// outdated reports whether the group has moved on, and no end offset has come to compare it with.
+func (w *Watched) outdated(c *GroupCommit, now time.Duration) bool {
+	refresh := w.settings.Refresh
+	return c.latest.offset != c.shown.offset && c.latest.at-c.shown.at > (commitPatience+1)*refresh && w.Age(now) > commitPatience*refresh
+}
+
+// Compared returns a commit with an end offset that was asked for after it, which may be the lower
+// of the two. Without such an end it returns the latest commit alone. It is not for a share group.
+func (w *Watched) Compared(c *GroupCommit, now time.Duration) (commit, end Offset) {
+	if !c.shown.offset.Known() || w.outdated(c, now) {
+		return c.latest.offset, Offset{}
+	}
+	_, end = w.Offsets(c)
+	return c.shown.offset, end
+}
+
 // Offsets returns the commit that a reading goes by, and the end that it was compared with.
 func (w *Watched) Offsets(c *GroupCommit) (commit, end Offset) {
 	switch s := &c.shown; {
 	case !s.position.Known():
 		return c.latest.offset, w.log.end
-	case s.mostLag >= 0: // A share group's lag is not the distance to the end.
+	case c.share != nil: // A share group's lag is not the distance to the end.
 		return s.offset, w.log.end
 	default:
 		return s.offset, At(s.position.Value() + s.lag)

@@ -3,35 +3,34 @@ package partition
 // place is where a group goes on reading, and what is known to lie there. Unlike
 // [ahead] it outlasts retention, so it can tell whether a deleted offset was a record.
 type place struct {
-	commit Offset
-	next   Offset // the commit, except in a share group
-	end    Offset // that the commit was last compared with
+	next Offset // the commit, except in a share group
 
 	// unread is the first offset from next on that may be a record, and isRecord says that a peek has found one there.
 	unread   Offset
 	isRecord bool
 }
 
-// follow takes a commit, with an end offset that was asked for after it.
-func (p *place) follow(t *told, end Offset) {
-	next := t.offset
-	if t.mostLag >= 0 {
-		next = p.nextOfShareGroup(t, end)
-	}
+func (p *place) follow(next Offset) {
 	if next != p.next {
 		p.next, p.unread, p.isRecord = next, next, false
 	}
-	p.commit, p.end = t.offset, end
 }
 
-// nextOfShareGroup counts a share group's lag back from the end. Its start offset says little: Kafka stores
-// the one from before the last acknowledgement, so it stays behind for as long as the topic is quiet.
-func (p *place) nextOfShareGroup(t *told, end Offset) Offset {
-	back := func(end Offset) Offset { return higher(t.offset, At(end.Value()-t.mostLag)) }
+// shareCounts is a share group's own count of its lag, which leaves out records that were finished early.
+type shareCounts struct {
+	latest, asked int64  // with the commits of those names
+	commit, end   Offset // that were last compared
+}
+
+// next counts the lag back from an end offset that was asked for after commit. That says little: Kafka stores
+// the start offset from before the last acknowledgement, so it stays behind for as long as the topic is quiet.
+func (s *shareCounts) next(commit, lastNext, end Offset) Offset {
+	back := func(end Offset) Offset { return higher(commit, At(end.Value()-s.asked)) }
 	// The broker counted from an end between our last two. While that fits, the group has not been seen to move,
 	// and records that came just after the count must not move it.
-	if t.mostLag > 0 && t.offset == p.commit && !back(p.end).After(p.next) {
-		return lower(p.next, back(end))
+	rests := s.asked > 0 && commit == s.commit && !back(s.end).After(lastNext)
+	if s.commit, s.end = commit, end; rests {
+		return lower(lastNext, back(end))
 	}
 	return back(end)
 }

@@ -11,14 +11,19 @@ type ahead struct {
 	// No record for the application lies between from and position.
 	from, position Offset
 
-	record    Offset        // the one that was found, which markers may precede
-	timestamp Timestamp     // of that record
-	triedAt   time.Duration // when the look-up began in which a peek last brought nothing
-	minBytes  int32         // for the next peek, after one that was not enough
-	tried     bool
+	record   Offset        // the one that was found, which markers may precede
+	triedAt  time.Duration // when the look-up began in which a peek last brought nothing
+	minBytes int32         // for the next peek, after one that was not enough
+	tried    bool
 
 	found  bool // a record is next
 	unsure bool // position is in a run of aborted records, or at an open transaction
+}
+
+// sighting is what one peek has shown from an offset on.
+type sighting struct {
+	ahead
+	timestamp Timestamp // of the record that was found
 }
 
 func (a *ahead) covers(offset Offset) bool {
@@ -26,10 +31,10 @@ func (a *ahead) covers(offset Offset) bool {
 }
 
 // learn takes what a peek has shown at the commit's position.
-func (c *GroupCommit) learn(peeked *ahead, now time.Duration) {
-	c.ahead.position, c.ahead.record, c.ahead.found, c.ahead.unsure = peeked.position, peeked.record, peeked.found, peeked.unsure
-	if peeked.found {
-		c.dating.found(peeked.position, peeked.timestamp, true, now)
+func (c *GroupCommit) learn(p *sighting, now time.Duration) {
+	c.ahead.position, c.ahead.record, c.ahead.found, c.ahead.unsure = p.position, p.record, p.found, p.unsure
+	if p.found {
+		c.dating.found(p.position, p.timestamp, true, now)
 	}
 }
 
@@ -143,15 +148,15 @@ func (w *Watched) Peeked(request *PeekRequest, peek *GroupPeek, now time.Duratio
 
 // at returns what a peek shows from an offset on. It stops at end, which is the
 // one that the commit is compared with.
-func (p *GroupPeek) at(from, end Offset) (_ ahead, reached bool) {
+func (p *GroupPeek) at(from, end Offset) (_ sighting, reached bool) {
 	i, _ := slices.BinarySearchFunc(p.Records, from, func(r Record, o Offset) int { return cmp.Compare(r.Offset.code, o.code) })
 	switch {
 	case i < len(p.Records) && end.After(p.Records[i].Offset):
-		return ahead{from: from, position: from, record: p.Records[i].Offset, timestamp: p.Records[i].Timestamp, found: true}, true
+		return sighting{ahead{from: from, position: from, record: p.Records[i].Offset, found: true}, p.Records[i].Timestamp}, true
 	case p.Next.After(from) || p.Open && p.Next.Known():
 		to := higher(lower(p.Next, end), from)
-		return ahead{from: from, position: to, unsure: to != end}, true
+		return sighting{ahead: ahead{from: from, position: to, unsure: to != end}}, true
 	default:
-		return ahead{}, false
+		return sighting{}, false
 	}
 }

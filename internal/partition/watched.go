@@ -23,7 +23,7 @@ type Watched struct {
 	unpublished bool
 
 	content  content
-	lastPeek ahead // for a group that comes to the same offset later
+	lastPeek sighting // for a group that comes to the same offset later
 	stamps   stamps
 
 	measureAfter time.Duration // when the size of records may next be measured
@@ -69,7 +69,7 @@ func (w *Watched) Configured(config TopicConfig) { w.log.configure(config) }
 func (w *Watched) Forget() {
 	w.Restart()
 	for _, c := range w.commits {
-		c.latest = told{}
+		c.latest, c.latestFresh, c.share = told{}, false, nil
 	}
 }
 
@@ -79,8 +79,7 @@ func (w *Watched) Restart() {
 	w.log.nextRequest() // No answer belongs to the commits that are to come.
 	*w = Watched{settings: w.settings, log: w.log, commits: w.commits}
 	for _, c := range w.commits {
-		*c = GroupCommit{index: c.index, latest: c.latest}
-		c.latest.since = c.latest.at
+		c.restart()
 	}
 }
 
@@ -103,7 +102,7 @@ func (w *Watched) RequestOffsets(now time.Duration) OffsetsRequest {
 	// An answer to an earlier request could be older than these commits.
 	w.log.lastAnswered = w.log.requests
 	for _, c := range w.commits {
-		c.asked, c.latest.fresh = c.latest, false
+		c.ask()
 	}
 	return OffsetsRequest{number: w.log.nextRequest(), began: now, start: w.log.start, end: w.log.end}
 }
@@ -115,13 +114,13 @@ func (w *Watched) Answered(request *OffsetsRequest, bounds Bounds, now time.Dura
 	}
 	truncated := w.log.apply(request, bounds)
 	if truncated {
-		w.lastPeek = ahead{}
+		w.lastPeek = sighting{}
 	}
 	w.unpublished, w.wanting = true, w.wanting[:0]
 	slowest := bounds.End
 	for _, c := range w.commits {
 		if truncated {
-			c.place, c.ahead, c.dating = place{}, ahead{}, dating{}
+			c.forgetLog()
 		}
 		if c.shown.position.Known() {
 			slowest = lower(slowest, c.shown.position)
@@ -138,13 +137,14 @@ func (w *Watched) Answered(request *OffsetsRequest, bounds Bounds, now time.Dura
 		}
 	}
 	if len(w.wanting) == 0 {
-		w.Publish(now) // There is nothing to wait for, and the commits are in the CPU's cache.
+		w.wanting = nil // At first it has had them all.
+		w.Publish(now)  // There is nothing to wait for, and the commits are in the CPU's cache.
 	}
 }
 
 // due reports whether a commit was read for the latest look-up, and lies within the log.
 func (w *Watched) due(c *GroupCommit) bool {
-	return c.asked.fresh && c.asked.offset.Known() && !c.asked.offset.After(w.log.end)
+	return c.askedFresh && c.asked.offset.Known() && !c.asked.offset.After(w.log.end)
 }
 
 func (w *Watched) lagging(c *GroupCommit) bool { return w.due(c) && w.log.end.After(c.ahead.position) }
@@ -161,7 +161,7 @@ func (w *Watched) Publish(now time.Duration) {
 	for _, c := range w.commits {
 		if w.due(c) {
 			c.publish(&w.log, w.content, w.settings.Refresh, now)
-		} else if c.asked.fresh {
+		} else if c.askedFresh {
 			c.shown = shown{told: c.asked}
 		}
 	}

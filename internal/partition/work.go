@@ -47,7 +47,7 @@ func (s *State) Progress(workedTo Offset, at time.Duration) (_ Progress, known b
 func (w *Watched) Progress(c *GroupCommit) (_ Progress, known bool) {
 	s := &c.shown
 	next, end := w.Offsets(c)
-	if s.mostLag >= 0 { // A share group's commit says little of how far it is.
+	if c.share != nil { // A share group's commit says little of how far it is.
 		next = s.position
 	}
 	return Progress{Next: next.Value(), Start: w.log.start.Value(), End: end.Value(), Lag: s.lag, Waiting: s.wait == waitRecords}, s.position.Known()

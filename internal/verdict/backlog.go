@@ -61,8 +61,8 @@ func backlogOf(c *Client, now time.Time) *backlog {
 	return b
 }
 
-func groupBacklog(g *Group) *backlog {
-	b := &backlog{partitions: g.Partitions, unread: g.Lag, trend: g.Past.trend}
+func groupBacklog(g *Group) backlog {
+	b := backlog{partitions: g.Partitions, unread: g.Lag, trend: g.Past.trend}
 	for i := range g.Partitions {
 		b.note(g.Partitions[i].Place, g.Partitions[i].OldestUnread, true)
 	}

@@ -291,6 +291,9 @@ type Group struct {
 	// Partitions has those whose commit rests, and each topic's worst by any other measure.
 	Partitions []Partition
 
+	// Unlisted counts those whose commit has rested for as long as a warning takes, and for which Partitions had no room.
+	Unlisted int
+
 	Past GroupPast
 }
 

@@ -25,7 +25,7 @@ func (d *decision) judgeGroup(watcher *Client, g *Group) Subject {
 		if s.MaxDelay > 0 && d.kindOf(&s, g) == Down {
 			b.trend.growingSince = time.Time{}
 		}
-		judgeBacklog(&s, b, d.now)
+		judgeBacklog(&s, &b, d.now)
 	}
 	for i := range s.Problems {
 		p := &s.Problems[i]
@@ -98,6 +98,9 @@ func (d *decision) judgeCommits(s *Subject, g *Group, inside []*Subject) {
 			s.Stalls = append(slices.Grow(s.Stalls, len(g.Partitions)-i), w)
 			s.add(d.resting(g, p, w, fromStart))
 		}
+	}
+	if len(s.Problems) > 0 {
+		s.Problems[0].More += g.Unlisted
 	}
 }
 

@@ -195,6 +195,6 @@ func (h *groupHistory) note(g *Group, now time.Time) {
 		undated := g.Lag > 0 && oldest == 0
 		past.abandoned = undated || oldest > abandonedAfter || slices.ContainsFunc(g.Partitions, func(p Partition) bool { return p.Lost > 1 })
 	}
-	past.trend = h.trend.note(b, g.Forecast.Grows(), g.Limits, now)
+	past.trend = h.trend.note(&b, g.Forecast.Grows(), g.Limits, now)
 	g.Past = *past
 }

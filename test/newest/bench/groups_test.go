@@ -5,8 +5,11 @@ package bench
 import (
 	"bufio"
 	"context"
+	"crypto/md5"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -24,8 +27,8 @@ const (
 
 func watchedTopic(i int) string { return fmt.Sprint("topic-", i%watchedTopics) }
 
-// serveGroups is the other process for the watcher's benchmark. Each line of input is a number of groups,
-// and of records to add to each partition. Every group then commits, as far behind as it was.
+// serveGroups is the other process for the watcher's benchmark. Each line of input is a number of groups, of members
+// in each, and of records to add to each partition. Every group then commits, as far behind as it was.
 // The answer is how many requests that read there have been, and how many of them were ListGroups.
 func serveGroups() error {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
@@ -44,21 +47,27 @@ func serveGroups() error {
 		}
 	}
 	var requests, listings atomic.Int64
+	var live atomic.Pointer[liveGroups]
 	cluster.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
 		if key := kmsg.Key(req.Key()); key != kmsg.Produce && key != kmsg.OffsetCommit {
 			if requests.Add(1); key == kmsg.ListGroups {
 				listings.Add(1)
 			}
 		}
-		return nil, nil, false
+		resp := live.Load().answer(req)
+		return resp, nil, resp != nil
 	})
 	fmt.Println(cluster.ListenAddrs()[0])
 
 	end := 0
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); fmt.Println(requests.Load(), listings.Load()) {
-		var groups, records int
-		if _, err := fmt.Sscan(input.Text(), &groups, &records); err != nil {
+		var groups, members, records int
+		if _, err := fmt.Sscan(input.Text(), &groups, &members, &records); err != nil {
 			return err
+		}
+		if members > 0 {
+			live.Store(&liveGroups{groups, members})
 		}
 		if end += records; records > 0 {
 			if err := advance(client, groups, records, end); err != nil {
@@ -67,6 +76,45 @@ func serveGroups() error {
 		}
 	}
 	return nil
+}
+
+// liveGroups stands in for the coordinator, since thousands of real members would take the whole machine.
+type liveGroups struct{ groups, members int }
+
+// answer returns nil for a request that is left to kfake, as all are if g is nil.
+func (g *liveGroups) answer(req kmsg.Request) kmsg.Response {
+	if g == nil {
+		return nil
+	}
+	switch resp := req.ResponseKind().(type) {
+	case *kmsg.ListGroupsResponse:
+		for i := range g.groups {
+			resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{Group: fmt.Sprint("group-", i), ProtocolType: "consumer", GroupState: "Stable", GroupType: "classic"})
+		}
+		return resp
+	case *kmsg.DescribeGroupsResponse:
+		for _, id := range req.(*kmsg.DescribeGroupsRequest).Groups {
+			resp.Groups = append(resp.Groups, kmsg.DescribeGroupsResponseGroup{Group: id, State: "Stable", ProtocolType: "consumer", Members: g.membersOf(id)})
+		}
+		return resp
+	default:
+		return nil
+	}
+}
+
+func (g *liveGroups) membersOf(id string) (members []kmsg.DescribeGroupsResponseGroupMember) {
+	group, _ := strconv.Atoi(strings.TrimPrefix(id, "group-")) // It is one of those listed.
+	for i := range g.members {
+		topic := kmsg.ConsumerMemberAssignmentTopic{Topic: watchedTopic(group)}
+		for p := i; p < watchedPartitions; p += g.members {
+			topic.Partitions = append(topic.Partitions, int32(p))
+		}
+		members = append(members, kmsg.DescribeGroupsResponseGroupMember{
+			MemberID: fmt.Sprintf("consumer-%s-%x", id, md5.Sum(fmt.Append(nil, id, i))), ClientID: "consumer-" + id, ClientHost: fmt.Sprint("/10.0.0.", i),
+			MemberAssignment: (&kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{topic}}).AppendTo(nil),
+		})
+	}
+	return members
 }
 
 func advance(client *kgo.Client, groups, records, end int) error {

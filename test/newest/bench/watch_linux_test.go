@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -20,17 +21,24 @@ import (
 func BenchmarkWatch(b *testing.B) {
 	command := testkit.BuildCommand(b)
 	for _, scene := range []watchScene{
-		{"500-resting", 500, 0, time.Second}, {"500-moving", 500, 10, time.Second}, {"5000-resting", 5000, 0, 3 * time.Second},
+		{name: "500-resting", groups: 500, interval: time.Second},
+		{name: "500-moving", groups: 500, records: 10, interval: time.Second},
+		{name: "500-members", groups: 500, members: 5, records: 10, interval: time.Second},
+		{name: "5000-resting", groups: 5000, interval: 3 * time.Second},
+		{name: "5000-slow-scrapers", groups: 5000, slowScrapers: 20, interval: 3 * time.Second},
+		{name: "5000-members", groups: 5000, members: 5, records: 10, interval: 3 * time.Second},
+		{name: "5000-stalled", groups: 5000, members: 5, interval: 3 * time.Second},
 	} {
 		b.Run(scene.name, func(b *testing.B) { scene.run(b, command) })
 	}
 }
 
 type watchScene struct {
-	name     string
-	groups   int
-	records  int // that each partition gets in a round, and each group commits
-	interval time.Duration
+	name            string
+	groups, members int
+	slowScrapers    int // that ask for the page uncompressed, each in a round of its own, and never read it
+	records         int // that each partition gets in a round, and each group commits
+	interval        time.Duration
 }
 
 // settlingRounds is for a new watcher to date the backlogs that were there before it.
@@ -39,7 +47,7 @@ const settlingRounds = 30
 func (s watchScene) run(b *testing.B, command string) {
 	k, groups, interval := startHelper(b, "groups"), s.groups, s.interval
 	step := func(records int) (requests, listings float64) {
-		testkit.Must(fmt.Fprintln(k.input, groups, records))(b)
+		testkit.Must(fmt.Fprintln(k.input, groups, s.members, records))(b)
 		require.True(b, k.output.Scan())
 		testkit.Must(fmt.Sscan(k.output.Text(), &requests, &listings))(b)
 		return requests, listings
@@ -65,14 +73,22 @@ func (s watchScene) run(b *testing.B, command string) {
 	page := scraped.Scrape(b)
 	require.Equal(b, groups*watchedPartitions, strings.Count(page, "\ngroup_lag{"))
 	require.Equal(b, groups, strings.Count(page, "\ngroup_lag_time_seconds{"))
+	require.Equal(b, groups*watchedPartitions*min(s.members, 1), strings.Count(page, "\ngroup_partition_owner{"))
 	bareRound()
+	for range s.slowScrapers {
+		askAndNeverRead(b, scraped.URL)
+		<-ticker.C
+	}
 
 	<-ticker.C
+	var scrapes time.Duration
 	bareBefore, aloneBefore, scrapedBefore := processCPU(b, bare.process), processCPU(b, alone.Process), processCPU(b, scraped.Process)
 	requestsBefore, listingsBefore := step(0)
 	for b.Loop() {
 		bareRound()
+		began := time.Now()
 		scraped.Scrape(b)
+		scrapes += time.Since(began)
 		step(s.records)
 		<-ticker.C
 	}
@@ -84,9 +100,16 @@ func (s watchScene) run(b *testing.B, command string) {
 	b.ReportMetric(float64(processCPU(b, alone.Process)-aloneBefore)/float64(baseline), "round-x")
 	b.ReportMetric(float64(processCPU(b, scraped.Process)-scrapedBefore)/float64(baseline), "round+scrape-x")
 	b.ReportMetric(((requests-requestsBefore)/rounds-5)/2, "requests/round")
+	b.ReportMetric(scrapes.Seconds()*1000/rounds, "scrape-ms")
 	b.ReportMetric(peakMegabytes(b, scraped), "peak-MB")
-	// Groups that rest are rightly found down. Any other line after the first is an error.
-	assert.Equal(b, 1, strings.Count(scraped.Log.String(), "\n")-strings.Count(scraped.Log.String(), " problem=down "), scraped.Log)
+	// Groups that rest are rightly found down or stalled. Any other line after the first is an error.
+	assert.Equal(b, 1, strings.Count(scraped.Log.String(), "\n")-strings.Count(scraped.Log.String(), " problem="), scraped.Log)
+}
+
+func askAndNeverRead(b *testing.B, url string) {
+	client := http.Client{Transport: &http.Transport{DisableCompression: true}}
+	response := testkit.Must(client.Do(testkit.Must(http.NewRequestWithContext(b.Context(), http.MethodGet, url, nil))(b)))(b) //nolint:bodyclose // The clean-up does.
+	b.Cleanup(func() { _ = response.Body.Close() })
 }
 
 // processCPU reads another process's CPU clock, whose id is made as clock_getcpuclockid makes it.
