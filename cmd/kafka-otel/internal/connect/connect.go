@@ -18,7 +18,10 @@ import (
 	"go.opentelemetry.io/otel"
 )
 
-const defaultClientID = "kafka-otel"
+const (
+	defaultClientID = "kafka-otel"
+	brokersFlag     = "-brokers"
+)
 
 // The values of security.protocol.
 const (
@@ -28,17 +31,25 @@ const (
 	saslSSL       = "SASL_SSL"
 )
 
+// Override is a source of settings that wins over the file and the variables.
+type Override interface {
+	apply(s *settings, environment []string)
+}
+
 // Options reads the properties file at path, which may be empty for none, and the
 // variables of environment. brokers, unless empty, replaces bootstrap.servers.
 // Warnings go to [otel.Handle], now and when a renewed file cannot be read.
-func Options(path string, environment []string, brokers string) ([]kgo.Opt, error) {
+func Options(path string, environment []string, brokers string, overrides ...Override) ([]kgo.Opt, error) {
 	s, err := load(path, environment)
 	if err != nil {
 		return nil, err
 	}
 	if brokers != "" {
 		s.ignore("metadata.broker.list")
-		s.set("-brokers", "bootstrap.servers", brokers)
+		s.set(brokersFlag, "bootstrap.servers", brokers)
+	}
+	for _, override := range overrides {
+		override.apply(s, environment)
 	}
 	d := s.dialer()
 	opts := []kgo.Opt{

@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// serverNameKey is for a flag alone. Kafka has no such setting, and no key of a file keeps a dash.
+const serverNameKey = "server-name"
+
 // dialer opens connections to brokers, with TLS if the protocol has it.
 type dialer struct {
 	protocol       protocol
@@ -18,6 +21,7 @@ type dialer struct {
 	timeout        time.Duration
 	family         string // 4, 6 or empty
 	canonicalSeeds bool   // a seed is an alias, and its certificate has the name of the broker behind it
+	serverName     string // what every broker's certificate must have, if not the broker's own name
 	credentials    *renewing
 }
 
@@ -29,6 +33,7 @@ func (s *settings) dialer() *dialer {
 		timeout:        cmp.Or(s.duration(s.take("socket.connection.setup.timeout.ms"), time.Millisecond), 10*time.Second),
 		family:         map[string]string{"v4": "4", "v6": "6"}[s.choose(s.take("broker.address.family"), "any", "v4", "v6")],
 		canonicalSeeds: s.choose(s.take("client.dns.lookup"), "use_all_dns_ips", "default", canonical) == canonical,
+		serverName:     s.take(serverNameKey).word(),
 	}
 }
 
@@ -47,7 +52,7 @@ func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, e
 	if d.canonicalSeeds && slices.Contains(d.seeds, address) {
 		host = cmp.Or(canonicalName(ctx, socket.RemoteAddr()), host)
 	}
-	config := forHost(d.credentials.current().tls, host)
+	config := forHost(d.credentials.current().tls, cmp.Or(d.serverName, host))
 	config.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		conn.certificate = chooseCertificate(config.Certificates, request)
 		return conn.certificate, nil
