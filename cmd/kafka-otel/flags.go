@@ -16,6 +16,7 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/kafkaotel/kafka-otel/cmd/kafka-otel/internal/connect"
 	"github.com/kafkaotel/kafka-otel/grouplag"
 	"github.com/kafkaotel/kafka-otel/internal/config"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -39,6 +40,8 @@ type flags struct {
 	// Of exporter.
 	exporter     bool // kafka_exporter's metrics are served too
 	onlyAssigned bool // those leave out the partitions that no member has
+	overrides    []connect.Override
+	web          web
 
 	// Of top and explain. watchFor is nil if it was not given.
 	json     bool
@@ -80,10 +83,14 @@ func parseFlags(command string, args []string) (*flags, error) {
 		func(text string) error { return f.addLimit(text, otelkafka.WithStuckAfter) })
 	set.Func("max-delay", "how long a record may wait: `[REGEXP=]TIME`, for all groups or those that match; may be repeated (default none)",
 		func(text string) error { return f.addLimit(text, otelkafka.WithMaxDelay) })
-	if command == "watch" {
-		set.Func("listen", "the `ADDRESS` that serves /metrics and the status page, or off (default "+f.listen+")", f.setListen)
-		set.BoolVar(&f.perPartition, "per-partition", true, "report lag for each partition, not summed per topic")
+	switch command {
+	case "watch":
+		f.defineWatchFlags(set)
 		return f, parse(set, args, nil)
+	case "exporter":
+		f.exporter, f.listen = true, exporterAddress
+		f.defineWatchFlags(set)
+		return f, f.parseExporterFlags(set, args)
 	}
 	set.BoolVar(&f.json, "json", false, "print once, as JSON")
 	if command == "top" {
@@ -92,6 +99,13 @@ func parseFlags(command string, args []string) (*flags, error) {
 	}
 	set.Func("for", "the `TIME` to watch the commits, such as 70s (default: up to 7s if records are late, and 45s if a backlog is being worked on)", f.setWatchFor)
 	return f, parse(set, args, &f.group)
+}
+
+func (f *flags) defineWatchFlags(set *flag.FlagSet) {
+	set.Func("listen", "the `ADDRESS` that serves /metrics and the status page, or off (default "+f.listen+")", f.setListen)
+	set.BoolVar(&f.perPartition, "per-partition", true, "report lag for each partition, not summed per topic")
+	set.BoolVar(&f.owners, "owners", true, "report the member that owns each partition")
+	set.Func("label", "a label for every series, as `NAME=VALUE`, such as cluster=eu; may be repeated", f.setLabel)
 }
 
 func (f *flags) setWatchFor(text string) error {
@@ -113,9 +127,7 @@ func parse(set *flag.FlagSet, args []string, group *string) error {
 	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		set.SetOutput(os.Stdout)
-		set.Usage()
-		return err
+		return printHelp(set)
 	case err != nil:
 		return usageError{fmt.Errorf("%w (see -help)", err)}
 	case set.NArg() > 0 && named:
@@ -126,6 +138,13 @@ func parse(set *flag.FlagSet, args []string, group *string) error {
 		return usageError{errors.New("give the group to explain, as in: kafka-otel explain billing -brokers localhost:9092")}
 	}
 	return nil
+}
+
+// printHelp returns the error that ends the command with status 0.
+func printHelp(set *flag.FlagSet) error {
+	set.SetOutput(os.Stdout)
+	set.Usage()
+	return flag.ErrHelp
 }
 
 // quoteWord leaves out what follows =, which may be a password.
@@ -203,6 +222,7 @@ func (f *flags) setListen(address string) error {
 func (f *flags) options(provider otelkafka.Option) []otelkafka.Option {
 	return slices.Concat([]otelkafka.Option{
 		provider, otelkafka.WithRefreshInterval(f.interval), otelkafka.WithRecordLookups(f.readRecords), otelkafka.WithPartitionTag(f.perPartition),
+		otelkafka.WithAttributes(f.labels...),
 		config.OptionFunc(func(c *config.Config) { c.PropertiesFile = f.config }),
 	}, f.filters, f.limits)
 }

@@ -136,6 +136,6 @@ func TestFlagsAsPeopleTypeThem(t *testing.T) {
 	for text, address := range map[string]string{":9000": ":9000", "9000": "127.0.0.1:9000", "http://[::1]:9000/metrics": "[::1]:9000", "OFF": ""} {
 		assert.Equal(t, address, testkit.Must(parseFlags("watch", []string{"--listen=" + text}))(t).listen, text)
 	}
-	assert.Equal(t, &flags{brokers: "a:1,b:2", interval: 5 * time.Second, listen: "127.0.0.1:9464", readRecords: true, perPartition: true},
+	assert.Equal(t, &flags{brokers: "a:1,b:2", interval: 5 * time.Second, listen: "127.0.0.1:9464", readRecords: true, perPartition: true, owners: true},
 		testkit.Must(parseFlags("watch", []string{"-brokers", "a:1", "-brokers", "b:2", "-include-groups", "", "-max-delay", " "}))(t))
 }
