@@ -62,6 +62,7 @@ func TestExporterFlagsBecomeSettings(t *testing.T) {
 		},
 
 		{flags: kerberos + "sasl.kerberos-auth-type=keytabAuth", want: ticket + "sasl.kerberos.keytab=/keytab"},
+		{file: "security.protocol=SASL_PLAINTEXT", flags: "sasl.username=lag", want: login + "sasl.kerberos.principal=lag"},
 		{flags: kerberos + "sasl.password=", want: ticket + "sasl.kerberos.keytab=/keytab"},
 		{file: "sasl.kerberos.keytab=old", flags: kerberos + "sasl.kerberos-auth-type=userAuth sasl.username=lag@A.ORG", want: ticket + "sasl.password=p"},
 

@@ -53,8 +53,8 @@ func (f ExporterFlags) applyLogin(s *settings, environment []string) {
 // applyMechanism returns the one that is in force, by Kafka's name.
 func (f ExporterFlags) applyMechanism(s *settings) string {
 	given, fromSettings := f.get("sasl.mechanism"), s.peek("sasl.mechanism", "sasl.mechanisms")
-	if given.value == "" && fromSettings.value != "" {
-		return exporterMechanism(fromSettings)
+	if given.value == "" && (fromSettings.value != "" || f["sasl.enabled"] == "") {
+		return exporterMechanism(cmp.Or(fromSettings, setting{value: "GSSAPI"})) // A file that turns SASL on has Kafka's default.
 	}
 	name := exporterMechanism(cmp.Or(given, setting{value: mechanismPlain}))
 	if name == "" {
