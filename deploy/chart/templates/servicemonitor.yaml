@@ -1,0 +1,10 @@
+{{- if .Values.serviceMonitor.enabled -}}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata: {{- include "kafka-otel.metadata" (list . .Values.serviceMonitor.labels) | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{- include "kafka-otel.labels" (list . nil) | nindent 6 }}
+  endpoints:
+    - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+{{- end }}
