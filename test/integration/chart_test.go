@@ -494,7 +494,7 @@ serviceMonitor: {enabled: true}`, cluster.Brokers[0], loginTo(cluster)+"ssl.ca.l
 
 			awaitSeries(t, url+specOf[monitorSpec](t, release["ServiceMonitor"]).Endpoints[0].Path, "group_lag|kafka_consumergroup_lag", c.want...)
 			for _, probe := range []podProbe{container.Readiness, container.Liveness} {
-				assert.Equal(t, "ok\n", testkit.Get(t, url+probe.Get.Path))
+				assert.Equal(t, "ok", testkit.Get(t, url+probe.Get.Path))
 			}
 		})
 	}
