@@ -50,7 +50,7 @@ func (g *gauges) collect(o metric.Observer, open []*Watcher) {
 	s := &snapshot{ranked: !g.set.IsUnlimited()}
 	switch o := o.(type) {
 	case instrument.TablesObserver:
-	case instrument.PartitionObserver:
+	case instrument.PlainObserver:
 		s.partitions = plainSink{g, o}
 	default:
 		s.partitions = tagSink{s}

@@ -82,7 +82,9 @@ func (c *cluster) applyDenials(asked []Group, denied map[string]bool) {
 }
 
 func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now time.Duration) {
+	var states []partition.GroupCommit // for new commits
 	if len(s.commits) == 0 {
+		states = make([]partition.GroupCommit, len(told)) // The garbage collector then has one object to find, not one for each.
 		told = slices.SortedFunc(slices.Values(told), func(a, b Commit) int { return cmp.Compare(a.Partition, b.Partition) })
 		s.commits = make([]commit, 0, len(told))
 		s.done.Restart()
@@ -100,7 +102,10 @@ func (c *cluster) replaceCommits(g *group, s *subscription, told []Commit, now t
 		}
 		i, found := s.find(t.Partition)
 		if !found {
-			s.commits = slices.Insert(s.commits, i, c.newCommit(s.topic, t.Partition, now))
+			if len(states) == 0 {
+				states = make([]partition.GroupCommit, 1)
+			}
+			s.commits, states = slices.Insert(s.commits, i, c.newCommit(s.topic, t.Partition, &states[0], now)), states[1:]
 			s.commits[i].owner = s.takeOwner(t.Partition)
 		}
 		entry, offset := &s.commits[i], partition.At(t.Offset)
@@ -148,10 +153,10 @@ func (c *cluster) unsubscribe(g *group, name string) {
 	}
 }
 
-func (c *cluster) newCommit(t *topic, number int32, now time.Duration) commit {
+func (c *cluster) newCommit(t *topic, number int32, state *partition.GroupCommit, now time.Duration) commit {
 	l := c.logOf(t, number, now)
 	c.commits++
-	entry := commit{partition: number, state: new(partition.GroupCommit), log: l}
+	entry := commit{partition: number, state: state, log: l}
 	l.state.Add(entry.state)
 	return entry
 }

@@ -74,7 +74,7 @@ func (s tagSink) owner(at place, owner *instrument.Member, rank int64) {
 // plainSink is for an observer that adds a partition to its topic's tags itself.
 type plainSink struct {
 	gauges   *gauges
-	observer instrument.PartitionObserver
+	observer instrument.PlainObserver
 }
 
 func (s plainSink) lag(at place, lag int64) {

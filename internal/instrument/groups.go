@@ -53,13 +53,6 @@ func (m *Member) Tags() [3]attribute.KeyValue {
 	}
 }
 
-// PartitionObserver is an observer that needs no set of tags for each partition. Those would be most of a watcher's memory.
-type PartitionObserver interface {
-	// ObservePartition takes a series that has the tags of topic, the partition's, and those of owner unless
-	// that is nil. It is called under a watcher's lock, so it must only note the value.
-	ObservePartition(gauge metric.Int64Observable, topic []metric.ObserveOption, partition int32, owner *Member, value int64)
-}
-
 // GroupOffsets is a watched group's commits as the brokers gave them. It has no topics if those are out of date.
 type GroupOffsets struct {
 	Group   string

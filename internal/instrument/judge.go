@@ -43,6 +43,9 @@ type judge struct {
 	latest    *verdict.Verdict
 	pace      time.Duration
 	restUntil time.Time
+
+	// lastsUntil is when the next decision is due, if the last was not a short one.
+	lastsUntil time.Time
 }
 
 func (h *Hub) judge(limit time.Duration) *judge {
@@ -93,7 +96,7 @@ func (j *judge) decideLocked() {
 	}
 	if took := time.Since(now); took > shortDecision {
 		j.pace = PaceAfter(took, j.pace)
-		j.restUntil = now.Add(min(restFactor*took, j.pace))
+		j.restUntil, j.lastsUntil = now.Add(min(restFactor*took, j.pace)), now.Add(j.pace)
 	}
 }
 

@@ -52,13 +52,22 @@ type problemSeries struct {
 	kind   verdict.Kind
 	place  verdict.Place // without an offset
 	thread string
-	base   []attribute.KeyValue
 	tags   []metric.ObserveOption
 
 	update  uint64
 	problem verdict.Problem // with no level once it has ended
 	until   time.Time
 }
+
+// names returns its tags, but for the subject's and the place's.
+func (p *problemSeries) names() []attribute.KeyValue {
+	if p.thread != "" {
+		return []attribute.KeyValue{problemTag(p.kind), semconv.ThreadID(p.thread)}
+	}
+	return []attribute.KeyValue{problemTag(p.kind)}
+}
+
+func problemTag(kind verdict.Kind) attribute.KeyValue { return semconv.ProblemKey.String(string(kind)) }
 
 func (l *ledger) update(v *verdict.Verdict, clients []*client) {
 	if l.updates++; l.entries == nil {
@@ -98,23 +107,19 @@ func (l *ledger) entryOf(s *verdict.Subject, cfg *config.Config) *entry {
 		base = append(base, semconv.ClusterIDKey.String(semconv.Text(s.Cluster)))
 	}
 	e := &entry{base: slices.Clip(base), lifetime: totalWindows * min(cfg.Window, longestWindow)}
-	e.tags = tagsOf(e.base)
+	e.tags = Observing(attribute.NewSet(slices.Clone(e.base)...))
 	l.entries[key], l.order = e, append(l.order, e)
 	return e
 }
 
-func tagsOf(base []attribute.KeyValue, more ...attribute.KeyValue) []metric.ObserveOption {
-	return Observing(attribute.NewSet(slices.Concat(base, more)...))
-}
-
-func placeTags(at verdict.Place, more ...attribute.KeyValue) []attribute.KeyValue {
+func appendPlace(tags []attribute.KeyValue, at verdict.Place) []attribute.KeyValue {
 	if at.Topic != "" {
-		more = append(more, semconv.Topic(at.Topic))
+		tags = append(tags, semconv.Topic(at.Topic))
 	}
 	if at.Topic != "" && at.Partition >= 0 {
-		more = append(more, semconv.Partition(at.Partition))
+		tags = append(tags, semconv.Partition(at.Partition))
 	}
-	return more
+	return tags
 }
 
 // take notes a subject. Of two watchers that see the same group, the one that finds it worse counts.
@@ -133,11 +138,9 @@ func (e *entry) take(s *verdict.Subject, update uint64, now time.Time) {
 		at := verdict.Place{Topic: p.Topic, Partition: p.Partition}
 		i := slices.IndexFunc(e.problems, func(old *problemSeries) bool { return old.kind == p.Kind && old.place == at && old.thread == p.Thread })
 		if i < 0 {
-			base := slices.Concat(e.base, placeTags(at, semconv.ProblemKey.String(string(p.Kind))))
-			if p.Thread != "" {
-				base = append(base, semconv.ThreadID(p.Thread))
-			}
-			i, e.problems = len(e.problems), append(e.problems, &problemSeries{kind: p.Kind, place: at, thread: p.Thread, base: base, tags: tagsOf(base)})
+			series := &problemSeries{kind: p.Kind, place: at, thread: p.Thread}
+			series.tags = Observing(attribute.NewSet(appendPlace(slices.Concat(e.base, series.names()), at)...))
+			i, e.problems = len(e.problems), append(e.problems, series)
 		}
 		e.problems[i].update, e.problems[i].problem = update, p
 	}

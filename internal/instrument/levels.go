@@ -39,10 +39,14 @@ type levelGauges struct {
 }
 
 // collect observes the critical subjects first, so that the SDK's limit on series cannot fold them.
-func (g *levelGauges) collect(o metric.Observer, h *Hub) {
-	j := h.judge(0)
+func (g *levelGauges) collect(observer metric.Observer, h *Hub) {
+	j, o := h.judge(0), &passingSeries{Observer: observer}
 	j.mu.Lock()
-	now := j.fresh().Time
+	// The command has only a watcher, whose facts change with its rounds, and whose limits are minutes.
+	if _, isCommand := observer.(PlainObserver); !isCommand || !time.Now().Before(j.lastsUntil) {
+		j.fresh()
+	}
+	now := j.latest.Time
 	entries := make([]entry, len(h.ledger.order))
 	for i, e := range h.ledger.order {
 		entries[i] = *e
@@ -65,7 +69,7 @@ func (g *levelGauges) collect(o metric.Observer, h *Hub) {
 	g.observePartitions(o, entries, now)
 }
 
-func (g *levelGauges) observeLevels(o metric.Observer, e *entry, now time.Time, problems *Ranking[int64]) {
+func (g *levelGauges) observeLevels(o *passingSeries, e *entry, now time.Time, problems *Ranking[int64]) {
 	// A watcher is there for its groups, and has a series of its own only when it is in trouble itself.
 	if s := e.subject; s != nil && (s.Watched || !s.Watcher) || now.Before(e.levelUntil) {
 		o.ObserveInt64(g.status, int64(e.level), e.tags...)
@@ -74,7 +78,7 @@ func (g *levelGauges) observeLevels(o metric.Observer, e *entry, now time.Time, 
 		p := &series.problem
 		problems.Add(int64(p.Level), series.tags)
 		if p.Kind != verdict.Down && p.Kind != verdict.Stalled { // Those have one for each partition.
-			g.observePlace(o, &p.Wait, series.base)
+			g.observePlace(o.with(e.base, series.place, series.names()...), &p.Wait)
 		}
 	}
 	if s := e.subject; s != nil && s.Forecast.Shortage != "" && s.HasPaceProblem() {
@@ -82,33 +86,34 @@ func (g *levelGauges) observeLevels(o metric.Observer, e *entry, now time.Time, 
 	}
 }
 
-func (g *levelGauges) observeShortage(o metric.Observer, f *capacity.Forecast, base []attribute.KeyValue) {
+func (g *levelGauges) observeShortage(o *passingSeries, f *capacity.Forecast, base []attribute.KeyValue) {
 	var hot verdict.Place
 	if f.Shortage == capacity.HotPartition {
 		hot = verdict.Place{Topic: f.Busiest.Topic, Partition: f.Busiest.Partition}
 	}
-	o.ObserveInt64(g.shortage, int64(f.Needed), tagsOf(base, placeTags(hot, semconv.ShortageKey.String(string(f.Shortage)))...)...)
+	o.with(base, hot, semconv.ShortageKey.String(string(f.Shortage))).count(g.shortage, int64(f.Needed))
 }
 
-func (g *levelGauges) observePlace(o metric.Observer, w *verdict.Wait, tags []attribute.KeyValue) {
+// observePlace takes o with the tags of the problem.
+func (g *levelGauges) observePlace(o *passingSeries, w *verdict.Wait) {
 	if w.Topic != "" && w.Offset >= 0 {
-		o.ObserveInt64(g.offset, w.Offset, tagsOf(tags)...)
+		o.count(g.offset, w.Offset)
 	}
 	if owner := w.Owner; owner != nil {
 		member := (&Member{owner.Member, owner.Client, owner.Host}).Tags()
-		o.ObserveInt64(g.owner, 1, tagsOf(tags, member[:]...)...)
+		o.with(o.tags, verdict.Place{}, member[:]...).count(g.owner, 1)
 	}
 }
 
-func (g *levelGauges) observeForRules(o metric.Observer, e *entry, now time.Time) {
+func (g *levelGauges) observeForRules(o *passingSeries, e *entry, now time.Time) {
 	if l := e.limits; now.Before(e.limitsUntil) {
 		down := l.StuckAfter
 		if l.MaxDelay > 0 {
 			down = l.MaxDelay
 		}
-		o.ObserveFloat64(g.limit, down.Seconds(), tagsOf(e.base, semconv.ProblemKey.String(string(verdict.Down)))...)
+		o.with(e.base, verdict.Place{}, problemTag(verdict.Down)).seconds(g.limit, down)
 		if l.Chosen {
-			o.ObserveFloat64(g.limit, l.StuckAfter.Seconds(), tagsOf(e.base, semconv.ProblemKey.String(string(verdict.Stalled)))...)
+			o.with(e.base, verdict.Place{}, problemTag(verdict.Stalled)).seconds(g.limit, l.StuckAfter)
 		}
 	}
 	s := e.subject
@@ -116,7 +121,7 @@ func (g *levelGauges) observeForRules(o metric.Observer, e *entry, now time.Time
 		return
 	}
 	if w := s.StartWait; !w.Since.IsZero() {
-		o.ObserveFloat64(g.startWait, now.Sub(w.Since).Seconds(), tagsOf(e.base, placeTags(w.Place)...)...)
+		o.with(e.base, w.Place).seconds(g.startWait, now.Sub(w.Since))
 	}
 	if !s.RanAt.IsZero() {
 		o.ObserveFloat64(g.idle, max(now.Sub(s.RanAt), 0).Seconds(), e.tags...)
@@ -125,13 +130,13 @@ func (g *levelGauges) observeForRules(o metric.Observer, e *entry, now time.Time
 
 // observePartitions lets the subjects take turns, each with its worst stall first. The rules page for
 // a group by its stalls, so the many partitions of one must not take the last series from another.
-func (g *levelGauges) observePartitions(o metric.Observer, entries []entry, now time.Time) {
+func (g *levelGauges) observePartitions(o *passingSeries, entries []entry, now time.Time) {
 	type queue struct {
 		base     []attribute.KeyValue
 		stalls   []verdict.Wait
 		evidence []verdict.Evidence
 	}
-	var queues []queue
+	queues := make([]queue, 0, len(entries))
 	for i := range entries {
 		if s := entries[i].subject; s != nil && len(s.Stalls)+len(s.Evidence) > 0 {
 			stalls := slices.Clone(s.Stalls) // Other readers have the same verdict.
@@ -146,7 +151,7 @@ func (g *levelGauges) observePartitions(o metric.Observer, entries []entry, now 
 			}
 			if turn < len(q.evidence) {
 				e := q.evidence[turn]
-				o.ObserveInt64(g.evidence, 1, tagsOf(q.base, placeTags(e.Place, semconv.EvidenceKey.String(string(e.Reason)))...)...)
+				o.with(q.base, e.Place, semconv.EvidenceKey.String(string(e.Reason))).count(g.evidence, 1)
 			}
 		}
 		queues = slices.DeleteFunc(queues, func(q queue) bool { return turn+1 >= max(len(q.stalls), len(q.evidence)) })
@@ -157,8 +162,7 @@ func worstStallFirst(a, b verdict.Wait) int {
 	return cmp.Or(cmp.Compare(b.Level, a.Level), a.Since.Compare(b.Since), cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }
 
-func (g *levelGauges) observeStall(o metric.Observer, w *verdict.Wait, base []attribute.KeyValue, now time.Time) {
-	tags := slices.Concat(base, placeTags(w.Place, semconv.ProblemKey.String(string(w.Kind))))
-	o.ObserveFloat64(g.stalled, now.Sub(w.Since).Seconds(), tagsOf(tags, semconv.SeverityKey.String(w.Level.String()))...)
-	g.observePlace(o, w, tags)
+func (g *levelGauges) observeStall(o *passingSeries, w *verdict.Wait, base []attribute.KeyValue, now time.Time) {
+	o.with(base, w.Place, problemTag(w.Kind), semconv.SeverityKey.String(w.Level.String())).seconds(g.stalled, now.Sub(w.Since))
+	g.observePlace(o.with(base, w.Place, problemTag(w.Kind)), w)
 }

@@ -1,8 +1,11 @@
 package scrape
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/metric/embedded"
 
@@ -25,7 +28,7 @@ type observer struct {
 	topicLabels *Labels
 }
 
-var _ instrument.PartitionObserver = (*observer)(nil)
+var _ instrument.PlainObserver = (*observer)(nil)
 
 func (o *observer) family(observed metric.Observable) *Family {
 	if observed != o.lastGauge {
@@ -56,4 +59,9 @@ func (o *observer) ObservePartition(gauge metric.Int64Observable, topic []metric
 		o.lastTopic, o.topicLabels = &topic[0], o.labels(topic)
 	}
 	o.family(gauge).add(o.topicLabels, owner, partition, value)
+}
+
+func (o *observer) ObserveTags(gauge metric.Observable, tags []attribute.KeyValue, value float64) {
+	slices.SortFunc(tags, func(a, b attribute.KeyValue) int { return cmp.Compare(a.Key, b.Key) })
+	o.family(gauge).addFloat(o.page.newLabels(tags), value)
 }

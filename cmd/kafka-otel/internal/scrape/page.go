@@ -89,7 +89,6 @@ func (p *Page) reset() {
 	maps.DeleteFunc(p.families, func(_ string, f *Family) bool { return len(f.runs) == 0 })
 	maps.DeleteFunc(p.labels, func(_ attribute.Distinct, l *Labels) bool { return l.scrape != p.scrapes })
 	for _, f := range p.families {
-		clear(f.runs)
 		f.runs, f.values, f.partitions = f.runs[:0], f.values[:0], f.partitions[:0]
 	}
 	p.scrapes++
@@ -119,6 +118,7 @@ func (p *Page) write(to io.Writer) error {
 			}
 			text = text[:0]
 		}
+		clear(f.runs) // Some of their labels are for this page alone.
 	}
 	p.text = text
 	_, err := to.Write(text)
