@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -20,8 +19,13 @@ const (
 	jwtBearer         = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 )
 
-// tokenMargin is how long before its end a token is replaced.
-const tokenMargin = time.Minute
+const (
+	// tokenMargin is how long before its end a token is replaced.
+	tokenMargin = time.Minute
+
+	// providerTimeout is how long an identity provider may take to answer.
+	providerTimeout = 10 * time.Second
+)
 
 // endpoint asks an identity provider for tokens, in the words of Kafka's Java client.
 // golang.org/x/oauth2 always URL-encodes the secret, which providers that are set up for Java do not undo.
@@ -31,10 +35,7 @@ type endpoint struct {
 	id, secret        string
 	urlEncode         bool
 	assertion         tokenFunc // nil if the secret is used
-
-	mu      sync.Mutex
-	latest  string
-	renewAt time.Time
+	latest            expiring[string]
 }
 
 // endpointClient takes the TLS settings from the login's options, where Java has them.
@@ -42,14 +43,14 @@ func (s *settings) endpointClient(l login, host string) *http.Client {
 	inner := s.nested()
 	inner.values["ssl.ca.location"], inner.values["ssl.ca.pem"] = s.take("https.ca.location"), s.take("https.ca.pem")
 	for name, value := range l.options {
-		inner.set(name+" in the JAAS login", name, value)
+		inner.set(l.option(name).name, name, value)
 	}
 	config := forHost(inner.tlsConfig(), host)
 	config.ServerName = "" // A proxy and a redirection have names of their own.
 	inner.warnOfRest("ssl.")
 	s.err, s.warnings = cmp.Or(s.err, inner.err), append(s.warnings, inner.warnings...)
 	return &http.Client{
-		Timeout:   10 * time.Second,
+		Timeout:   providerTimeout,
 		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true},
 	}
 }
@@ -62,11 +63,10 @@ func (r refusal) Error() string {
 }
 
 func (e *endpoint) token(ctx context.Context) (string, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if time.Now().Before(e.renewAt) {
-		return e.latest, nil
-	}
+	return e.latest.get(func() (string, time.Time, error) { return e.newToken(ctx) })
+}
+
+func (e *endpoint) newToken(ctx context.Context) (token string, renewAt time.Time, _ error) {
 	form := url.Values{"grant_type": {e.grant}}
 	if e.scope != "" {
 		form.Set("scope", e.scope)
@@ -77,7 +77,7 @@ func (e *endpoint) token(ctx context.Context) (string, error) {
 	}
 	body, err := ask(ctx, form)
 	if err != nil {
-		return "", err
+		return "", renewAt, err
 	}
 	var answer struct {
 		AccessToken string      `json:"access_token"`
@@ -85,15 +85,14 @@ func (e *endpoint) token(ctx context.Context) (string, error) {
 		ExpiresIn   json.Number `json:"expires_in"`
 	}
 	_ = json.Unmarshal(body, &answer) // Only the token is needed.
-	if e.latest = strings.TrimSpace(cmp.Or(answer.AccessToken, answer.IDToken)); e.latest == "" {
-		return "", errors.New("the token endpoint's answer has no token")
+	if token = strings.TrimSpace(cmp.Or(answer.AccessToken, answer.IDToken)); token == "" {
+		return "", renewAt, errors.New("the token endpoint's answer has no token")
 	}
 	life := tokenMargin + 10*time.Second // If the answer does not say, the token serves the logins of one round.
 	if seconds, err := answer.ExpiresIn.Float64(); err == nil && seconds > 0 {
 		life = time.Duration(min(seconds, 24*60*60)) * time.Second
 	}
-	e.renewAt = time.Now().Add(life - tokenMargin)
-	return e.latest, nil
+	return token, time.Now().Add(life - tokenMargin), nil
 }
 
 func (e *endpoint) askWithSecret(ctx context.Context, form url.Values) ([]byte, error) {

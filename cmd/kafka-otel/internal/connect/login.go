@@ -17,6 +17,8 @@ const (
 var (
 	passwordModules = []string{"PlainLoginModule", "ScramLoginModule"}
 	tokenModules    = []string{"OAuthBearerLoginModule"}
+	kerberosModules = []string{"Krb5LoginModule"}
+	iamModules      = []string{"IAMLoginModule", "OAuthBearerLoginModule"}
 )
 
 // login is what JAAS gives.
@@ -87,10 +89,22 @@ func (s *settings) loginFile(location setting, modules []string) map[string]stri
 
 // optionsOf takes the first entry that can serve, as Java does. source is for errors.
 func (s *settings) optionsOf(source string, entries []jaasEntry, modules []string) map[string]string {
-	entry := entries[max(slices.IndexFunc(entries, func(e jaasEntry) bool { return slices.Contains(modules, simpleName(e.module)) }), 0)]
-	s.choose(setting{"the module of " + source, simpleName(entry.module)}, slices.Concat(passwordModules, tokenModules)...)
-	return entry.options
+	i := slices.IndexFunc(entries, func(e jaasEntry) bool { return slices.Contains(modules, simpleName(e.module)) })
+	if i < 0 {
+		s.failf("%s: with this sasl.mechanism, kafka-otel supports only %s",
+			setting{"the module of " + source, simpleName(entries[0].module)}, strings.Join(modules, ", "))
+		return nil
+	}
+	return entries[i].options
 }
+
+// option returns one of the login's options as a setting.
+func (l login) option(name string) setting {
+	return setting{name + " in the JAAS login", l.options[name]}
+}
+
+// isTrue reads an option as Java's login modules do.
+func (l login) isTrue(name string) bool { return strings.EqualFold(l.options[name], "true") }
 
 // pathOf takes a file: URL, which may be relative.
 func pathOf(address *url.URL) string {

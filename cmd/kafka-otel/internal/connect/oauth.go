@@ -33,7 +33,10 @@ func (s *settings) oauth(l login) sasl.Mechanism {
 			extensions[strings.TrimSpace(name)] = strings.TrimSpace(value)
 		}
 	}
-	tokens := s.tokens(l)
+	return bearer(s.tokens(l), extensions)
+}
+
+func bearer(tokens tokenFunc, extensions map[string]string) sasl.Mechanism {
 	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
 		token, err := tokens(ctx)
 		if err != nil {

@@ -19,6 +19,8 @@ const (
 	mechanismScram256 = "SCRAM-SHA-256"
 	mechanismScram512 = "SCRAM-SHA-512"
 	mechanismOAuth    = "OAUTHBEARER"
+	mechanismKerberos = "GSSAPI"
+	mechanismIAM      = "AWS_MSK_IAM"
 )
 
 // mechanism takes the option that connects, for a login that has to be tried first.
