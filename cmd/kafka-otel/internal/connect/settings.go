@@ -134,7 +134,7 @@ var idleKeys = []string{
 	"ssl.keymanager.algorithm", "ssl.trustmanager.algorithm", "ssl.secure.random.implementation", "ssl.provider", "security.providers",
 	// When a Java client renews or retries a login.
 	"sasl.login.refresh.", "sasl.login.retry.", "sasl.login.connect.timeout.ms", "sasl.login.read.timeout.ms",
-	// Another mechanism's.
+	// Another mechanism's, or about when Kafka's clients run kinit.
 	"sasl.kerberos.",
 }
 
