@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,22 +25,32 @@ const (
 // mechanism takes the option that connects, for a login that has to be tried first.
 func (s *settings) mechanism(dialer kgo.Opt) sasl.Mechanism {
 	given := s.take("sasl.mechanism", "sasl.mechanisms")
-	if given.value == "" {
-		s.failf("sasl.mechanism is missing, and kafka-otel does not support its default, GSSAPI")
-	}
-	name := s.choose(given, mechanismPlain, mechanismScram256, mechanismScram512, mechanismOAuth)
-	s.chooseClass("sasl.login.class", "DefaultLogin", "OAuthBearerRefreshingLogin")
-	s.chooseClass("sasl.client.callback.handler.class", "SaslClientCallbackHandler", "OAuthBearerSaslClientCallbackHandler")
-	s.chooseClass("sasl.login.callback.handler.class",
-		"OAuthBearerLoginCallbackHandler", "OAuthBearerUnsecuredLoginCallbackHandler", "DefaultLoginCallbackHandler")
-	user, password := s.take("sasl.username").value, s.take("sasl.password").value
-	if name == mechanismOAuth {
+	name := s.choose(given, mechanismKerberos, mechanismPlain, mechanismScram256, mechanismScram512, mechanismOAuth, mechanismIAM)
+	s.chooseClass("sasl.login.class", "DefaultLogin", "OAuthBearerRefreshingLogin", "KerberosLogin")
+	s.chooseClass("sasl.client.callback.handler.class",
+		"SaslClientCallbackHandler", "OAuthBearerSaslClientCallbackHandler", "KerberosClientCallbackHandler", iamHandler, iamTokenHandler)
+	handler := s.chooseClass("sasl.login.callback.handler.class",
+		"OAuthBearerLoginCallbackHandler", "OAuthBearerUnsecuredLoginCallbackHandler", "DefaultLoginCallbackHandler", iamTokenHandler, googleHandler)
+	user, password := s.take("sasl.username"), s.take("sasl.password")
+	if name == mechanismOAuth && handler != iamTokenHandler && handler != googleHandler {
 		return s.oauth(s.login(tokenModules))
 	}
 	s.ignore("sasl.oauthbearer.")
+	switch {
+	case name == mechanismKerberos:
+		return s.kerberos(given, password)
+	case name == mechanismOAuth && handler == googleHandler:
+		return s.google()
+	case name == mechanismOAuth || name == mechanismIAM:
+		return s.iam(name)
+	}
+	return s.passwordLogin(name, user.value, password.value, dialer)
+}
+
+func (s *settings) passwordLogin(name, user, password string, dialer kgo.Opt) sasl.Mechanism {
 	l := s.login(passwordModules)
 	auth := scram.Auth{
-		User: cmp.Or(user, l.options["username"]), Pass: cmp.Or(password, l.options["password"]), IsToken: strings.EqualFold(l.options["tokenauth"], "true"),
+		User: cmp.Or(user, l.options["username"]), Pass: cmp.Or(password, l.options["password"]), IsToken: l.isTrue("tokenauth"),
 	}
 	if auth.User == "" || auth.Pass == "" {
 		s.failWithout(l, "sasl.mechanism "+name+" needs a username and a password: in sasl.jaas.config, "+

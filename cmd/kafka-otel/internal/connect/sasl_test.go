@@ -29,12 +29,16 @@ func TestPasswords(t *testing.T) {
 	}
 }
 
-func oauthOf(t *testing.T, file string) sasl.Mechanism {
-	s := testkit.Must(load(save(t, "sasl.mechanism=OAUTHBEARER\n"+file), nil))(t)
+func mechanismOf(t *testing.T, file string, environment ...string) sasl.Mechanism {
+	s := testkit.Must(load(save(t, file), environment))(t)
 	mechanism := s.credentials(saslPlaintext, nil).mechanism
 	require.NoError(t, s.err)
 	require.Empty(t, s.warnings)
 	return mechanism
+}
+
+func oauthOf(t *testing.T, file string) sasl.Mechanism {
+	return mechanismOf(t, "sasl.mechanism=OAUTHBEARER\n"+file)
 }
 
 // greeting returns the fields of a login's first message. kfake has no OAUTHBEARER, so the integration tests do the rest.
