@@ -220,7 +220,7 @@ func (k kerberized) watch(t *testing.T, file string) (_ testkit.Watching, follow
 		committed++
 		s.Commit(s.Group, partition, committed)
 		line := fmt.Sprintf(`group_lag{client_id="kafka-otel",group_id=%q,partition="0",topic=%q} %d`+"\n", s.Group, partition.Topic, 10-committed)
-		testkit.Eventually(t, func(t *assert.CollectT) { assert.True(t, strings.Contains(w.Scrape(t), line), w.Log) })
+		testkit.Eventually(t, func(t *assert.CollectT) { assert.Contains(t, w.Scrape(t), line, w.Log) })
 	}
 }
 
