@@ -37,7 +37,7 @@ func (s *settings) login(modules []string) login {
 	case inline.value != "":
 		entries, err := parseJAAS(inline.value)
 		if err != nil || len(entries) != 1 {
-			s.failf(`%s must read like: MODULE required username="NAME" password="SECRET"; with straight quotes, and each of its lines but the last must end with \`, inline.name)
+			s.failf(`%s must read like: MODULE required NAME="VALUE" ...; with straight quotes, and each of its lines but the last must end with \`, inline.name)
 			return login{}
 		}
 		return login{options: s.optionsOf(inline.name, entries, modules)}
@@ -77,7 +77,7 @@ func (s *settings) loginFile(location setting, modules []string) map[string]stri
 		s.failf("%s: %w", location, err)
 	}
 	if len(entries) == 0 {
-		s.failf(`%s: it needs a section like: %s { MODULE required username="NAME" password="SECRET"; };`, location, clientSection)
+		s.failf(`%s: it needs a section like: %s { MODULE required NAME="VALUE" ...; };`, location, clientSection)
 		return nil
 	}
 	options := s.optionsOf(location.name, entries, modules)
