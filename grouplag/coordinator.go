@@ -10,6 +10,9 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
+// groupsPerLookUp keeps all of a large cluster's commits from being in memory twice.
+const groupsPerLookUp = 500
+
 // askCoordinator looks up a broker's groups, their members and their commits. It reports whether any commits came.
 func (r *round) askCoordinator(broker int32) (answered bool) {
 	var groups []Group
@@ -51,15 +54,20 @@ func (r *round) describe(broker int32, groups []Group) {
 func (r *round) askCommits(broker int32, watched []Group) (answered bool) {
 	task := fmt.Sprintf("read commits at broker %d", broker)
 	if groups := r.allowed(task, watched); len(groups) > 0 {
-		r.do(task, func(ctx context.Context) error {
-			askedAt := r.set.Now()
-			answers, err := r.source.Commits(ctx, broker, groups)
-			// A group at a time, so that collection gets its turn at the lock.
-			for i := range answers {
-				r.locked(func(c *cluster, now time.Duration) { c.applyCommits(broker, &answers[i], askedAt, now) })
+		r.do(task, func(ctx context.Context) (failure error) {
+			for some := range slices.Chunk(groups, groupsPerLookUp) {
+				askedAt := r.set.Now()
+				answers, err := r.source.Commits(ctx, broker, some)
+				// A group at a time, so that collection gets its turn at the lock.
+				for i := range answers {
+					r.locked(func(c *cluster, now time.Duration) { c.applyCommits(broker, &answers[i], askedAt, now) })
+				}
+				answered, failure = answered || len(answers) > 0, lookup.Worse(failure, err)
+				if _, denied := errors.AsType[*lookup.Denial](err); err != nil && !denied && len(answers) == 0 {
+					break // The broker is away, and would fail the rest too.
+				}
 			}
-			answered = len(answers) > 0
-			return err
+			return failure
 		})
 	}
 	// In every round, since a group may go and come back while it is left out of the requests.

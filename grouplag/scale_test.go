@@ -1,6 +1,7 @@
 package grouplag
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -192,6 +193,29 @@ func TestGroupsAndTopicsThatComeAndGoLeaveNoMemoryBehind(t *testing.T) {
 		s.rounds(movingRounds)
 		s.watcher.locked(func(c *cluster, _ time.Duration) {
 			assert.Equal(t, [3]int{}, [3]int{len(c.groups), len(c.topics), c.commits})
+		})
+	})
+}
+
+func TestManyGroupsAreAskedAboutInParts(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		s.addTopic("orders", 1)
+		for i := range 2*groupsPerLookUp + 1 {
+			s.addGroup(fmt.Sprint("app-", i), on("orders", end))
+		}
+		var sizes []int
+		s.source.Commits = func(ctx context.Context, broker int32, groups []Group) ([]Commits, error) {
+			s.change(func() { sizes = append(sizes, len(groups)) })
+			return s.commits(ctx, broker, groups)
+		}
+		s.watch()
+		assert.Len(t, s.lags(), 2*groupsPerLookUp+1)
+
+		s.expectErrors("refused")
+		s.upset("Commits", fails(errRefused))
+		s.rounds(1)
+		s.change(func() {
+			assert.Equal(t, []int{groupsPerLookUp, groupsPerLookUp, 1, groupsPerLookUp}, sizes, "a broker that fails is not asked about the rest")
 		})
 	})
 }

@@ -1,8 +1,10 @@
 package lookup
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -58,6 +60,23 @@ func (d *Denial) Error() string {
 }
 
 func (d *Denial) Unwrap() error { return d.Err }
+
+// Worse returns the error for a task whose two parts, about different groups, have had these. Either may be nil.
+func Worse(first, second error) error {
+	a, firstDenied := errors.AsType[*Denial](first)
+	b, secondDenied := errors.AsType[*Denial](second)
+	_, routine := errors.AsType[routineError](first)
+	switch {
+	case firstDenied && secondDenied:
+		both := *a
+		both.Groups = slices.Concat(a.Groups, b.Groups)
+		return &both
+	case secondDenied, first == nil, routine && second != nil:
+		return second
+	default:
+		return first
+	}
+}
 
 // A refusal is tried again after a refresh, at least shortestWait, in case it was
 // only a change on its way. Each wait is then four times the last, up to longestWait.

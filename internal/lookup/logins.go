@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 )
@@ -17,6 +18,23 @@ var (
 
 // Refused marks the error of a login, as opposed to that of a network.
 func Refused(err error) error { return fmt.Errorf("%w: %w", ErrLogin, err) }
+
+// noRefusal is the error of a login that has failed before the broker had a say.
+type noRefusal struct{ error }
+
+func (e noRefusal) Unwrap() error { return e.error }
+
+// NoRefusal marks the error of a login that spaces out its own tries. Look-ups then go on as soon as that is mended.
+func NoRefusal(err error) error { return noRefusal{err} }
+
+// MayBeRefusal is false for the error of a login that no broker can have refused: it
+// has been marked, has timed out, or could not reach the server that gives its credentials.
+func MayBeRefusal(err error) bool {
+	_, marked := errors.AsType[noRefusal](err)
+	failure, _ := errors.AsType[*net.OpError](err)
+	timeout, _ := errors.AsType[net.Error](err)
+	return !marked && (failure == nil || failure.Op != "dial") && (timeout == nil || !timeout.Timeout()) && !errors.Is(err, context.Canceled)
+}
 
 // Logins spaces out logins that are refused: they fill the broker's log, and can
 // lock the account that the application uses. Connections that are open are not

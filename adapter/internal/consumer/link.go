@@ -190,9 +190,9 @@ func (b *Brokers[C]) within(lookUp context.Context, timeout time.Duration, f fun
 }
 
 // LoginFailure marks the error of a connection that has begun to log in, unless
-// it has only timed out. Some brokers refuse a login by hanging up.
+// it cannot be a refusal. Some brokers refuse a login by hanging up.
 func LoginFailure(err error) error {
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() || errors.Is(err, context.Canceled) {
+	if !lookup.MayBeRefusal(err) {
 		return err
 	}
 	return lookup.Refused(err)

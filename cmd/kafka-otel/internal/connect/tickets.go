@@ -21,6 +21,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/kerberos"
+
+	"github.com/kafkaotel/kafka-otel/internal/lookup"
 )
 
 // The wait before the KDC is asked again after a failure.
@@ -125,7 +127,7 @@ func (k *kerberosLogin) Authenticate(ctx context.Context, address string) (sessi
 	if !time.Now().Before(k.renewAt) {
 		// The last ticket serves until its end, so a short outage of the KDC goes unnoticed.
 		if err := k.failure.try(k.renew); err != nil && !time.Now().Before(k.end) {
-			return nil, nil, err
+			return nil, nil, lookup.NoRefusal(err)
 		}
 	}
 	host, port, _ := net.SplitHostPort(strings.ToLower(address)) // It could be dialled.
@@ -147,7 +149,10 @@ func (k *kerberosLogin) Authenticate(ctx context.Context, address string) (sessi
 		}
 		return err
 	})
-	return session, greeting, err
+	if err != nil {
+		return nil, nil, lookup.NoRefusal(err)
+	}
+	return session, greeting, nil
 }
 
 func (k *kerberosLogin) renew() error {
