@@ -26,8 +26,9 @@ import (
 )
 
 const (
-	modulePath = "github.com/kafkaotel/kafka-otel"
-	root       = "../../.."
+	modulePath  = "github.com/kafkaotel/kafka-otel"
+	commandPath = modulePath + "/cmd/kafka-otel"
+	root        = "../../.."
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -52,23 +53,31 @@ func write(t *testing.T, path string, content []byte) {
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 }
 
-// publishZip returns a module proxy, in a directory, that has this checkout.
-func publishZip(t *testing.T, version string) (proxy, archive string) {
-	var content bytes.Buffer
-	require.NoError(t, zip.CreateFromDir(&content, module.Version{Path: modulePath, Version: version}, root))
+// modules has the directory of each one that users install, by its path.
+var modules = map[string]string{modulePath: ".", commandPath: "cmd/kafka-otel"}
+
+// publishZips returns a module proxy, in a directory, that has this checkout.
+func publishZips(t *testing.T, version string) (proxy string) {
 	proxy = t.TempDir()
-	base := filepath.Join(proxy, modulePath, "@v", version)
-	write(t, base+".zip", content.Bytes())
-	write(t, base+".mod", testkit.Must(os.ReadFile(root+"/go.mod"))(t))
-	write(t, base+".info", []byte(`{"Version":"`+version+`"}`))
-	write(t, filepath.Join(filepath.Dir(base), "list"), []byte(version+"\n"))
-	return proxy, base + ".zip"
+	for path, dir := range modules {
+		var content bytes.Buffer
+		require.NoError(t, zip.CreateFromDir(&content, module.Version{Path: path, Version: version}, filepath.Join(root, dir)))
+		base := filepath.Join(proxy, path, "@v", version)
+		write(t, base+".zip", content.Bytes())
+		write(t, base+".mod", testkit.Must(os.ReadFile(filepath.Join(root, dir, "go.mod")))(t))
+		write(t, base+".info", []byte(`{"Version":"`+version+`"}`))
+		write(t, filepath.Join(filepath.Dir(base), "list"), []byte(version+"\n"))
+	}
+	return proxy
 }
 
-// publishGit returns a repository that has the files of a module zip on its main branch.
-func publishGit(t *testing.T, archive, version string) string {
+// publishGit returns a repository that has the files of a proxy's zips on its main branch, with no history and no tag.
+func publishGit(t *testing.T, proxy, version string) string {
 	repository := shell{dir: filepath.Join(t.TempDir(), "kafka-otel")}
-	require.NoError(t, zip.Unzip(repository.dir, module.Version{Path: modulePath, Version: version}, archive))
+	for _, path := range []string{modulePath, commandPath} { // The second goes inside the first.
+		archive := filepath.Join(proxy, path, "@v", version+".zip")
+		require.NoError(t, zip.Unzip(filepath.Join(repository.dir, modules[path]), module.Version{Path: path, Version: version}, archive))
+	}
 	repository.run(t, "git", "init", "-q", "-b", "main")
 	repository.run(t, "git", "add", ".")
 	repository.run(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false", "commit", "-qm", "Release")
@@ -98,7 +107,7 @@ func ownCache(t *testing.T) (proxies string, env []string) {
 
 func TestAServiceKeepsItsVersions(t *testing.T) {
 	version := "v" + otelkafka.Version()
-	proxy, _ := publishZip(t, version)
+	proxy := publishZips(t, version)
 	dependencies, env := ownCache(t)
 	for name, versions := range map[string][]string{
 		"of older clients": {
@@ -125,8 +134,17 @@ func TestAServiceKeepsItsVersions(t *testing.T) {
 
 func TestInstallOutsideTheCheckout(t *testing.T) {
 	version := "v" + otelkafka.Version()
-	proxy, archive := publishZip(t, version)
+	proxy := publishZips(t, version)
+	repository := publishGit(t, proxy, version)
 	dependencies, common := ownCache(t)
+
+	t.Run("a clone", func(t *testing.T) {
+		bin := t.TempDir()
+		clone := shell{repository, slices.Concat(common, []string{"GOPROXY=" + dependencies, "GOWORK=", "GOBIN=" + bin})}
+		clone.run(t, "go", "install", "./cmd/kafka-otel")
+		assert.Equal(t, "kafka-otel "+otelkafka.Version(), clone.run(t, filepath.Join(bin, "kafka-otel"), "version"))
+		assert.Empty(t, clone.run(t, "git", "status", "--porcelain"))
+	})
 
 	for name, source := range map[string]struct {
 		version string
@@ -135,7 +153,7 @@ func TestInstallOutsideTheCheckout(t *testing.T) {
 		"a module zip": {version, []string{"GOPROXY=file://" + proxy + "," + dependencies}},
 		"a local git URL": {"main", []string{
 			"GOPROXY=" + dependencies, "GOPRIVATE=" + modulePath, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
-			"GIT_CONFIG_KEY_0=url.file://" + publishGit(t, archive, version) + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
+			"GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -152,12 +170,13 @@ func TestInstallOutsideTheCheckout(t *testing.T) {
 			assert.Equal(t, []float64{6}, points.Find(semconv.RecordsLag).Values())
 			assert.NotEmpty(t, points.Find(semconv.TasksRevokedLatency))
 			assert.NotRegexp(t, "sarama|confluent|segmentio|raft", user.run(t, "go", "list", "-deps", "."))
+			assert.NotRegexp(t, `(?m)^`+modulePath+`@\S+ \S*(aws|oauth2|cloud\.google|kerberos|keystore|pkcs)`, user.run(t, "go", "mod", "graph"))
 
 			assert.Contains(t, user.run(t, "go", "run", modulePath+"/examples/demo@"+source.version, "-duration", "3s"), "consumer thread-1 tasks=")
 
 			cluster.Commit("billing", cluster.Log(80), 50)
 			user.env = append(user.env, "GOBIN="+user.dir)
-			user.run(t, "go", "install", modulePath+"/cmd/kafka-otel@"+source.version)
+			user.run(t, "go", "install", commandPath+"@"+source.version)
 			assert.Regexp(t, `\nbilling +Empty +0 +30 `, user.run(t, filepath.Join(user.dir, "kafka-otel"), "top", "-brokers", cluster.Brokers[0]))
 		})
 	}
