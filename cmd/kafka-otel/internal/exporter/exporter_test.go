@@ -1,9 +1,11 @@
 package exporter
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -117,18 +119,48 @@ func TestTopicsAreFollowedAsTheyComeAndGo(t *testing.T) {
 	e.await(t, "kafka_topic", "")
 }
 
-func TestReplicasThatAreAway(t *testing.T) {
-	c := suite.StartFake(t, suite.Setup{})
-	c.CreateTopic("orders", nil, 80, 80)
+// describeAs has the cluster answer every later request for metadata with its present answer, as changed for its one topic.
+func describeAs(t *testing.T, c *suite.Cluster, change func(partitions []kmsg.MetadataResponseTopicPartition)) {
 	answer := testkit.Must(kmsg.NewPtrMetadataRequest().RequestWith(c.Context(), c.Client))(t)
-	moved, leaderless := &answer.Topics[0].Partitions[0], &answer.Topics[0].Partitions[1]
-	moved.Partition, moved.Replicas, moved.ISR = 0, []int32{5, 0, 6}, []int32{0, 6}
-	leaderless.Partition, leaderless.Leader, leaderless.Replicas, leaderless.ISR = 1, -1, []int32{5}, nil
+	partitions := answer.Topics[0].Partitions
+	slices.SortFunc(partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
+	change(partitions)
 	c.Fake.ControlKey(int16(kmsg.Metadata), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		c.Fake.KeepControl()
 		resp := *answer
 		resp.Version = req.GetVersion()
 		return &resp, nil, true
+	})
+}
+
+func TestLagGoesWithTheLeader(t *testing.T) {
+	c := suite.StartFake(t, suite.Setup{})
+	for _, tp := range c.CreateTopic("orders", nil, 80, 70) {
+		c.Commit("app", tp, 50)
+	}
+	e := start(t, c, false, often)
+	e.maxAge = time.Hour // The lag must not go just because it has grown old.
+	const lag = "kafka_consumergroup_lag"
+	e.await(t, lag+"_sum", lag+`_sum{consumergroup="app",topic="orders"} 50`+"\n")
+
+	testkit.AllowErrors(t.Name())
+	describeAs(t, c, func(partitions []kmsg.MetadataResponseTopicPartition) { partitions[1].Leader = -1 })
+	e.await(t, "kafka_consumergroup_", `kafka_consumergroup_current_offset{consumergroup="app",partition="0",topic="orders"} 50
+kafka_consumergroup_current_offset{consumergroup="app",partition="1",topic="orders"} 50
+kafka_consumergroup_current_offset_sum{consumergroup="app",topic="orders"} 100
+kafka_consumergroup_lag{consumergroup="app",partition="0",topic="orders"} 30
+kafka_consumergroup_lag_sum{consumergroup="app",topic="orders"} 30
+kafka_consumergroup_members{consumergroup="app"} 0
+`)
+}
+
+func TestReplicasThatAreAway(t *testing.T) {
+	c := suite.StartFake(t, suite.Setup{})
+	c.CreateTopic("orders", nil, 80, 80)
+	describeAs(t, c, func(partitions []kmsg.MetadataResponseTopicPartition) {
+		moved, leaderless := &partitions[0], &partitions[1]
+		moved.Replicas, moved.ISR = []int32{5, 0, 6}, []int32{0, 6}
+		leaderless.Leader, leaderless.Replicas, leaderless.ISR = -1, []int32{5}, nil
 	})
 	assert.Equal(t, `kafka_topic_partition_current_offset{partition="0",topic="orders"} 80
 kafka_topic_partition_in_sync_replica{partition="0",topic="orders"} 2

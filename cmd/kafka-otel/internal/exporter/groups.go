@@ -23,6 +23,7 @@ func (e *Exporter) addGroups(p labelled) {
 		lag:       p.Family("kafka_consumergroup_lag", "End offset minus the group's commit, or -1 if it has none."),
 		lagSum:    p.Family("kafka_consumergroup_lag_sum", "The sum of kafka_consumergroup_lag over the partitions that have a commit."),
 	}
+	leaderless := e.topics.leaderless()
 	for g := range instrument.Offsets(e.config.Provider, e.maxAge) {
 		name := attribute.String("consumergroup", semconv.Text(g.Group))
 		if g.Members.OK {
@@ -31,13 +32,14 @@ func (e *Exporter) addGroups(p labelled) {
 		for _, t := range g.Topics {
 			partitions := slices.DeleteFunc(t.Partitions, func(p instrument.PartitionOffsets) bool { return e.onlyAssigned && !p.Assigned })
 			if slices.ContainsFunc(partitions, func(p instrument.PartitionOffsets) bool { return p.Commit.Known() }) {
-				f.add(p.labels(name, semconv.Topic(t.Topic)), partitions)
+				f.add(p.labels(name, semconv.Topic(t.Topic)), partitions, leaderless[t.Topic])
 			}
 		}
 	}
 }
 
-func (f *groupFamilies) add(labels *scrape.Labels, partitions []instrument.PartitionOffsets) {
+// add gives no lag for a partition without a leader. The watcher still has its last end, but Kafka's tool has none, and nor has this page.
+func (f *groupFamilies) add(labels *scrape.Labels, partitions []instrument.PartitionOffsets, leaderless map[int32]bool) {
 	var offsetSum, lagSum int64
 	anyLag := false
 	for _, p := range partitions {
@@ -47,7 +49,7 @@ func (f *groupFamilies) add(labels *scrape.Labels, partitions []instrument.Parti
 		}
 		offsetSum += offset
 		f.offset.AddPartition(labels, p.Partition, offset)
-		if !p.End.Known() {
+		if !p.End.Known() || leaderless[p.Partition] {
 			continue
 		}
 		if f.lag.AddPartition(labels, p.Partition, lag); p.Commit.Known() {

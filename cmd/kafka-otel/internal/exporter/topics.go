@@ -167,6 +167,25 @@ func (t *topics) byLeader() map[int32]map[string][]int32 {
 	return leaders
 }
 
+// leaderless returns the partitions that have no leader, by topic.
+func (t *topics) leaderless() map[string]map[int32]bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	found := map[string]map[int32]bool{}
+	for _, topic := range t.all {
+		for _, p := range topic.partitions {
+			if p.leader >= 0 {
+				continue
+			}
+			if found[topic.name] == nil {
+				found[topic.name] = map[int32]bool{}
+			}
+			found[topic.name][p.number] = true
+		}
+	}
+	return found
+}
+
 func (t *topics) askOffsets(ctx context.Context, broker int32, asked map[string][]int32, timestamp int64) (failure error) {
 	req, askedAt := kmsg.NewPtrListOffsetsRequest(), time.Now()
 	for name, numbers := range asked {
