@@ -19,10 +19,12 @@ type partitionFamilies struct {
 func (t *topics) addTo(p labelled, oldest time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	brokers := p.Family("kafka_brokers", "Brokers in the cluster, or 0 if none answers.")
 	if t.describedAt.Before(oldest) {
+		brokers.Add(p.labels(), 0) // An alert on too few brokers would end if the series went.
 		return
 	}
-	p.Family("kafka_brokers", "Brokers in the cluster.").Add(p.labels(), int64(len(t.brokers)))
+	brokers.Add(p.labels(), int64(len(t.brokers)))
 	info := p.Family("kafka_broker_info", "1, under the id and address of each broker.")
 	for _, b := range t.brokers {
 		address := net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))

@@ -198,7 +198,7 @@ func TestOldAnswersAreLeftOut(t *testing.T) {
 	}
 	e.await(t, "kafka_", withoutEnds)
 	c.Gates[0].Drop()
-	e.await(t, "kafka_", "")
+	e.await(t, "kafka_", "kafka_brokers 0\n")
 	refusing.Store(false)
 	c.Gates[0].Restore()
 	e.await(t, "kafka_", whole)
