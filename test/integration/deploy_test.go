@@ -56,13 +56,15 @@ func TestAlertsAboutPaceOnRealSeries(t *testing.T) {
 	assert.Contains(t, whys("KafkaLagTimeHigh"), "gains: The backlog shrinks, and will be gone in 18m 2s", "240,000 records at 100 a second take 40 minutes, from 2.5 s into the story")
 }
 
-func TestEachAlertIsTestedAndInTheRunbook(t *testing.T) {
-	matches := func(pattern, text string) (all []string) {
-		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-			all = append(all, match[1])
-		}
-		return all
+// matches returns the first group of each match.
+func matches(pattern, text string) (all []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		all = append(all, match[1])
 	}
+	return all
+}
+
+func TestEachAlertIsTestedAndInTheRunbook(t *testing.T) {
 	rules := readDeployed(t, "alerts.yaml")
 	alerts := matches(`alert: (\w+)`, rules)
 	released := strings.Fields(`

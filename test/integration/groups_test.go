@@ -15,9 +15,9 @@ import (
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
-// ownKafka starts a cluster for one test.
-func ownKafka(t *testing.T, size int) (*kafka, *suite.Cluster) {
-	k := testkit.Must(startKafka(size))(t)
+// ownKafka starts a cluster for one test, with more settings as for startKafka.
+func ownKafka(t *testing.T, size int, more ...func(broker, controller string) string) (*kafka, *suite.Cluster) {
+	k := testkit.Must(startKafka(size, more...))(t)
 	t.Cleanup(k.stop)
 	return k, suite.Connect(t, k.brokers)
 }

@@ -109,6 +109,7 @@ var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
 	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                                          // the clients' settings
 	`metric_expiration|translation_strategy|honor_labels|rule_files|promote_resource_attributes`, // those of the Collector and Prometheus
 	`[a-z-]+-metrics|task-id|processor-node-id`,                                                  // Java's groups and tags
+	`kafka_(exporter|broker|topic|consumergroup)\w*|scram-sha\d+`,                                // kafka_exporter's; exporter_test.go checks its metrics
 	`kafka-otel|kgo-\d|pipeline-start-ms`,
 	`commit_refused|loss_(near|ahead)|hot_partition|(falling|workers)_behind|lag_high|not_committing|transaction_open|nothing_assigned`, // problems
 	`offsets_(jumped|stale)|rebalance_storm|retention_unknown`,

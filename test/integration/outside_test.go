@@ -37,19 +37,35 @@ func startTool(t *testing.T, connection string) tool {
 	return tool{program, connection}
 }
 
+// run returns what a script prints.
+func (k tool) run(t *testing.T, script, arguments string) (lines []string) {
+	return k.ask(t, strings.TrimSpace(script+" "+k.connection+" "+arguments))
+}
+
+// table returns the rows under each heading that has the given column, with their cells by column.
+func table(lines []string, column string) (rows []map[string]string) {
+	var heading []string
+	for _, line := range lines {
+		cells := strings.Fields(strings.Replace(line, "OFFSET-LAG", "LAG", 1))
+		if slices.Contains(cells, column) {
+			heading = cells
+		} else if heading != nil && len(cells) == len(heading) {
+			row := map[string]string{}
+			for i, name := range heading {
+				row[name] = cells[i]
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
 // lags returns the LAG column of a group, by TOPIC/PARTITION. It leaves out a row that has none.
 func (k tool) lags(t *testing.T, script, group string) map[string]float64 {
 	lags := map[string]float64{}
-	var heading []string
-	for _, line := range k.ask(t, fmt.Sprintf("%s %s --describe --group %s", script, k.connection, group)) {
-		cells := strings.Fields(strings.Replace(line, "OFFSET-LAG", "LAG", 1))
-		if slices.Contains(cells, "LAG") {
-			heading = cells
-		} else if heading != nil && len(cells) > 0 && cells[0] == group {
-			cell := func(name string) string { return cells[slices.Index(heading, name)] }
-			if lag, err := strconv.ParseFloat(cell("LAG"), 64); err == nil {
-				lags[cell("TOPIC")+"/"+cell("PARTITION")] = lag
-			}
+	for _, row := range table(k.run(t, script, "--describe --group "+group), "LAG") {
+		if lag, err := strconv.ParseFloat(row["LAG"], 64); err == nil {
+			lags[row["TOPIC"]+"/"+row["PARTITION"]] = lag
 		}
 	}
 	return lags

@@ -1,5 +1,8 @@
 import java.util.Arrays;
 import org.apache.kafka.common.utils.internals.Exit;
+import org.apache.kafka.tools.ClusterTool;
+import org.apache.kafka.tools.GetOffsetShell;
+import org.apache.kafka.tools.TopicCommand;
 import org.apache.kafka.tools.consumer.group.ConsumerGroupCommand;
 import org.apache.kafka.tools.consumer.group.ShareGroupCommand;
 import org.apache.kafka.tools.streams.StreamsGroupCommand;
@@ -11,9 +14,12 @@ public class Tool {
         Console.serve(words -> {
             String[] arguments = Arrays.copyOfRange(words, 1, words.length);
             switch (words[0]) {
+                case "kafka-cluster" -> ClusterTool.main(arguments);
                 case "kafka-consumer-groups" -> ConsumerGroupCommand.main(arguments);
+                case "kafka-get-offsets" -> GetOffsetShell.main(arguments);
                 case "kafka-share-groups" -> ShareGroupCommand.main(arguments);
                 case "kafka-streams-groups" -> StreamsGroupCommand.main(arguments);
+                case "kafka-topics" -> TopicCommand.main(arguments);
                 default -> throw new IllegalArgumentException(words[0]);
             }
         });
