@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -24,6 +25,7 @@ func BenchmarkWatch(b *testing.B) {
 		{name: "500-resting", groups: 500, interval: time.Second},
 		{name: "500-moving", groups: 500, records: 10, interval: time.Second},
 		{name: "500-members", groups: 500, members: 5, records: 10, interval: time.Second},
+		{name: "500-exporter", command: "exporter", groups: 500, members: 5, records: 10, interval: time.Second},
 		{name: "5000-resting", groups: 5000, interval: 3 * time.Second},
 		{name: "5000-slow-scrapers", groups: 5000, slowScrapers: 20, interval: 3 * time.Second},
 		{name: "5000-members", groups: 5000, members: 5, records: 10, interval: 3 * time.Second},
@@ -35,6 +37,7 @@ func BenchmarkWatch(b *testing.B) {
 
 type watchScene struct {
 	name            string
+	command         string // watch if it is empty
 	groups, members int
 	slowScrapers    int // that ask for the page uncompressed, each in a round of its own, and never read it
 	records         int // that each partition gets in a round, and each group commits
@@ -54,7 +57,7 @@ func (s watchScene) run(b *testing.B, command string) {
 	}
 	step(watchedRecords)
 	start := func() testkit.Watching {
-		return testkit.StartWatch(b, exec.CommandContext(b.Context(), command, "watch", "-brokers", k.address, "-interval", interval.String()))
+		return testkit.StartWatch(b, exec.CommandContext(b.Context(), command, cmp.Or(s.command, "watch"), "-brokers", k.address, "-interval", interval.String()))
 	}
 	alone, scraped := start(), start()
 	bare := startHelper(b, "bare")
@@ -101,7 +104,8 @@ func (s watchScene) run(b *testing.B, command string) {
 	b.ReportMetric(float64(processCPU(b, scraped.Process)-scrapedBefore)/float64(baseline), "round+scrape-x")
 	b.ReportMetric(((requests-requestsBefore)/rounds-5)/2, "requests/round")
 	b.ReportMetric(scrapes.Seconds()*1000/rounds, "scrape-ms")
-	b.ReportMetric(peakMegabytes(b, scraped), "peak-MB")
+	b.ReportMetric(megabytes(b, scraped, "VmHWM"), "peak-MB")
+	b.ReportMetric(megabytes(b, scraped, "RssFile"), "program-MB")
 	// Groups that rest are rightly found down or stalled. Any other line after the first is an error.
 	assert.Equal(b, 1, strings.Count(scraped.Log.String(), "\n")-strings.Count(scraped.Log.String(), " problem="), scraped.Log)
 }
@@ -119,9 +123,9 @@ func processCPU(b *testing.B, process *os.Process) time.Duration {
 	return time.Duration(used.Nano())
 }
 
-// peakMegabytes is the most that a process has had resident.
-func peakMegabytes(b *testing.B, w testkit.Watching) float64 {
-	_, rest, _ := strings.Cut(string(testkit.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", w.Process.Pid)))(b)), "VmHWM:")
+// megabytes reads a line of a process's status. VmHWM is the most that it has had resident, and RssFile the part that is its program.
+func megabytes(b *testing.B, w testkit.Watching, line string) float64 {
+	_, rest, _ := strings.Cut(string(testkit.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", w.Process.Pid)))(b)), line+":")
 	var kibibytes float64
 	testkit.Must(fmt.Sscan(rest, &kibibytes))(b)
 	return kibibytes * 1024 / 1e6
