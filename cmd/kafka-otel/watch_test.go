@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkaotel/kafka-otel/semconv"
 	"github.com/kafkaotel/kafka-otel/test/otlpsink"
@@ -100,4 +101,41 @@ func TestWatchNamesAnAddressThatIsTaken(t *testing.T) {
 	t.Parallel()
 	broker := suite.StartFake(t, suite.Setup{}).Brokers[0]
 	finish(t, command(t, "watch", "-brokers", broker, "-listen", broker)).failed(t, 1, "-listen: listen tcp "+broker)
+}
+
+func TestALabelIsOnEverySeries(t *testing.T) {
+	t.Parallel()
+	sink := testkit.Must(otlpsink.Start())(t)
+	defer sink.Close()
+	c := suite.StartFake(t, suite.Setup{})
+	c.Commit("app", c.CreateTopic("orders", nil, 80)[0], 50)
+	member := testkit.Must(kgo.NewClient(kgo.SeedBrokers(c.Brokers...), kgo.ClientID("billing"), kgo.ConsumerGroup("app"), kgo.ConsumeTopics("orders"), kgo.DisableAutoCommit()))(t)
+	defer member.Close()
+	member.PollFetches(c.Context())
+	id, _ := member.GroupMetadata()
+
+	cmd := command(t, "exporter", "-brokers", c.Brokers[0], "-interval", "100ms", "-label", "_my__cluster=e\"u")
+	cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+sink.Address(), "OTEL_METRIC_EXPORT_INTERVAL=3600000")
+	w := testkit.StartWatch(t, cmd)
+	const label = `{_my__cluster="e\"u"`
+	testkit.Eventually(t, func(t *assert.CollectT) {
+		page := w.Scrape(t)
+		assert.Regexp(t, `\ngroup_partition_owner`+regexp.QuoteMeta(label)+`,client_id="kafka-otel",group_id="app",member_client_id="billing",member_host="[^"]+",member_id="`+id+`",partition="0",topic="orders"} 1\n`, page)
+		for _, name := range []string{"target_info", "status_level", "NumGroupsStable", "kafka_brokers", "kafka_consumergroup_lag"} {
+			assert.Contains(t, page, "\n"+name+"{")
+		}
+		for line := range strings.Lines(page) {
+			assert.True(t, strings.HasPrefix(line, "#") || strings.Contains(line, label), line)
+		}
+	})
+	terminate(t, w)
+	points := sink.TakePoints()
+	assert.Len(t, points.Find(semconv.GroupPartitionOwner, semconv.MemberIDKey.String(id)), 1)
+	for _, p := range points {
+		assert.Equal(t, `e"u`, p.Tag("_my__cluster"), p.Name)
+	}
+
+	without := testkit.StartWatch(t, command(t, "watch", "-brokers", c.Brokers[0], "-owners=false"))
+	awaitLines(t, without, `group_lag{client_id="kafka-otel",group_id="app",partition="0",topic="orders"} 30`)
+	assert.NotRegexp(t, `group_partition_owner|\nkafka_`, without.Scrape(t))
 }

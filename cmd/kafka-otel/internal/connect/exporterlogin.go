@@ -12,8 +12,8 @@ var exporterMechanisms = map[string]string{
 	"scramsha256": mechanismScram256, "sha256": mechanismScram256,
 	"scramsha512": mechanismScram512, "sha512": mechanismScram512,
 	"oauthbearer": mechanismOAuth,
-	"gssapi":      "GSSAPI",
-	"awsiam":      "AWS_MSK_IAM", "awsmskiam": "AWS_MSK_IAM",
+	"gssapi":      mechanismKerberos,
+	"awsiam":      mechanismIAM, "awsmskiam": mechanismIAM,
 }
 
 func exporterMechanism(given setting) string {
@@ -39,14 +39,14 @@ func (f ExporterFlags) applyLogin(s *settings, environment []string) {
 	switch f.applyMechanism(s) {
 	case mechanismOAuth:
 		f.applyOAuth(s, user, password, variable(environment, "SASL_OAUTHBEARER_TOKEN_URL"))
-	case exporterMechanisms["gssapi"]:
+	case mechanismKerberos:
 		f.applyKerberos(s, user, password)
-	case exporterMechanisms["awsiam"]:
+	case mechanismIAM:
 		// AWS sets the variable for whatever runs there, so it says less than a setting does.
 		s.setLiteral(cmp.Or(f.get("sasl.aws-region"), s.peek("aws.region"), variable(environment, "AWS_REGION")), "aws.region")
 	default:
 		s.setLiteral(user, "sasl.username")
-		s.setExactPassword(password)
+		s.setPassword(password, "sasl.password")
 	}
 }
 
@@ -54,7 +54,7 @@ func (f ExporterFlags) applyLogin(s *settings, environment []string) {
 func (f ExporterFlags) applyMechanism(s *settings) string {
 	given, fromSettings := f.get("sasl.mechanism"), s.peek("sasl.mechanism", "sasl.mechanisms")
 	if given.value == "" && (fromSettings.value != "" || f["sasl.enabled"] == "") {
-		return exporterMechanism(cmp.Or(fromSettings, setting{value: "GSSAPI"})) // A file that turns SASL on has Kafka's default.
+		return exporterMechanism(cmp.Or(fromSettings, setting{value: mechanismKerberos})) // A file that turns SASL on has Kafka's default.
 	}
 	name := exporterMechanism(cmp.Or(given, setting{value: mechanismPlain}))
 	if name == "" {
@@ -68,7 +68,7 @@ func (f ExporterFlags) applyOAuth(s *settings, id, secret, urlVariable setting) 
 	const keys = "sasl.oauthbearer."
 	s.setLiteral(cmp.Or(f.get("sasl.oauthbearer-token-url"), urlVariable), keys+"token.endpoint.url")
 	s.setLiteral(id, keys+"client.credentials.client.id", keys+"client.id")
-	s.setLiteral(s.trimmed(secret), keys+"client.credentials.client.secret", keys+"client.secret")
+	s.setPassword(secret, keys+"client.credentials.client.secret", keys+"client.secret")
 	scopes := f.get("sasl.oauthbearer-scopes")
 	s.setLiteral(setting{scopes.name, strings.Join(strings.Fields(strings.ReplaceAll(scopes.value, ",", " ")), " ")}, keys+"scope")
 	if secret.value != "" && s.peek(keys+"header.urlencode").value == "" {
@@ -95,14 +95,6 @@ func (f ExporterFlags) applyKerberos(s *settings, user, password setting) {
 	if kind := f["sasl.kerberos-auth-type"]; strings.EqualFold(kind, "keytabAuth") || kind == "" && password.value == "" {
 		s.setLiteral(f.get("sasl.keytab-path"), keytabKey, "sasl.password")
 	} else {
-		s.setLiteral(s.trimmed(password), "sasl.password", keytabKey)
+		s.setPassword(password, "sasl.password", keytabKey)
 	}
-}
-
-// trimmed is for a password that [settings.setExactPassword] cannot take.
-func (s *settings) trimmed(password setting) setting {
-	if password.value != strings.TrimSpace(password.value) {
-		s.warn(password.name + " begins or ends with white space, which this mechanism leaves out")
-	}
-	return setting{password.name, strings.TrimSpace(password.value)}
 }

@@ -1,10 +1,5 @@
 package connect
 
-import (
-	"fmt"
-	"strings"
-)
-
 // setLiteral is for a value from a flag, in which ${env:NAME} is only text. It replaces the
 // settings whose keys begin with one of rivals. A value that is empty sets and replaces nothing.
 func (s *settings) setLiteral(given setting, key string, rivals ...string) {
@@ -12,29 +7,15 @@ func (s *settings) setLiteral(given setting, key string, rivals ...string) {
 		return
 	}
 	s.ignore(rivals...)
-	if reference.MatchString(given.value) { // What a reference stands for is not expanded again.
-		s.environment[given.name], given.value = given.value, "${env:"+given.name+"}"
-	}
+	s.literal[given.name] = true
 	s.set(given.name, key, given.value)
 }
 
-// setExactPassword keeps the spaces at the ends of a password for PLAIN or SCRAM.
-// Every setting loses those, so such a password goes between the quotes of a JAAS login.
-func (s *settings) setExactPassword(password setting) {
-	if password.value == strings.TrimSpace(password.value) {
-		s.setLiteral(password, "sasl.password")
-		return
+// setPassword is setLiteral for a value that keeps the spaces at its ends.
+func (s *settings) setPassword(given setting, key string, rivals ...string) {
+	if s.setLiteral(given, key, rivals...); given.value != "" {
+		s.values[key] = given
 	}
-	var escaped strings.Builder
-	for _, b := range []byte(password.value) {
-		if b < ' ' || b == '"' || b == '\\' {
-			fmt.Fprintf(&escaped, `\%03o`, b)
-		} else {
-			escaped.WriteByte(b)
-		}
-	}
-	password.value = `PlainLoginModule required password="` + escaped.String() + `";`
-	s.setLiteral(password, "sasl.jaas.config", "sasl.password")
 }
 
 // peek returns what [settings.take] would, and leaves it to be taken.

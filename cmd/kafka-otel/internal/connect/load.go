@@ -19,7 +19,7 @@ func (s *settings) set(name, key, value string) {
 
 // load returns the settings of a file, and over them those of the environment.
 func load(path string, environment []string) (*settings, error) {
-	s := &settings{values: map[string]setting{}, environment: map[string]string{}, files: files{}}
+	s := &settings{values: map[string]setting{}, literal: map[string]bool{}, environment: map[string]string{}, files: files{}}
 	if path != "" {
 		content, err := readLimited(path)
 		if err != nil {

@@ -22,6 +22,9 @@ var usualProviders = map[string]string{"env": variableProvider, "file": fileProv
 var reference = regexp.MustCompile(`\$\{([\w.-]+):(?:([^}]*?):)?([^}]*)\}`)
 
 func (s *settings) expand(given setting) string {
+	if s.literal[given.name] {
+		return given.value
+	}
 	return strings.TrimSpace(reference.ReplaceAllStringFunc(given.value, func(text string) string {
 		match := reference.FindStringSubmatch(text)
 		provider, path, key := match[1], match[2], match[3]

@@ -34,6 +34,7 @@ func (s setting) word() string { return strings.Trim(s.value, `"'`) }
 // error and go on with zero values, so the caller checks once, at the end.
 type settings struct {
 	values      map[string]setting // by key, in lower case and with dots
+	literal     map[string]bool    // the names of those that are to be taken as they are
 	environment map[string]string
 	inUTF8      bool // the file has characters that Java reads otherwise
 	files       files
@@ -43,7 +44,7 @@ type settings struct {
 
 // nested returns empty settings with the same surroundings, and an error of their own.
 func (s *settings) nested() *settings {
-	return &settings{values: map[string]setting{}, environment: s.environment, inUTF8: s.inUTF8, files: s.files}
+	return &settings{values: map[string]setting{}, literal: s.literal, environment: s.environment, inUTF8: s.inUTF8, files: s.files}
 }
 
 func (s *settings) failf(format string, args ...any) {
