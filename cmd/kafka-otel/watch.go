@@ -55,7 +55,7 @@ func watch(ctx context.Context, client *kgo.Client, f *flags) error {
 	defer groups.Close()
 
 	more := []func(*scrape.Page){scrape.TargetInfo(append(service.Attributes(), f.labels...))}
-	if f.exporter {
+	if f.exporter && f.listen != "" {
 		theirs, err := exporter.Start(client, lag, f.onlyAssigned, f.options(to))
 		if err != nil {
 			return err

@@ -35,7 +35,7 @@ serviceAccount:
 # There is no limit on CPU, since a throttled watcher answers scrapes late. GOMEMLIMIT is 80% of the limit on memory.
 resources:
   requests: {cpu: 50m, memory: 64Mi}
-  limits: {memory: 384Mi}
+  limits: {memory: 512Mi}
 
 # In an update, the old watcher goes on for this long beside the new one, which begins with no history.
 minReadySeconds: 60

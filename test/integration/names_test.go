@@ -67,7 +67,7 @@ func (s stack) checkGrouping(t *testing.T, query string) {
 func checkNames(t *testing.T, servers stack) {
 	e := exported{
 		series: testkit.Must(get[[]string](servers, "label/__name__/values", nil))(t),
-		labels: append(testkit.Must(get[[]string](servers, "labels", nil))(t), "otel_scope_schema_url"), // Prometheus drops an empty label.
+		labels: append(testkit.Must(get[[]string](servers, "labels", nil))(t), "otel_scope_schema_url", "pod"), // The first is empty, and Kubernetes adds the second.
 	}
 	for _, m := range semconv.Catalogue() { // Some tags come only with a problem that no live drill has.
 		for _, tag := range slices.Concat(m.Tags...) {
@@ -108,6 +108,7 @@ func checkNames(t *testing.T, servers stack) {
 var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
 	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                                          // the clients' settings
 	`metric_expiration|translation_strategy|honor_labels|rule_files|promote_resource_attributes`, // those of the Collector and Prometheus
+	`default_ccache_name|dns_lookup_kdc|dns_canonicalize_hostname`,                               // those of Kerberos
 	`[a-z-]+-metrics|task-id|processor-node-id`,                                                  // Java's groups and tags
 	`kafka_(exporter|broker|topic|consumergroup)\w*|scram-sha\d+`,                                // kafka_exporter's; exporter_test.go checks its metrics
 	`kafka-otel|kgo-\d|pipeline-start-ms`,

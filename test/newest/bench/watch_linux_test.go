@@ -3,7 +3,9 @@ package bench
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
@@ -28,6 +30,7 @@ func BenchmarkWatch(b *testing.B) {
 		{name: "500-exporter", command: "exporter", groups: 500, members: 5, records: 10, interval: time.Second},
 		{name: "5000-resting", groups: 5000, interval: 3 * time.Second},
 		{name: "5000-slow-scrapers", groups: 5000, slowScrapers: 20, interval: 3 * time.Second},
+		{name: "5000-otlp", groups: 5000, exports: true, interval: 3 * time.Second},
 		{name: "5000-members", groups: 5000, members: 5, records: 10, interval: 3 * time.Second},
 		{name: "5000-stalled", groups: 5000, members: 5, interval: 3 * time.Second},
 	} {
@@ -39,8 +42,9 @@ type watchScene struct {
 	name            string
 	command         string // watch if it is empty
 	groups, members int
-	slowScrapers    int // that ask for the page uncompressed, each in a round of its own, and never read it
-	records         int // that each partition gets in a round, and each group commits
+	exports         bool // over OTLP, once a minute
+	slowScrapers    int  // that ask for the page uncompressed, each in a round of its own, and never read it
+	records         int  // that each partition gets in a round, and each group commits
 	interval        time.Duration
 }
 
@@ -56,8 +60,16 @@ func (s watchScene) run(b *testing.B, command string) {
 		return requests, listings
 	}
 	step(watchedRecords)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // The command would log a failure.
+	}))
+	b.Cleanup(receiver.Close)
 	start := func() testkit.Watching {
-		return testkit.StartWatch(b, exec.CommandContext(b.Context(), command, cmp.Or(s.command, "watch"), "-brokers", k.address, "-interval", interval.String()))
+		cmd := exec.CommandContext(b.Context(), command, cmp.Or(s.command, "watch"), "-brokers", k.address, "-interval", interval.String())
+		if s.exports {
+			cmd.Env = append(os.Environ(), "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.URL)
+		}
+		return testkit.StartWatch(b, cmd)
 	}
 	alone, scraped := start(), start()
 	bare := startHelper(b, "bare")
