@@ -262,7 +262,7 @@ func TestChartsDefaultPod(t *testing.T) {
 	pod := renderChart(t, chart).pod(t).Spec
 	container := pod.Containers[0]
 	assert.Equal(t, []string{"watch", "-listen=:9464", "-interval=5s", "-brokers=kafka:9092"}, container.arguments())
-	assert.Equal(t, []podVariable{{"GOMEMLIMIT", "409MiB"}}, container.Env)
+	assert.Equal(t, []podVariable{{"GOMEMLIMIT", "410MiB"}}, container.Env)
 	assert.Equal(t, new(false), pod.Links)
 	assert.YAMLEq(t, "{runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}", yamlText(t, pod.Security))
 	assert.YAMLEq(t, "{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}", yamlText(t, container.Security))
