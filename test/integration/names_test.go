@@ -108,7 +108,7 @@ func checkNames(t *testing.T, servers stack) {
 var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
 	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                                          // the clients' settings
 	`metric_expiration|translation_strategy|honor_labels|rule_files|promote_resource_attributes`, // those of the Collector and Prometheus
-	`default_ccache_name|dns_lookup_kdc|dns_canonicalize_hostname`,                               // those of Kerberos
+	`default_(realm|ccache_name)|dns_lookup_kdc|dns_canonicalize_hostname`,                       // those of Kerberos
 	`[a-z-]+-metrics|task-id|processor-node-id`,                                                  // Java's groups and tags
 	`kafka_(exporter|broker|topic|consumergroup)\w*|scram-sha\d+`,                                // kafka_exporter's; exporter_test.go checks its metrics
 	`kafka-otel|kgo-\d|pipeline-start-ms`,
