@@ -96,9 +96,7 @@ func (s *subscription) addTo(sample *capacity.Sample, times capacity.Times, now 
 	sample.Topics = append(sample.Topics, capacity.Topic{Name: s.topic.name, Input: s.topic.input.Rate(now, times), Done: &s.done})
 	for number := range int32(s.topic.partitions) {
 		p := capacity.Partition{Topic: len(sample.Topics) - 1, Number: number}
-		owner := s.uncommitted[number]
 		if i, committed := s.find(number); committed {
-			owner = s.commits[i].owner
 			s.fill(&p, &s.commits[i])
 		} else if l := s.topic.logs[number]; l != nil {
 			p.End = l.state.End().Value()
@@ -108,7 +106,7 @@ func (s *subscription) addTo(sample *capacity.Sample, times capacity.Times, now 
 				p.Unknown = records > 0
 			}
 		}
-		if owner != nil {
+		if owner := s.ownerOf(number); owner != nil {
 			p.Owner = owner.ID
 		}
 		sample.Partitions = append(sample.Partitions, p)

@@ -39,16 +39,8 @@ func startBroker(t *testing.T, client []kgo.Opt, opts ...kfake.Opt) string {
 
 // startServing is testkit.StartWatch with kafka_exporter's flag, and for any scheme and path.
 func startServing(t *testing.T, cmd *exec.Cmd) testkit.Watching {
-	w := testkit.Watching{Cmd: cmd, Log: new(testkit.Output)}
-	cmd.Args, cmd.Stderr = append(cmd.Args, "--web.listen-address=127.0.0.1:0"), w.Log
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // It was killed, or the test has waited already.
-	testkit.Eventually(t, func(t *assert.CollectT) {
-		match := regexp.MustCompile(`serving (\S+), and`).FindStringSubmatch(w.Log.String())
-		require.NotNil(t, match, w.Log)
-		w.URL = match[1]
-	})
-	return w
+	cmd.Args = append(cmd.Args, "--web.listen-address=127.0.0.1:0")
+	return testkit.StartServing(t, cmd)
 }
 
 func awaitLog(t *testing.T, w testkit.Watching, text string) {

@@ -4,20 +4,16 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kafkaotel/kafka-otel/cmd/kafka-otel/internal/connect"
 )
 
-// These end the reading of a device, and of a file that names itself.
-const (
-	maxArgumentFileSize = 1 << 20
-	maxArgumentFiles    = 100
-)
+// maxArgumentFiles ends the reading of a file that names itself.
+const maxArgumentFiles = 100
 
 // flagParts are a flag's name, and whatever follows it.
 var flagParts = regexp.MustCompile(`(?s)^\s*--?([\w.-]*)(.*)$`)
@@ -154,9 +150,6 @@ func (a *arguments) peek() (string, error) {
 		if a.files++; a.files > maxArgumentFiles {
 			err = errors.New("it names itself, or there are too many such files")
 		}
-		if failure, ok := errors.AsType[*fs.PathError](err); ok {
-			err = failure.Err
-		}
 		if err != nil && a.mayBePassword() {
 			return "", fmt.Errorf("the @FILE after %s: %w; write %[1]s=VALUE if a password begins with @", a.last, err)
 		} else if err != nil {
@@ -169,15 +162,7 @@ func (a *arguments) peek() (string, error) {
 
 // readArguments returns one for each line that is neither blank nor a comment.
 func readArguments(path string) (args []string, _ error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxArgumentFileSize+1))
-	if len(content) > maxArgumentFileSize {
-		return nil, errors.New("it has more than 1 MiB")
-	}
+	content, err := connect.ReadSmallFile(path)
 	for line := range strings.Lines(strings.TrimPrefix(string(content), "\uFEFF")) {
 		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
 			args = append(args, line)

@@ -120,7 +120,7 @@ func TestImageRunsInAnEmptyRoot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			cmd := file.command(t, root, append(c.args, "-config=/client.properties", "-interval=100ms")...)
-			awaitSeries(t, startServing(t, cmd)+"/metrics", "group_lag|kafka_consumergroup_lag", c.want...)
+			awaitSeries(t, testkit.StartServing(t, cmd).URL, "group_lag|kafka_consumergroup_lag", c.want...)
 			assert.Regexp(t, `CapEff:\s+0+\n`, string(testkit.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)))(t)))
 			require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
 			require.NoError(t, cmd.Wait())

@@ -54,13 +54,22 @@ type Watching struct {
 
 // StartWatch starts a kafka-otel watch on a free port. cmd has the test's context, which ends it.
 func StartWatch(t testing.TB, cmd *exec.Cmd) Watching {
+	cmd.Args = append(cmd.Args, "-listen", "127.0.0.1:0")
+	w := StartServing(t, cmd)
+	require.Regexp(t, `^http://\S+/metrics$`, w.URL)
+	return w
+}
+
+// StartServing is StartWatch for a command whose arguments have it serve on loopback, with any scheme and path.
+func StartServing(t testing.TB, cmd *exec.Cmd) Watching {
 	w := Watching{Cmd: cmd, Log: new(Output)}
-	cmd.Args, cmd.Stderr = append(cmd.Args, "-listen", "127.0.0.1:0"), w.Log
+	cmd.Stderr = w.Log
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // It was killed, or the test has waited already.
 	Eventually(t, func(t *assert.CollectT) {
-		w.URL = regexp.MustCompile(`http://127\S+/metrics`).FindString(w.Log.String())
-		assert.NotEmpty(t, w.URL, w.Log)
+		match := regexp.MustCompile(`serving (https?://127\.0\.0\.1:\d+\S*), and`).FindStringSubmatch(w.Log.String())
+		require.NotNil(t, match, w.Log)
+		w.URL = match[1]
 	})
 	return w
 }

@@ -3,14 +3,18 @@ package connect
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// maxFileSize is far above any store, and ends the reading of a device.
-const maxFileSize = 16 << 20
+// These are in MiB. Each is far above any file of its kind, and ends the reading of a device.
+const (
+	largestFile      = 16
+	largestSmallFile = 1
+)
 
 // files is what the settings have named, by path, with the content that it had. That is nil for a file that cannot be read.
 // A time or a size would miss a renewal: Kubernetes swaps a link, and cp -p keeps the time.
@@ -40,15 +44,23 @@ func readAll(path string) ([]byte, error) {
 	return all, err
 }
 
-func readLimited(path string) ([]byte, error) {
+func readLimited(path string) ([]byte, error) { return readUpTo(path, largestFile) }
+
+// ReadSmallFile is for a file of a few lines. Its errors leave out the path, which may be a password that was typed in the wrong place.
+func ReadSmallFile(path string) ([]byte, error) {
+	content, err := readUpTo(path, largestSmallFile)
+	return content, withoutPath(err)
+}
+
+func readUpTo(path string, mebibytes int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(content) > maxFileSize {
-		err = errors.New("it has more than 16 MiB")
+	content, err := io.ReadAll(io.LimitReader(file, int64(mebibytes)<<20+1))
+	if len(content) > mebibytes<<20 {
+		err = fmt.Errorf("it has more than %d MiB", mebibytes)
 	}
 	if err != nil {
 		return nil, err

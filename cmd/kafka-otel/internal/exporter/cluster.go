@@ -54,7 +54,7 @@ func (f *partitionFamilies) add(labels *scrape.Labels, p *partition, oldest time
 	f.inSync.AddPartition(labels, p.number, int64(p.inSync))
 	f.preferred.AddPartition(labels, p.number, oneIf(p.preferred))
 	f.underReplicated.AddPartition(labels, p.number, oneIf(p.inSync < p.replicas))
-	if p.leader < 0 {
+	if p.leader == noLeader {
 		return
 	}
 	f.leader.AddPartition(labels, p.number, int64(p.leader))

@@ -23,7 +23,7 @@ func (e *Exporter) addGroups(p labelled) {
 		lag:       p.Family("kafka_consumergroup_lag", "End offset minus the group's commit, or -1 if it has none."),
 		lagSum:    p.Family("kafka_consumergroup_lag_sum", "The sum of kafka_consumergroup_lag over the partitions that have a commit."),
 	}
-	leaderless := e.topics.leaderless()
+	leaderless := e.topics.byLeader(func(leader int32) bool { return leader == noLeader })[noLeader]
 	for g := range instrument.Offsets(e.config.Provider, e.maxAge) {
 		name := attribute.String("consumergroup", semconv.Text(g.Group))
 		if g.Members.OK {
@@ -39,7 +39,7 @@ func (e *Exporter) addGroups(p labelled) {
 }
 
 // add gives no lag for a partition without a leader. The watcher still has its last end, but Kafka's tool has none, and nor has this page.
-func (f *groupFamilies) add(labels *scrape.Labels, partitions []instrument.PartitionOffsets, leaderless map[int32]bool) {
+func (f *groupFamilies) add(labels *scrape.Labels, partitions []instrument.PartitionOffsets, leaderless []int32) {
 	var offsetSum, lagSum int64
 	anyLag := false
 	for _, p := range partitions {
@@ -49,7 +49,7 @@ func (f *groupFamilies) add(labels *scrape.Labels, partitions []instrument.Parti
 		}
 		offsetSum += offset
 		f.offset.AddPartition(labels, p.Partition, offset)
-		if !p.End.Known() || leaderless[p.Partition] {
+		if !p.End.Known() || slices.Contains(leaderless, p.Partition) {
 			continue
 		}
 		if f.lag.AddPartition(labels, p.Partition, lag); p.Commit.Known() {

@@ -20,6 +20,9 @@ import (
 // The timestamps for which ListOffsets gives the two ends of a log.
 const earliest, latest = -2, -1
 
+// noLeader is the leader of a partition that has none.
+const noLeader = -1
+
 // topics asks about every topic of a cluster in rounds, and keeps the latest answers.
 type topics struct {
 	client *kgo.Client
@@ -40,7 +43,7 @@ type topic struct {
 }
 
 type partition struct {
-	number, leader   int32 // The leader is negative if there is none.
+	number, leader   int32
 	replicas, inSync int32
 	preferred        bool
 	start, end       answer
@@ -73,7 +76,7 @@ func (t *topics) repeat(ctx context.Context, interval time.Duration) {
 func (t *topics) round() {
 	_, _ = t.runner.Do("list the topics", t.describe)
 	var leaders sync.WaitGroup
-	for broker, asked := range t.byLeader() {
+	for broker, asked := range t.byLeader(func(leader int32) bool { return leader != noLeader }) {
 		leaders.Go(func() {
 			_, _ = t.runner.Do(fmt.Sprintf("look up the offsets of all topics at broker %d", broker), func(ctx context.Context) error {
 				// The start comes first, or it could be beyond the end.
@@ -114,7 +117,7 @@ func newTopic(found *kmsg.MetadataResponseTopic) topic {
 	partitions := make([]partition, len(found.Partitions))
 	for i, p := range found.Partitions {
 		partitions[i] = partition{
-			number: p.Partition, leader: p.Leader, replicas: int32(len(p.Replicas)), inSync: int32(len(p.ISR)),
+			number: p.Partition, leader: max(p.Leader, noLeader), replicas: int32(len(p.Replicas)), inSync: int32(len(p.ISR)),
 			preferred: len(p.Replicas) > 0 && p.Leader == p.Replicas[0],
 		}
 	}
@@ -148,14 +151,14 @@ func (t topic) find(number int32) *partition {
 	return nil
 }
 
-// byLeader returns the partitions to ask each broker about.
-func (t *topics) byLeader() map[int32]map[string][]int32 {
+// byLeader returns the partitions that keep accepts, by their leader and then by topic.
+func (t *topics) byLeader(keep func(leader int32) bool) map[int32]map[string][]int32 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	leaders := map[int32]map[string][]int32{}
 	for _, topic := range t.all {
 		for _, p := range topic.partitions {
-			if p.leader < 0 {
+			if !keep(p.leader) {
 				continue
 			}
 			if leaders[p.leader] == nil {
@@ -165,25 +168,6 @@ func (t *topics) byLeader() map[int32]map[string][]int32 {
 		}
 	}
 	return leaders
-}
-
-// leaderless returns the partitions that have no leader, by topic.
-func (t *topics) leaderless() map[string]map[int32]bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	found := map[string]map[int32]bool{}
-	for _, topic := range t.all {
-		for _, p := range topic.partitions {
-			if p.leader >= 0 {
-				continue
-			}
-			if found[topic.name] == nil {
-				found[topic.name] = map[int32]bool{}
-			}
-			found[topic.name][p.number] = true
-		}
-	}
-	return found
 }
 
 func (t *topics) askOffsets(ctx context.Context, broker int32, asked map[string][]int32, timestamp int64) (failure error) {
