@@ -1,5 +1,9 @@
 // Package pipeline takes the timestamp of the first record of a chain from a consumed
 // record's header, through its handler's context, to the records that are produced.
+//
+// A call of Process or ProcessBatch costs one allocation, which also serves its first output if that has
+// up to two other headers. Any other output costs at most one. Sarama itself makes one more for a message
+// that had no header, and confluent-kafka-go a few if delivery reports are to have headers.
 package pipeline
 
 import (
