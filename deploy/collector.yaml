@@ -15,6 +15,7 @@ exporters:
     translation_strategy: UnderscoreEscapingWithSuffixes
     # One and a half export intervals. With the default of 5 minutes, a partition
     # that has moved is served under its old owner too for that long.
+    # Below one interval, series come and go.
     metric_expiration: ${env:METRIC_EXPIRATION:-90s}
 
 service:

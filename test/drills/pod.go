@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// The kubelet's ways. The probe is the one that docs/status.md gives, with Kubernetes' default threshold.
+// The kubelet's ways. The probe is the one that docs/deploy.md gives, with Kubernetes' default threshold.
 const (
 	probePeriod      = 10 * time.Second
 	failureThreshold = 3

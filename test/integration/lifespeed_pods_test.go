@@ -19,7 +19,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
-// The probe is that of docs/status.md, with Kubernetes' default threshold.
+// The probe is that of docs/deploy.md, with Kubernetes' default threshold.
 const (
 	probePeriod      = 10 * time.Second
 	failureThreshold = 3
