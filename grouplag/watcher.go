@@ -2,6 +2,31 @@
 // commits. It runs outside the consumers, so it goes on when they are dead.
 //
 // Most programs call otelkgo.WatchLag, or run the command kafka-otel.
+//
+// # Requests
+//
+// A steady round is one Metadata request, and to each broker one ListGroups, two ListOffsets, and one OffsetFetch
+// for every 500 groups. A broker before 3.0 needs an OffsetFetch for each group. Each partition is looked up once,
+// however many groups read it. Members are looked up when a group's state changes and in every sixth round, and
+// up to two more requests find the age of the backlogs.
+//
+// A failed round deletes nothing: the values stay as they were, group-offsets-age grows, and only the time until
+// loss runs on. If a group commits while its partition's leader is silent, its lag there becomes unknown.
+//
+// # Lag that is not known
+//
+// A partition counts in group-unknown-partitions if it has no commit, its commit is past the end, or its share lag
+// is -1. The records of a partition without a commit are no lag, since Kafka does not say where the group would
+// begin, or whether it reads them at all. A group that reads no topics, such as Connect's, has only a state and members.
+//
+// Kafka leaves out the commits on a topic that the watcher may not describe. Its partitions count as unknown only if
+// the watcher has seen those commits, or a member that reads the topic. A KIP-848, share or streams group that reads such
+// a topic has no group-members, and one unknown partition under an empty topic.
+//
+// # Limits on series
+//
+// If the provider has a cardinality limit, each metric keeps its worst series, and chooses among equal ones by their
+// names. Take a topic's lag from group-lag-sum, which also counts the partitions that were cut.
 package grouplag
 
 import (

@@ -50,7 +50,8 @@ var (
 	}
 )
 
-// The flags that tune kafka_exporter's own workings, and so have nothing to act on here.
+// The flags that tune kafka_exporter's own workings, and so have nothing to act on here: each broker is asked for its versions,
+// metadata is read in every round, a scrape sends no request, no topic is ever created, and Kerberos never uses PA-FX-FAST.
 var (
 	idleSwitches = []string{"concurrent.enable", "kafka.allow-auto-topic-creation", "log.enable-sarama", "sasl.disable-PA-FX-FAST"}
 	idleValues   = []string{

@@ -142,7 +142,24 @@ func (c *GroupCommit) publish(l *log, holds content, refresh, now time.Duration)
 	c.shown = s
 }
 
-// GroupReading is a group's values on one partition. docs/watcher.md has their error bounds.
+// GroupReading is a group's values on one partition.
+//
+// The error of LagTime depends on where it comes from:
+//
+//   - From the record's timestamp, if the commit rests and the watcher may read: that of the producer's clock.
+//   - From the end offsets that the watcher has seen, if the record arrived while it ran: one refresh, or a tenth of the age.
+//   - From a search, if the record is older and the watcher may not read: 1 s or 2% of the age, if timestamps are in order.
+//
+// While a commit moves through a backlog from before the watcher, an earlier record's timestamp is used for up to 12 refreshes.
+// StalledTime counts from when the watcher first saw the commit, since commits carry no time. LeadTime under retention.bytes
+// needs two rounds. The records of an open transaction are lag but have no times, since a commit does not say whether its
+// group may read them yet.
+//
+// If retention has deleted only the offset at the commit before the watcher saw it, Lead is absent and nothing counts as lost,
+// since that offset may have been a marker. In a log that is seen to have transactions, this holds for up to fewMarkers offsets.
+//
+// Kafka stores a share group's start offset from before its last acknowledgement. So that group's lead and times go by its lag,
+// counted back from the end of the log, and a record that was passed over can be older than LagTime says.
 type GroupReading struct {
 	Lag, Lead                      Optional[int64]
 	LagTime, LeadTime, StalledTime Optional[time.Duration]

@@ -3,6 +3,39 @@
 //
 // Its errors name settings. They quote a value only through [setting.String],
 // and never that of a setting that may hold a secret.
+//
+// # Rarer settings
+//
+// docs/connecting.md has the usual ones. These work too:
+//
+//   - Brokers: client.dns.lookup, metadata.broker.list and broker.address.family.
+//   - Trust: -Djavax.net.ssl.trustStore in KAFKA_OPTS, and enable.ssl.certificate.verification=false, which checks nothing.
+//   - Encrypted PEM keys: PBES1, the schemes of PKCS12, PBES2 with AES or DES, and OpenSSL's traditional format.
+//   - OAuth with client credentials: sasl.oauthbearer.client.credentials.*, sasl.oauthbearer.extensions and https.ca.location,
+//     and in JAAS extension_* and the endpoint's ssl.*. The secret goes into the request's header as it is, or URL-encoded with
+//     sasl.oauthbearer.header.urlencode=true. If the endpoint refuses that, the secret is sent once more in the form.
+//   - OAuth with the grant jwt-bearer: sasl.oauthbearer.jwt.retriever.class, or sasl.oauthbearer.grant.type.
+//   - Unsigned tokens, for tests: unsecuredLogin* in JAAS, or enable.sasl.oauthbearer.unsecure.jwt with sasl.oauthbearer.config.
+//   - Kerberos: serviceName in JAAS names the service, which is kafka by default. Without JAAS, sasl.kerberos.service.name or
+//     sasl.kerberos.principal alone uses the ticket cache. As in Java, GSSAPI is the mechanism if sasl.mechanism is missing.
+//   - In krb5.conf: include, includedir, default_realm, dns_lookup_kdc and dns_canonicalize_hostname.
+//   - Amazon MSK, in JAAS: awsRoleAccessKeyId, awsRoleSecretAccessKey and awsRoleSessionToken are the keys that ask for the role.
+//     Without awsStsRegion, STS is asked in the SDK's region or else the broker's, where Java asks the global endpoint. awsDebugCreds,
+//     awsMaxRetries, awsMaxBackOffTimeMs, awsAddDefaultProviders and awsMskRegionProvider are ignored.
+//
+// A JAAS file has Java's comments, quotes and escapes, and ${NAME} in it stands for -DNAME=VALUE in the JVM's variables.
+// Credentials without security.protocol are ignored with a warning.
+//
+// # Which setting wins
+//
+// Java's spelling wins over librdkafka's, with a warning. Settings such as sasl.username win over JAAS, a keytab wins over
+// a ticket cache, and awsProfileName wins over awsRoleArn. In each of these lists, the first that is given wins:
+//
+//   - The JAAS file: the setting java.security.auth.login.config, which may have a space in it; the same name after -D in KAFKA_OPTS
+//     or in a variable of the JVM, such as JAVA_TOOL_OPTIONS; ~/.java.login.config.
+//   - krb5.conf: the setting java.security.krb5.conf; the same name after -D; KRB5_CONFIG, which may be a list; /etc/krb5.conf.
+//   - The ticket cache: ticketCache in JAAS; KRB5CCNAME; default_ccache_name in krb5.conf; /tmp/krb5cc_UID.
+//   - The AWS region: the setting aws.region; the broker's name; AWS_REGION or the profile; the EC2 instance.
 package connect
 
 import (

@@ -2,6 +2,10 @@
 //
 // That program asks the brokers during each scrape, and leaves out what they do not answer. Here a scrape has the
 // answers of the latest round, and leaves out those that have grown old. docs/exporter.md lists what else differs.
+//
+// To each round of the lag watcher it adds one Metadata request for all topics, and two ListOffsets to each broker.
+// kafka_consumergroup_lag is the plain difference of two offsets, as in kafka_exporter: it counts transaction markers
+// and deleted records, and is negative for a commit past the end.
 package exporter
 
 import (
