@@ -36,6 +36,9 @@ func TestTheRunbookHasTheSameSteps(t *testing.T) {
 	}
 	assert.Empty(t, steps, "alerts that the runbook lacks")
 	want := strings.TrimSuffix(strings.Join(entries, ""), "\n")
+	for _, e := range table {
+		assert.Contains(t, want, "### "+e.alert+"\n\nProblem `"+string(e.kind)+"`: ", "an entry begins with its problem")
+	}
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(want), 0o600))
 		return

@@ -10,7 +10,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/words"
 )
 
-// prefix begins each message. The attributes are documented in docs/evidence.md, so queries rely on their names.
+// prefix begins each message. The attributes are documented in docs/troubleshooting.md, so queries rely on their names.
 const prefix = "kafka-otel: "
 
 // line is a log record and where it goes.

@@ -6,7 +6,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
-// longAbortedRun is after how many bytes peeks stop behind an idle client, by docs/lag.md.
+// longAbortedRun is after how many bytes peeks stop behind an idle client, by docs/accuracy.md.
 const longAbortedRun = 256 << 10
 
 // heard is what the State has been told of the log and the position in one assignment.

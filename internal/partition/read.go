@@ -26,7 +26,7 @@ func optional[N Number](value N, ok bool) Optional[N] {
 	return Optional[N]{value, true}
 }
 
-// Reading is a partition's values at one moment. docs/warnings.md has their error bounds.
+// Reading is a partition's values at one moment. docs/accuracy.md has their error bounds, and the package comment their methods.
 type Reading struct {
 	Lag, Lead Optional[int64]
 

@@ -8,7 +8,7 @@ import (
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
-// These bounds are from docs/warnings.md.
+// These bounds are from docs/accuracy.md.
 const (
 	restRefreshes  = int(2*time.Minute/refresh) + 3 // long enough for a retry loop to be over
 	timestampError = 100 * time.Millisecond         // of the records after a peek's first

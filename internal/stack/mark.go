@@ -8,6 +8,12 @@
 //   - Where the application calls us and then goes on, as after a poll, a [Caller] remembers where it called from.
 //
 // Either gives a [Clue], which picks stacks out of a [Profile].
+//
+// Only a Mark is certain. A Caller serves a poll loop, code that reads a client's channel and code between
+// a Begin and its End, where goroutines that run the same code look alike. A promise of franz-go is
+// found by the client's function that calls promises. Code that never calls us cannot be found.
+//
+// In the application's own profiles and panics, a marked call has a few frames named stack.spell.
 package stack
 
 import (

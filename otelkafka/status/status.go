@@ -3,6 +3,10 @@
 //
 // A [Status] is one more reader on the MeterProvider. It repeats the verdict that the metrics
 // export, and collects when it is asked, so it adds nothing to recording. It opens no connection or port.
+//
+// The verdict is made in the background, so it does not depend on who has looked. The tables' trends begin when the
+// page is opened. The page loads nothing from elsewhere. It marks its values as old when look-ups have had no answer
+// for two refresh intervals and 2 s, when a collection has been blocked for 3 s, and when the service does not answer.
 package status
 
 import (
