@@ -1,8 +1,38 @@
 // Demo shows what kafka-otel knows of a stream application, in the terminal and on a status page.
 //
-// By default it plays a short story on an in-process cluster. With -brokers
-// and -topic it reads a topic of yours instead, and changes nothing there.
-// With OTEL_EXPORTER_OTLP_ENDPOINT set it also exports there, every second.
+//	go run ./examples/demo
+//
+// It starts an in-process cluster and plays a story of 30 seconds, which -duration 2m slows down. The service billing
+// reads orders on three threads, and writes invoices and a changelog. The service shipping reads the invoices. A lag
+// watcher and a three-node hashicorp/raft controller run beside them. To fit the story, a step counts as stuck after
+// 5 seconds instead of 5 minutes.
+//
+//	Second  What happens                           Where to look
+//	0       A thread restores its state            The first lines, which say what is wrong
+//	5       A thread is slow to give up a task     listener: running-ms, and then revoked-ms
+//	10      A thread is evicted from the group     listener: lost-ms
+//	12      A worker gets stuck on one order       The first lines name its offset and its line of code.
+//	                                               worker: uncommitted and in-process-s grow while lag stays 0
+//	14      A thread stops polling, and retention  consumer: loss-in-s runs down to 0, and expired then counts
+//	        deletes records that it has not read   what was lost
+//	19      The controller gets stuck on an event  raft: idle falls to 0
+//	21      The service shipping dies              Its consumer row ends, and its outside row goes on
+//
+// The demo prints the address of its status page, which listens on loopback until the demo ends. The terminal shows
+// the same values. A "-" is an absent value, and the latency of a callback that has ended is the maximum in the window.
+//
+// The metrics also go over OTLP to a receiver in the process, and the last line counts those that arrived.
+// With OTEL_EXPORTER_OTLP_ENDPOINT set, they go to that address too, every second.
+//
+// # Read your own topic
+//
+//	go run ./examples/demo -brokers localhost:9092 -topic orders -duration 2m
+//
+// This reads an existing topic from its start in a new group, without TLS or SASL. It writes no record, commits no
+// offset and changes no topic. With -duration 0 it runs until Ctrl-C.
+//
+// Ctrl-C flushes the metrics and exits with status 0. Unreachable brokers or a missing topic give status 1, and bad
+// flags give status 2.
 package main
 
 import (

@@ -1,5 +1,18 @@
 // Package instrument builds a wrapper's instruments from the catalogue and keeps them
 // registered until the wrapper closes. The wrappers of one provider meet in its [Hub].
+//
+// Each tracker gives the Hub a [Witness], which fills in facts from state that the tracker keeps anyway, so a decision
+// never calls a client or a broker. The Hub decides on a timer, at the pace of [verdict.Limits.Pace], and again for a
+// collection or a health check.
+//
+// The SDK shapes the rest:
+//
+//   - One error from a callback drops the provider's whole export, so a collection returns none.
+//   - It never forgets a synchronous series. So the series of partitions are observable, and histograms take their
+//     tags from a [Room], which bounds them for the provider's life.
+//   - It keeps the first series of a metric up to its limit, so gauges are observed worst first, through a [Ranking].
+//   - It runs callbacks in turn, so wrappers of one kind report from one [Shared] callback. A wrapper that closes
+//     leaves its totals there, and the next with the same tags takes them over.
 package instrument
 
 import (

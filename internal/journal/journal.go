@@ -1,6 +1,8 @@
 // Package journal keeps the evidence of each problem, from the verdict that first has it to the first
 // that does not, and writes it to the application's log.
 //
+// Only for a problem does it ask the trackers for [Leads]: their latest error, and how to recognise the blocked goroutine.
+//
 // A decision only hands its verdict over. One goroutine then gathers the evidence and another writes
 // the lines, each only while it has work. So a logger that blocks costs no verdict and no evidence.
 package journal

@@ -3,6 +3,9 @@
 //
 // On the fake clock a drill runs at life's speed, with default settings. On the real clock it runs
 // [Speed] times as fast. Every time in this package is one of life, unless it has been through [Scaled].
+//
+// A drill records what OpenTelemetry's Prometheus exporter serves, and promtool plays that to the unchanged rules,
+// once for each of [Drill.Paths]. [Drill.Judge] then checks the [History] of when each alert fired.
 package drills
 
 import (
