@@ -1,7 +1,7 @@
 // Package suite is the one set of cases that every Kafka adapter must pass,
 // on kfake and on a real broker. An adapter plugs in as an [Adapter].
 //
-// Each producer's cases run bare and wrapped, and compare the two.
+// The producers' cases named "same behaviour" run with a plain and a wrapped client, and compare the two.
 package suite
 
 import (
