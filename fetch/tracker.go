@@ -1,10 +1,3 @@
-// Package fetch reports how far a consumer is behind the end of each log
-// (lag, KIP-225) and ahead of its start (lead, KIP-223), in offsets and in
-// seconds, and what its polls and fetches add up to. Background look-ups keep
-// the values true when the application stops polling.
-//
-// [Wrap] goes around an application's own fetcher. [Tracker] is the same
-// measurement for a consumer of any other shape, and is what the adapters use.
 package fetch
 
 import (

@@ -1,9 +1,3 @@
-// Package process reports a stream thread's work on records: how long each takes,
-// how many fail, and how long ago they were written (KIP-613). Records in progress
-// count, so a handler that is stuck shows while lag is 0.
-//
-// [Wrap] goes around an application's own handler. [Tracker] is the same
-// measurement for work of any other shape, and is what the adapters use.
 package process
 
 import (

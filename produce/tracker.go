@@ -1,9 +1,3 @@
-// Package produce reports a producer's output: the records that were written or
-// have failed, and how long the oldest has waited for either. That wait is the only
-// sign of an outage where the client retries for ever.
-//
-// [Wrap] goes around an application's own producer. [Tracker] is the same
-// measurement for a producer of any other shape, and is what the adapters use.
 package produce
 
 import (

@@ -1,8 +1,3 @@
-// Package oteletcdraft reports the metrics of an etcd raft node.
-//
-// It measures the application's goroutine that receives from Node.Ready. It
-// does not see the Node's own goroutine, nor a separate one that applies
-// entries; give that one a [raftctl.Loop] with another thread id.
 package oteletcdraft
 
 import (

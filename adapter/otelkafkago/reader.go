@@ -1,8 +1,3 @@
-// Package otelkafkago reports the metrics of kafka-go's readers and writers.
-//
-// Change kafka.NewReader to [NewReader], or kafka.NewConsumerGroup to
-// [NewConsumerGroup], and give a kafka.Writer to [WrapWriter]. Nothing here calls
-// Stats, which resets its counters.
 package otelkafkago
 
 import (

@@ -1,7 +1,3 @@
-// Package otelkgo reports the metrics of a franz-go client that consumes, produces or both.
-//
-// Change kgo.NewClient to [NewClient], and kgo.OnPartitionsAssigned, Revoked
-// and Lost, where you set them, to the functions of the same names here.
 package otelkgo
 
 import (

@@ -1,13 +1,3 @@
-// Package otelsarama reports the metrics of sarama's consumers and producers.
-//
-// Change sarama.NewConsumerGroup to [NewConsumerGroup], or sarama.NewConsumer
-// to [NewConsumer]. Those two hand the application sarama's own channels. The
-// other ways in have no Config that they could add an interceptor to, and
-// relay messages instead, which costs more CPU.
-// To measure your handler too, call it through [Process].
-//
-// For output, change sarama.NewSyncProducer to [NewSyncProducer], or
-// sarama.NewAsyncProducer to [NewAsyncProducer].
 package otelsarama
 
 import (
