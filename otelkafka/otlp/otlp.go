@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -29,6 +30,8 @@ type settings struct {
 	endpoint, protocol string
 	interval           *time.Duration
 	provider           []sdkmetric.Option
+
+	javaAgentNames, essential bool
 }
 
 // Option configures [NewMeterProvider], [NewReader] or [NewReaders].
@@ -61,7 +64,25 @@ func WithViews(more ...sdkmetric.View) Option {
 
 // WithJavaAgentNames exports the client metrics under the names that the
 // OpenTelemetry Java agent uses; see [views.JavaAgent].
-func WithJavaAgentNames() Option { return WithViews(views.JavaAgent()) }
+func WithJavaAgentNames() Option { return func(s *settings) { s.javaAgentNames = true } }
+
+// WithEssentialMetrics exports far fewer series, for a backend that bills for each; see [views.Essential].
+// It works together with [WithJavaAgentNames]. A metric that a view of [WithViews] matches is still exported.
+func WithEssentialMetrics() Option { return func(s *settings) { s.essential = true } }
+
+// ownViews has one view at most, since with two the SDK would export under the agent's name what the other drops.
+func (s settings) ownViews() []sdkmetric.View {
+	switch {
+	case s.essential && s.javaAgentNames:
+		return []sdkmetric.View{views.EssentialJavaAgent()}
+	case s.essential:
+		return []sdkmetric.View{views.Essential()}
+	case s.javaAgentNames:
+		return []sdkmetric.View{views.JavaAgent()}
+	default:
+		return nil
+	}
+}
 
 func apply(opts []Option) settings {
 	var s settings
@@ -86,8 +107,11 @@ func NewMeterProvider(ctx context.Context, opts ...Option) (*sdkmetric.MeterProv
 	instance := resource.WithAttributes(
 		attribute.String("service.name", "unknown_service:"+config.Config{}.Client()), attribute.String("service.instance.id", uuid.NewString()))
 	service, _ := resource.New(ctx, instance, resource.WithTelemetrySDK(), resource.WithFromEnv())
-	options := apply(opts).provider
-	options = append(options, sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0))
+	s := apply(opts)
+	// Our view comes after the application's, since of two streams with one name the SDK keeps the first.
+	options := slices.Concat(s.provider, []sdkmetric.Option{
+		sdkmetric.WithView(s.ownViews()...), sdkmetric.WithResource(service), sdkmetric.WithCardinalityLimit(0),
+	})
 	for _, reader := range readers {
 		options = append(options, sdkmetric.WithReader(reader))
 	}

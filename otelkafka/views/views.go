@@ -1,4 +1,4 @@
-// Package views renames kafka-otel's metrics as they are exported.
+// Package views renames kafka-otel's metrics as they are exported, or keeps only the essential ones.
 package views
 
 import (
@@ -6,7 +6,6 @@ import (
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
-	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/semconv"
 )
 
@@ -34,6 +33,6 @@ func JavaAgent() sdkmetric.View {
 	}
 	return func(i sdkmetric.Instrument) (sdkmetric.Stream, bool) {
 		name, renamed := names[i.Name]
-		return sdkmetric.Stream{Name: name, Description: i.Description}, renamed && strings.HasPrefix(i.Scope.Name, instrument.ScopePrefix)
+		return sdkmetric.Stream{Name: name, Description: i.Description}, renamed && isOurs(i)
 	}
 }
