@@ -87,8 +87,8 @@ type Drill struct {
 	// EveryGroupsMaxDelay, if above 0, is given to the watcher with no pattern.
 	EveryGroupsMaxDelay time.Duration
 
-	// View, if set, is on the service's provider.
-	View sdkmetric.View
+	// View, if set, is on the service's provider, and WatcherView on the watcher's.
+	View, WatcherView sdkmetric.View
 
 	// Unlabelled leaves the attribute "cluster" out, and Unwatched the watcher.
 	Unlabelled, Unwatched bool

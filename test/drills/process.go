@@ -76,8 +76,12 @@ func (s *Stage) newProcess(target Target) *Process {
 		status: status.New(),
 	}
 	opts := []sdkmetric.Option{sdkmetric.WithReader(p.reader), sdkmetric.WithReader(p.status.Reader())}
-	if s.drill.View != nil && target.Job != WatcherJob {
-		opts = append(opts, sdkmetric.WithView(s.drill.View))
+	view := s.drill.View
+	if target.Job == WatcherJob {
+		view = s.drill.WatcherView
+	}
+	if view != nil {
+		opts = append(opts, sdkmetric.WithView(view))
 	}
 	p.provider = sdkmetric.NewMeterProvider(opts...)
 	p.ctx, p.cancel = context.WithCancel(s.ctx)

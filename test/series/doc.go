@@ -1,0 +1,2 @@
+// Package series counts the series that a pod exports on each client, with and without views.Essential.
+package series
