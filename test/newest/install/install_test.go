@@ -78,6 +78,8 @@ func publishGit(t *testing.T, proxy, version string) string {
 		archive := filepath.Join(proxy, path, "@v", version+".zip")
 		require.NoError(t, zip.Unzip(filepath.Join(repository.dir, modules[path]), module.Version{Path: path, Version: version}, archive))
 	}
+	// In a linked worktree .git is a file, which the zip then has. It would lead the commit below to the developer's own branch.
+	require.NoError(t, os.RemoveAll(filepath.Join(repository.dir, ".git")))
 	repository.run(t, "git", "init", "-q", "-b", "main")
 	repository.run(t, "git", "add", ".")
 	repository.run(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false", "commit", "-qm", "Release")
