@@ -34,7 +34,7 @@ import (
 )
 
 // Version is the module's version.
-const Version = "0.2.0"
+const Version = "0.3.0"
 
 const (
 	// ScopePrefix starts the name of every instrumentation scope.
