@@ -7,6 +7,7 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/kafkaotel/kafka-otel/internal/coarse"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/window"
 	"github.com/kafkaotel/kafka-otel/semconv"
@@ -30,25 +31,67 @@ type activity struct {
 	// pollingSince is when open last ceased to be empty, and pollingBefore the time in polls until then.
 	pollingSince, pollingBefore time.Duration
 
+	// buffered is the length of the latest buffered poll that was timed. estimated is the
+	// time in those that were not, which is counted once the clock shows that it has passed.
+	buffered, estimated time.Duration
+
 	polling         window.Ratio
 	pollGap         window.Stat[float64]
 	fetch, throttle window.Stat[float64]
 }
 
-func (a *activity) beginPoll(now, width time.Duration) (id uint64) {
+func (a *activity) nextID() uint64 {
+	a.lastID++
+	return a.lastID
+}
+
+func (a *activity) noteGap(now, width time.Duration) {
 	if a.polled {
 		a.pollGap.Record(instrument.Milliseconds(max(now-a.began, 0)), now, width)
 	}
+	a.polled, a.began = true, now
+}
+
+func (a *activity) beginPoll(id uint64, now, width time.Duration) {
+	a.noteGap(now, width)
 	switch len(a.open) {
 	case 0:
-		a.pollingSince = now
+		a.startPolling(now, width)
 	case mostOpenPolls:
 		a.dropped, a.open = a.open[0], slices.Delete(a.open, 0, 1)
 	}
-	a.lastID++
-	a.polled, a.began, a.open = true, now, append(a.open, a.lastID)
-	a.polling.Set(true, now, width)
-	return a.lastID
+	a.open = append(a.open, id)
+}
+
+// passedAtOnce counts buffered polls that began and ended at the time at which the last one ended.
+func (a *activity) passedAtOnce(polls int64, now, width time.Duration) {
+	if a.noteGap(now, width); polls > 1 {
+		a.pollGap.RecordEvenly(0, 0, polls-1, now, width)
+	}
+	a.estimatePolls(polls)
+}
+
+func (a *activity) startPolling(now, width time.Duration) {
+	passed := max(min(a.estimated, now-a.ended), 0)
+	a.estimated, a.pollingSince = a.estimated-passed, now-passed
+	a.polling.Set(true, a.pollingSince, width)
+}
+
+func (a *activity) stopPolling(now, width time.Duration) {
+	a.pollingBefore += now - a.pollingSince
+	a.polling.Set(false, now, width)
+}
+
+// samplePoll takes the length of a buffered poll. One that outlasts coarse.Hold is timed anyway, and so needs no estimate.
+func (a *activity) samplePoll(length time.Duration) {
+	if length < coarse.Hold {
+		a.buffered = length
+	}
+}
+
+// estimatePolls counts buffered polls that were not timed. The bound keeps estimates that are a little too high from piling up.
+func (a *activity) estimatePolls(polls int64) {
+	a.estimated = min(a.estimated+time.Duration(polls)*a.buffered, coarse.Stride*coarse.Hold)
 }
 
 // endPoll reports whether this is the poll's first end, as far as can be told.
@@ -63,8 +106,7 @@ func (a *activity) endPoll(id uint64, now, width time.Duration) (first bool) {
 	}
 	a.ended = now
 	if len(a.open) == 0 {
-		a.pollingBefore += now - a.pollingSince
-		a.polling.Set(false, now, width)
+		a.stopPolling(now, width)
 	}
 	return true
 }

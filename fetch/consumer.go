@@ -2,12 +2,12 @@ package fetch
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/kafkaotel/kafka-otel/internal/coarse"
 	"github.com/kafkaotel/kafka-otel/internal/instrument"
 	"github.com/kafkaotel/kafka-otel/internal/messaging"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
@@ -24,6 +24,7 @@ const stride = 256
 type consumer struct {
 	// These never change.
 	set          *instrument.Set
+	clock        *coarse.Clock // for polls, with the origin of set
 	settings     partition.Settings
 	tags         []metric.ObserveOption
 	claims       func(into []Claim) ([]Claim, bool) // nil if the Tracker is told its partitions
@@ -43,7 +44,8 @@ type consumer struct {
 
 	// mu guards the rest, and every partition and topic. It is never held
 	// during a call to the Source, the SDK or an error handler.
-	mu         sync.Mutex
+	mu         stateLock
+	run        run
 	assignment assignment
 	activity   activity
 	silence    silence
@@ -70,7 +72,7 @@ func newConsumer(set *instrument.Set, source Source) *consumer {
 	cfg := &set.Config
 	lookUps := source.Offsets != nil && cfg.RefreshInterval > 0
 	c := &consumer{
-		set: set,
+		set: set, clock: coarse.NewClock(set.At(0)),
 		settings: partition.Settings{
 			Began:   partition.TimestampOf(set.At(0)),
 			Refresh: cfg.RefreshInterval, LookUps: lookUps, Peeks: lookUps && source.Peek != nil && cfg.RecordLookups,
@@ -86,6 +88,7 @@ func newConsumer(set *instrument.Set, source Source) *consumer {
 		explicit:           source.Claims != nil,
 		revokedSinceClaims: map[TopicPartition]bool{},
 	}
+	c.mu.consumer = c
 	c.assignment = assignment{set: set, settings: &c.settings, byName: map[string]*topic{}}
 	return c
 }
@@ -125,7 +128,7 @@ func (c *consumer) carryOut(p *ownedPartition, effects partition.Effects, now ti
 	}
 	p.due = p.due || effects.LookUp
 	if effects.Sample {
-		p.sample(now, c.set.Config.Window)
+		p.sample(1, now, c.set.Config.Window)
 	}
 	if effects.DropSamples {
 		p.samples = samples{}

@@ -50,14 +50,14 @@ type schedule struct {
 	peekedAt   time.Duration
 }
 
-// sample adds the present lag and lead to their windows.
-func (p *ownedPartition) sample(now, width time.Duration) {
+// sample adds the present lag and lead to their windows. Above 1, samples adds those at the offsets before the position too.
+func (p *ownedPartition) sample(samples int64, now, width time.Duration) {
 	lag, lead := p.state.LagAndLead(now)
 	if lag.OK {
-		p.lag.Record(lag.Value, now, width)
+		p.lag.RecordEvenly(lag.Value, lag.Value+samples-1, samples, now, width)
 	}
 	if lead.OK {
-		p.lead.Record(lead.Value, now, width)
+		p.lead.RecordEvenly(lead.Value-samples+1, lead.Value, samples, now, width)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/kafkaotel/kafka-otel/internal/coarse"
 	"github.com/kafkaotel/kafka-otel/internal/partition"
 )
 
@@ -12,17 +13,23 @@ type Poll struct {
 	consumer *consumer
 	id       uint64
 	began    time.Duration
+	timing   timing
 }
 
 // BeginPoll marks the start of a poll. Call End on the result.
 func (t *Tracker) BeginPoll() Poll {
 	c := t.consumer
-	now := c.set.Now()
+	now := c.clock.Now()
 	c.poller.Note(now)
+	return c.beginPoll(now, timed)
+}
+
+func (c *consumer) beginPoll(now time.Duration, how timing) Poll {
 	c.mu.Lock()
-	id := c.activity.beginPoll(now, c.set.Config.Window)
+	id := c.activity.nextID()
+	c.activity.beginPoll(id, now, c.set.Config.Window)
 	c.mu.Unlock()
-	return Poll{c, id, now}
+	return Poll{c, id, now, how}
 }
 
 // End marks the end of the poll, and records its result as [Tracker.Polled]
@@ -36,11 +43,27 @@ func (p Poll) Fail(err error, progress ...Progress) {
 	if c == nil {
 		return
 	}
-	now := c.set.Now()
+	now, quick := p.began, p.timing == estimated && c.clock.Shares(p.began)
+	if !quick {
+		// The time since a shared reading was mostly spent on earlier records, unless it is long.
+		if now = c.clock.Now(); p.timing == estimated && now-p.began < coarse.Hold {
+			now, quick = p.began, true
+		}
+	} else if len(progress) == 1 && c.endInRun(p.id, &progress[0]) {
+		return
+	}
 	c.mu.Lock()
 	first := c.activity.endPoll(p.id, now, c.set.Config.Window)
 	if first {
-		c.record(progress, now)
+		if quick {
+			c.activity.estimatePolls(1)
+		} else if p.timing == sampled {
+			c.activity.samplePoll(now - p.began)
+		}
+		c.record(progress, 1, now)
+		if p.timing != timed && len(progress) == 1 {
+			c.startRun(&progress[0], now)
+		}
 	}
 	c.mu.Unlock()
 	if first && c.messaging != nil {
@@ -56,7 +79,7 @@ func (t *Tracker) Polled(progress ...Progress) {
 	c := t.consumer
 	now := c.set.Now()
 	c.mu.Lock()
-	c.record(progress, now)
+	c.record(progress, 1, now)
 	c.mu.Unlock()
 	if c.messaging != nil {
 		c.countConsumed(progress)
@@ -64,7 +87,8 @@ func (t *Tracker) Polled(progress ...Progress) {
 }
 
 // record is called under the lock. It is every poll's cost, so it makes few calls.
-func (c *consumer) record(progress []Progress, now time.Duration) {
+// polls is 1, or the number of a [run]'s polls.
+func (c *consumer) record(progress []Progress, polls int64, now time.Duration) {
 	if c.closed {
 		return
 	}
@@ -109,7 +133,7 @@ func (c *consumer) record(progress []Progress, now time.Duration) {
 			}
 		}
 		if sample {
-			p.sample(now, c.set.Config.Window)
+			p.sample(polls, now, c.set.Config.Window)
 		}
 	}
 }

@@ -143,7 +143,7 @@ func (r *refresher) beginRefresh() {
 		}
 		p.state.Refreshed(idle, idleAt, now)
 		if p.unanswered {
-			p.sample(now, c.set.Config.Window) // The last look-up failed or hangs, and a short window would empty before the values are stale.
+			p.sample(1, now, c.set.Config.Window) // The last look-up failed or hangs, and a short window would empty before the values are stale.
 		}
 		p.due, p.unanswered = true, true
 	})

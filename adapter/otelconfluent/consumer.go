@@ -31,6 +31,9 @@ type Consumer struct {
 	// A consumer must name a group even if it never uses one. These say that it does.
 	subscribed, commitsOffsets atomic.Bool
 
+	// rebalances counts the calls of our rebalance callback.
+	rebalances atomic.Uint64
+
 	// closing is set by Close, for the rebalance callback.
 	closing atomic.Bool
 }
@@ -77,13 +80,26 @@ func NewConsumer(cfg *kafka.ConfigMap, opts ...otelkafka.Option) (*Consumer, err
 
 // Poll is [kafka.Consumer.Poll].
 func (c *Consumer) Poll(timeoutMs int) (event kafka.Event) {
-	poll := c.instruments.Fetch.BeginPoll()
+	poll := c.instruments.Fetch.BeginBufferedPoll()
 	defer func() { endPoll(poll, event) }() // A rebalance callback may panic.
-	return c.nextEvent(timeoutMs)
+	return c.nextEvent(&poll, timeoutMs)
 }
 
-func (c *Consumer) nextEvent(timeoutMs int) kafka.Event {
-	event := c.Consumer.Poll(timeoutMs)
+// pollClient first asks without waiting, since a poll that gets an event at once need not be timed. The client also returns
+// nil when it has served a rebalance, and must not wait after that. Only our own callback shows one, which needs a subscription.
+func (c *Consumer) pollClient(poll *fetch.Poll, timeoutMs int) kafka.Event {
+	if c.subscribed.Load() {
+		served := c.rebalances.Load()
+		if event := c.Consumer.Poll(0); event != nil || timeoutMs == 0 || c.rebalances.Load() != served {
+			return event
+		}
+	}
+	poll.Waits()
+	return c.Consumer.Poll(timeoutMs)
+}
+
+func (c *Consumer) nextEvent(poll *fetch.Poll, timeoutMs int) kafka.Event {
+	event := c.pollClient(poll, timeoutMs)
 	if result, ok := event.(kafka.OffsetsCommitted); ok {
 		_ = c.commitEnded(result.Offsets, result.Error) // The application has the event.
 	}
@@ -95,7 +111,7 @@ func (c *Consumer) ReadMessage(timeout time.Duration) (*kafka.Message, error) {
 	if c.IsClosed() {
 		return c.Consumer.ReadMessage(timeout) // It has the error for that.
 	}
-	poll := c.instruments.Fetch.BeginPoll()
+	poll := c.instruments.Fetch.BeginBufferedPoll()
 	var event kafka.Event
 	defer func() { endPoll(poll, event) }()
 
@@ -106,7 +122,7 @@ func (c *Consumer) ReadMessage(timeout time.Duration) (*kafka.Message, error) {
 		deadline, waitMs = time.Now().Add(timeout), int(timeout.Milliseconds())
 	}
 	for {
-		event = c.nextEvent(waitMs)
+		event = c.nextEvent(&poll, waitMs)
 		if m, ok := event.(*kafka.Message); ok {
 			return m, m.TopicPartition.Error
 		}

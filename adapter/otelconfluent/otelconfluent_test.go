@@ -63,6 +63,22 @@ func TestManualAssign(t *testing.T) {
 	s.Now(suite.Lag(), suite.Assigned(0))
 }
 
+// A poll first asks without waiting, and must not go on to wait if that has served a rebalance.
+func TestAPollReturnsOnceItHasServedARebalance(t *testing.T) {
+	s := newScene(t)
+	c, _ := newConsumer(s, nil)
+	served := false
+	require.NoError(t, c.Subscribe(s.Log(0).Topic, func(*kafka.Consumer, kafka.Event) error { served = true; return nil }))
+	testkit.Eventually(t, func(t *assert.CollectT) {
+		groups, _ := s.Admin.DescribeGroups(s.Context(), s.Group)
+		assert.Equal(t, "Stable", groups[s.Group].State)
+	})
+	began := time.Now()
+	assert.Nil(t, c.Poll(int(testkit.Patience.Milliseconds())))
+	assert.True(t, served)
+	assert.Less(t, time.Since(began), testkit.Patience)
+}
+
 func TestACallbackThatPicksItsOwnOffsets(t *testing.T) {
 	s := newScene(t)
 	tp := s.Log(10)

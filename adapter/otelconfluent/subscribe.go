@@ -50,6 +50,7 @@ func (c *Consumer) Unsubscribe() error {
 
 func (c *Consumer) timed(callback kafka.RebalanceCb) kafka.RebalanceCb {
 	return func(handle *kafka.Consumer, event kafka.Event) error {
+		c.rebalances.Add(1)
 		// Close can hang if librdkafka ends the group while it answers an older rebalance, and the least
 		// delay here makes that likelier: https://github.com/confluentinc/librdkafka/issues/4884
 		if callback == nil && c.closing.Load() {

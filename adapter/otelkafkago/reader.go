@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,10 @@ type Reader struct {
 	cluster     *cluster
 	log         *logWatcher
 	cfg         kafka.ReaderConfig
+
+	// queue is the embedded reader's channel of fetched messages, of which only the length is read.
+	// It is private, so a version of kafka-go may lack it. Every poll is then timed.
+	queue reflect.Value
 
 	// built says that the embedded reader is there. A collection can come before it.
 	built atomic.Bool
@@ -72,6 +77,9 @@ func NewReader(cfg kafka.ReaderConfig, opts ...otelkafka.Option) (*Reader, error
 		r.closeMetrics()
 		return nil, fmt.Errorf("otelkafkago: cfg: %w", err)
 	}
+	if queue := reflect.ValueOf(r.Reader).Elem().FieldByName("msgs"); queue.Kind() == reflect.Chan {
+		r.queue = queue
+	}
 	r.built.Store(true)
 	r.instruments.Fetch.Refresh()
 	return r, nil
@@ -93,7 +101,12 @@ func (r *Reader) Config() kafka.ReaderConfig {
 
 // FetchMessage is [kafka.Reader.FetchMessage], and samples lag and lead.
 func (r *Reader) FetchMessage(ctx context.Context) (message kafka.Message, err error) {
-	poll := r.instruments.Fetch.BeginPoll()
+	var poll fetch.Poll
+	if r.queue.IsValid() && r.queue.Len() > 0 {
+		poll = r.instruments.Fetch.BeginBufferedPoll()
+	} else {
+		poll = r.instruments.Fetch.BeginPoll()
+	}
 	if message, err = r.Reader.FetchMessage(ctx); err != nil {
 		poll.Fail(unlessClosed(err))
 	} else {

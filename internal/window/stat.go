@@ -48,20 +48,25 @@ type Stat[N Number] struct {
 
 // Record adds a sample taken at now.
 func (s *Stat[N]) Record(sample N, now, width time.Duration) {
+	s.RecordEvenly(sample, sample, 1, now, width)
+}
+
+// RecordEvenly adds count samples taken at now, which are evenly spaced from the lowest to the highest.
+func (s *Stat[N]) RecordEvenly(lowest, highest N, count int64, now, width time.Duration) {
 	current := &s.slots[0]
 	if current.Count == 0 || now-s.started >= width {
 		s.slots[2], s.slots[1] = s.slots[1], s.slots[0]
-		*current = slot[N]{Summary[N]{Min: sample, Max: sample}, now}
+		*current = slot[N]{Summary[N]{Min: lowest, Max: highest}, now}
 		s.started = now
 	}
-	current.Count++
-	current.Sum += float64(sample)
+	current.Count += count
+	current.Sum += (float64(lowest) + float64(highest)) / 2 * float64(count)
 	// The built-in min and max look for NaN too, which is several times the work.
-	if sample < current.Min {
-		current.Min = sample
+	if lowest < current.Min {
+		current.Min = lowest
 	}
-	if sample > current.Max {
-		current.Max = sample
+	if highest > current.Max {
+		current.Max = highest
 	}
 	current.last = max(current.last, now)
 }

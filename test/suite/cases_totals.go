@@ -21,6 +21,11 @@ func totalsCases() []Case {
 			s.Take(c, 570)
 			s.Soon(Of(semconv.RecordsConsumedTotal, 600), Of(semconv.BytesConsumedTotal, 6005))
 		}},
+		{Name: "a backlog that is read at full speed is counted exactly", Run: func(s *Scene) {
+			tp := s.Log(6000)
+			s.Consume(tp, 5000)
+			s.Soon(Lag(1000), Lead(5000), Of(semconv.RecordsConsumedTotal, 5000), Of(semconv.BytesConsumedTotal, 50_000))
+		}},
 		{Name: "a short job's totals are in the last export", Real: true, Run: func(s *Scene) {
 			tp := s.Log(885)
 			s.Commit(s.Group, tp, 10)
