@@ -14,7 +14,7 @@ func (c outcomes) Finished(o config.Outcome) {
 	t := c.t
 	t.mu.Lock()
 	if o.WasPending {
-		t.finished++
+		t.finished += int64(1 + o.More)
 	}
 	t.count(&o)
 	t.mu.Unlock()
@@ -33,23 +33,23 @@ func (c outcomes) Counts() (accepted, ended int64) {
 	return c.t.set.Config.Pending.Added(), c.t.finished
 }
 
-// count adds a record to the totals. It is called under the lock.
+// count adds an outcome to the totals. It is called under the lock.
 func (t *Tracker) count(o *config.Outcome) {
-	topic := t.topics.Use(o.Topic)
-	topic.sent++
+	topic, records := t.topics.Use(o.Topic), int64(1+o.More)
+	topic.sent += records
 	topic.acknowledged = topic.acknowledged || !o.Unacknowledged
 	switch {
 	case o.Err != nil:
-		topic.failed++
+		topic.failed += records
 	case !o.Unacknowledged:
 		topic.bytes += int64(max(o.Bytes, 0))
 	}
 	switch replaced := t.owner != t; {
 	case replaced && o.Err != nil:
-		topic.inherited.sent++
-		topic.inherited.failed++
+		topic.inherited.sent += records
+		topic.inherited.failed += records
 	case replaced:
-		topic.inherited.sent++
+		topic.inherited.sent += records
 	case o.Err != nil:
 		topic.failure = report.Failure{Err: o.Err, At: time.Now()}
 	}
@@ -61,6 +61,8 @@ func (t *Tracker) publish(o *config.Outcome) {
 		t.warning.give(&t.set.Config)
 	}
 	if t.messaging != nil && !o.Unsent {
-		t.messaging.Sent(o.Topic, o.Err)
+		for range 1 + o.More {
+			t.messaging.Sent(o.Topic, o.Err)
+		}
 	}
 }

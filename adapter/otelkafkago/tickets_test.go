@@ -29,6 +29,9 @@ func TestTheApplicationNeverSeesATicket(t *testing.T) {
 	assert.Equal(t, []int64{7, 7}, seen)
 	assert.Equal(t, kafka.MessageTooLargeError{Message: messages[1], Remaining: messages[:1]}, w.WriteMessages(s.Context(), messages...))
 	assert.EqualValues(t, 7, messages[0].HighWaterMark)
+
+	messages[1].HighWaterMark = 7 // The two now share a ticket.
+	assert.Equal(t, kafka.MessageTooLargeError{Message: messages[1], Remaining: messages[:1]}, w.WriteMessages(s.Context(), messages...))
 }
 
 func TestACompletionThatIsSetLaterLeavesNoRecordPendingForEver(t *testing.T) {

@@ -32,6 +32,9 @@ type Outcome struct {
 	Bytes int
 	Err   error // nil unless it has failed for good
 
+	// More is how many further records of the topic have ended in the same way. Bytes includes theirs.
+	More int
+
 	// WasPending says that it has just been removed from [Pending].
 	WasPending bool
 

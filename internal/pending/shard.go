@@ -1,30 +1,32 @@
 package pending
 
 import (
-	"math"
-	"math/bits"
+	"slices"
 	"sync"
 	"time"
 )
 
-const (
-	leastEntries = 16
+// stepsPerRecord is about how many entries of the queue can be compared for the cost of one in the hash table.
+const stepsPerRecord = 32
 
-	never = time.Duration(math.MaxInt64)
-)
-
-// shard is a hash table with linear probing, which is never more than half full. A map would do the same,
-// but one whose keys come and go allocates again and again, and never gives memory back.
+// shard is the records of some ids. A batch's outcomes come in the order of its sends, so each is looked for in a queue,
+// just behind the one before. A hash table would miss the cache twice for each record, and takes over only where that fails.
 type shard[N any] struct {
-	mu      sync.Mutex
-	entries []entry[N] // none, or a power of two
-	length  int        // of those that are in use
-	peak    int        // the greatest length since shrink
-	added   int64
+	mu    sync.Mutex
+	added int64
+
+	queue   []entry[N] // oldest first, with free entries between
+	queued  int        // the entries of queue that are in use
+	next    int        // where the next search begins
+	steps   int        // that searches may still take
+	longest int        // the greatest length of queue since shrink
+
+	hashTable[N] // older than all in the queue
 
 	_ [72]byte // keeps two shards out of one cache line
 }
 
+// entry is the records that have one id.
 type entry[N any] struct {
 	id     uint64
 	began  time.Duration
@@ -32,81 +34,67 @@ type entry[N any] struct {
 	copies int32 // 0 if the entry is free
 }
 
-// home is where the search for id starts.
-func (s *shard[N]) home(id uint64) int {
-	return int(spread(id) >> (bits.LeadingZeros64(uint64(len(s.entries))) + 1))
-}
-
-// place returns the index of id's entry, or of the free one that it would get. There must be entries.
-func (s *shard[N]) place(id uint64) int {
-	i := s.home(id)
-	for s.entries[i].copies > 0 && s.entries[i].id != id {
-		i = (i + 1) & (len(s.entries) - 1)
+func (s *shard[N]) enqueue(e entry[N]) {
+	if len(s.queue) == cap(s.queue) && 2*s.queued <= len(s.queue) {
+		s.queue, s.next = slices.DeleteFunc(s.queue, func(e entry[N]) bool { return e.copies == 0 }), 0
 	}
-	return i
+	s.queue = append(s.queue, e)
+	s.queued++
+	s.added += int64(e.copies)
+	s.steps, s.longest = min(s.steps+stepsPerRecord, stepsPerRecord*len(s.queue)), max(s.longest, len(s.queue))
 }
 
-func (s *shard[N]) find(id uint64) *entry[N] {
-	if s.length > 0 {
-		if e := &s.entries[s.place(id)]; e.copies > 0 {
-			return e
+// find returns an entry of id, or nil. index is its place in the hash table, or negative in the queue.
+func (s *shard[N]) find(id uint64) (e *entry[N], index int) {
+	if e, index = s.lookUp(id); e != nil || s.queued == 0 {
+		return e, index
+	}
+	at := s.next
+	for step := range min(s.steps, len(s.queue)) {
+		if at == len(s.queue) {
+			at = 0
+		}
+		e, at = &s.queue[at], at+1
+		if e.id == id && e.copies > 0 {
+			s.next, s.steps = at, s.steps-step
+			return e, -1
 		}
 	}
-	return nil
+	s.spill()
+	return s.lookUp(id)
 }
 
-// insert does nothing and returns false if id has an entry.
-func (s *shard[N]) insert(id uint64, now time.Duration, note N) bool {
-	if 2*s.length >= len(s.entries) {
-		s.resize(max(2*len(s.entries), leastEntries))
-	}
-	e := &s.entries[s.place(id)]
-	if e.copies > 0 {
-		return false
-	}
-	*e = entry[N]{id, now, note, 1}
-	s.length++
-	s.added++
-	s.peak = max(s.peak, s.length)
-	return true
-}
-
-// vacate frees an entry. A search ends at a free one, so those behind it whose search passes it move up.
-func (s *shard[N]) vacate(gap int) {
-	mask := len(s.entries) - 1
-	for i := (gap + 1) & mask; s.entries[i].copies > 0; i = (i + 1) & mask {
-		if (i-s.home(s.entries[i].id))&mask >= (i-gap)&mask {
-			s.entries[gap], gap = s.entries[i], i
-		}
-	}
-	s.entries[gap] = entry[N]{}
-	s.length--
-}
-
-func (s *shard[N]) resize(size int) {
-	old := s.entries
-	s.entries = make([]entry[N], size)
-	for i := range old {
-		if old[i].copies > 0 {
-			s.entries[s.place(old[i].id)] = old[i]
+// take removes up to some copies of what find has returned.
+func (s *shard[N]) take(e *entry[N], index int, copies int32) {
+	switch {
+	case e.copies > copies:
+		e.copies -= copies
+	case index >= 0:
+		s.vacate(index)
+	default:
+		e.copies = 0
+		if s.queued--; s.queued == 0 {
+			s.queue, s.next = s.queue[:0], 0
 		}
 	}
 }
 
-// shrink goes by the peak, so that a producer that fills and empties all the time keeps its room.
+// spill moves the queue into the hash table.
+func (s *shard[N]) spill() {
+	for i := range s.queue {
+		if s.queue[i].copies > 0 {
+			s.insert(&s.queue[i])
+		}
+	}
+	s.queue, s.queued, s.next = s.queue[:0], 0, 0
+}
+
+// shrink empties the queue. It goes by the peaks, so that a producer that fills and empties all the time keeps its room.
 func (s *shard[N]) shrink() {
-	if enough := max(4<<bits.Len(uint(s.peak)), leastEntries); len(s.entries) > 4*enough {
-		s.resize(enough)
+	s.spill()
+	s.hashTable.shrink()
+	if cap(s.queue) > 4*max(s.longest, leastEntries) {
+		s.queue = nil
 	}
-	s.peak = s.length
-}
-
-func (s *shard[N]) oldest() time.Duration {
-	oldest := never
-	for i := 0; s.length > 0 && i < len(s.entries); i++ {
-		if e := &s.entries[i]; e.copies > 0 {
-			oldest = min(oldest, e.began)
-		}
-	}
-	return oldest
+	s.longest = 0
 }

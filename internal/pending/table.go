@@ -3,8 +3,11 @@
 package pending
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
+
+	"github.com/kafkaotel/kafka-otel/internal/coarse"
 )
 
 const (
@@ -22,18 +25,23 @@ const (
 // its address. It allocates only to grow, and is safe for concurrent use.
 type Table[N any] struct {
 	origin     time.Time
+	clock      *coarse.Clock
 	incomplete atomic.Bool
 	shards     [1 << shardBits]shard[N]
 }
 
 // NewTable returns an empty Table.
-func NewTable[N any]() *Table[N] { return &Table[N]{origin: time.Now()} }
+func NewTable[N any]() *Table[N] {
+	origin := time.Now()
+	return &Table[N]{origin: origin, clock: coarse.NewClock(origin)}
+}
 
 // Now returns the time for Add. Records that are given in one call can share it.
-func (t *Table[N]) Now() time.Duration { return time.Since(t.origin) }
-
-// spread multiplies by 2^64 over the golden ratio, which leaves evenly spaced ids far apart in the high bits.
-func spread(id uint64) uint64 { return id * 0x9e3779b97f4a7c15 }
+// Above 200,000 calls a second, it can be about a millisecond too early.
+func (t *Table[N]) Now() time.Duration {
+	now, _ := t.clock.Recent()
+	return now
+}
 
 // lock returns the shard of id, which the caller must unlock.
 func (t *Table[N]) lock(id uint64) *shard[N] {
@@ -42,28 +50,33 @@ func (t *Table[N]) lock(id uint64) *shard[N] {
 	return s
 }
 
-// Add begins a record's wait. If the id is pending already, it counts once more, and keeps its first note.
-func (t *Table[N]) Add(id uint64, now time.Duration, note N) {
+// Add begins a record's wait. If the id is pending already, it counts once more.
+func (t *Table[N]) Add(id uint64, now time.Duration, note N) { t.AddTogether(id, 1, now, note) }
+
+// AddTogether begins the wait of some records under one id. End it with RemoveSome.
+func (t *Table[N]) AddTogether(id uint64, records int32, now time.Duration, note N) {
 	s := t.lock(id)
-	if !s.insert(id, now, note) {
-		s.find(id).copies++
-		s.added++
-	}
+	s.enqueue(entry[N]{id, now, note, records})
 	s.mu.Unlock()
 }
 
 // AddNew is Add unless the id is pending already, and reports whether it has added the record.
 func (t *Table[N]) AddNew(id uint64, now time.Duration, note N) bool {
 	s := t.lock(id)
-	defer s.mu.Unlock()
-	return s.insert(id, now, note)
+	e, _ := s.find(id)
+	if e == nil {
+		s.insert(&entry[N]{id, now, note, 1})
+		s.added++
+	}
+	s.mu.Unlock()
+	return e == nil
 }
 
 // Get returns the note of a record, if that is pending.
 func (t *Table[N]) Get(id uint64) (note N, found bool) {
 	s := t.lock(id)
 	defer s.mu.Unlock()
-	if e := s.find(id); e != nil {
+	if e, _ := s.find(id); e != nil {
 		return e.note, true
 	}
 	return note, false
@@ -72,31 +85,39 @@ func (t *Table[N]) Get(id uint64) (note N, found bool) {
 // Remove ends a record's wait and returns its note, if it was pending.
 func (t *Table[N]) Remove(id uint64) (note N, found bool) {
 	s := t.lock(id)
-	if s.length > 0 {
-		i := s.place(id)
-		e := &s.entries[i]
-		note, found = e.note, e.copies > 0
-		if e.copies == 1 {
-			s.vacate(i)
-		} else if found {
-			// Only a record that is sent again before its outcome has copies. They cannot be told
-			// apart, and the first one's time would make a producer look stuck while all is well.
-			e.copies, e.began = e.copies-1, t.Now()
+	if e, index := s.find(id); e != nil {
+		if note, found = e.note, true; e.copies > 1 {
+			// This record was sent again before its outcome. The copies cannot be told apart,
+			// and the first one's time would make a producer look stuck while all is well.
+			e.began = t.clock.Now()
 		}
+		s.take(e, index, 1)
 	}
 	s.mu.Unlock()
+	return note, found
+}
+
+// RemoveSome is Remove for some of the records that were added together. The others keep their time.
+func (t *Table[N]) RemoveSome(id uint64, records int32) (note N, found bool) {
+	s := t.lock(id)
+	defer s.mu.Unlock()
+	if e, index := s.find(id); e != nil {
+		note, found = e.note, true
+		s.take(e, index, records)
+	}
 	return note, found
 }
 
 // Drain removes all records, and returns a note for each.
 func (t *Table[N]) Drain() (notes []N) {
 	for s := range t.each {
-		for i := range s.entries {
-			for range s.entries[i].copies {
-				notes = append(notes, s.entries[i].note)
+		s.spill()
+		for e := range s.all {
+			for range e.copies {
+				notes = append(notes, e.note)
 			}
 		}
-		s.entries, s.length = nil, 0
+		s.hashTable, s.queue = hashTable[N]{}, nil
 	}
 	return notes
 }
@@ -112,10 +133,13 @@ func (t *Table[N]) Added() (records int64) {
 // Oldest returns when the oldest record was added, or the zero time if there is none.
 // It also gives back the memory that a backlog has left unused since the last call.
 func (t *Table[N]) Oldest() time.Time {
+	const never = time.Duration(math.MaxInt64)
 	oldest := never
 	for s := range t.each {
 		s.shrink()
-		oldest = min(oldest, s.oldest())
+		for e := range s.all {
+			oldest = min(oldest, e.began)
+		}
 	}
 	if oldest == never {
 		return time.Time{}

@@ -45,6 +45,12 @@ func (s *Sends) Take(id uint64) messaging.Operation {
 
 // End ends the send of a record. The place counts only if err is nil.
 func (s *Sends) End(id uint64, partition int32, offset int64, err error) {
+	if s.count.Load() > 0 { // This much is inlined.
+		s.end(id, partition, offset, err)
+	}
+}
+
+func (s *Sends) end(id uint64, partition int32, offset int64, err error) {
 	send := s.Take(id)
 	if err == nil {
 		send.Written(partition, offset)
