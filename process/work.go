@@ -95,9 +95,9 @@ func (t *Tracker) Begin(ctx context.Context, r Record) (_ context.Context, w Wor
 // begin gives the record a mark of its own if marked is set, which its End gives back.
 func (t *Tracker) begin(ctx context.Context, r *Record, w *Work, marked bool) {
 	w.tracker, w.ctx = t, ctx
-	w.record.topic, w.record.partition, w.record.offset, w.record.began = r.Topic, r.Partition, r.offset(), t.set.Now()
-	w.record.timestamp = r.sinceEpoch()
-	t.lock()
+	w.record.topic, w.record.partition, w.record.offset, w.record.timestamp = r.Topic, r.Partition, r.offset(), r.sinceEpoch()
+	w.record.began = t.set.Now()
+	t.mu.Lock()
 	if t.active.Len() == 0 {
 		t.used = true
 		t.busy.Set(true, w.record.began, t.set.Config.Window)
@@ -122,7 +122,7 @@ func (w *Work) end(err error) {
 	now, width := t.set.Now(), t.set.Config.Window
 	latency, e2e := instrument.Milliseconds(now-w.record.began), 0.0
 
-	t.lock()
+	t.mu.Lock()
 	if !t.active.Remove(w.ticket) {
 		t.mu.Unlock()
 		return
@@ -167,17 +167,6 @@ func (w *Work) end(err error) {
 		w.leavePipeline(wall, topicTags)
 	}
 	w.operation.End(err)
-}
-
-// lock tries for a moment before it waits. Begin and End hold the mutex for less
-// time than it takes to park a worker and wake it again.
-func (t *Tracker) lock() {
-	for range 200 {
-		if t.mu.TryLock() {
-			return
-		}
-	}
-	t.mu.Lock()
 }
 
 // wallTime returns the time since 1970. Reading that clock too for each record would

@@ -44,7 +44,7 @@ func (l *List[T]) Add(value T) Ticket {
 		l.beyond++
 		return Ticket{l.serial, -1}
 	}
-	l.slots[t.slot] = slot[T]{serial: t.serial, value: value}
+	l.slots[t.slot].serial, l.slots[t.slot].value = t.serial, value
 	l.length++
 	return t
 }
