@@ -87,7 +87,8 @@ func relayed(addrs []string, group string, cfg *sarama.Config) (sarama.ConsumerG
 	return otelsarama.WrapConsumerGroup(inner, addrs, group, cfg, reporting())
 }
 
-func openSarama(build newGroup) opener {
+// openSarama passes each message through a second channel of that room, if there is any.
+func openSarama(build newGroup, room int) opener {
 	return func(b *testing.B, address, topic string) client {
 		cfg := sarama.NewConfig()
 		cfg.Consumer.Offsets.Initial, cfg.Consumer.MaxWaitTime, cfg.Consumer.Fetch.Default = sarama.OffsetOldest, 100*time.Millisecond, 64<<10
@@ -96,7 +97,11 @@ func openSarama(build newGroup) opener {
 		var owed atomic.Int64
 		paid := make(chan struct{}, 1)
 		handler := saramadriver.Handler{OnClaim: func(_ sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
-			for range claim.Messages() {
+			messages := claim.Messages()
+			if room > 0 {
+				messages = forward(messages, room)
+			}
+			for range messages {
 				if owed.Add(-1) == 0 {
 					paid <- struct{}{}
 				}
@@ -174,7 +179,7 @@ type library struct {
 }
 
 func libraries() []library {
-	const service, likeOurs = 32 << 20, 240 << 10
+	const service, likeOurs, relayRoom = 32 << 20, 240 << 10, 32
 	bare, ours := openKgo(false, nil), openKgo(true, nil)
 	return []library{
 		{"franz-go", bare, []variant{{"ours", ours}, {"ballast", holding(likeOurs, bare)}}},
@@ -183,7 +188,9 @@ func libraries() []library {
 			{"kotel", openKgo(false, func() kgo.Hook { return kotel.NewMeter(kotel.MeterProvider(testkit.NewCollector().Provider)) })},
 			{"kprom", openKgo(false, func() kgo.Hook { return kprom.NewMetrics("bench") })},
 		}},
-		{"sarama", openSarama(sarama.NewConsumerGroup), []variant{{"ours", openSarama(intercepted)}, {"relayed", openSarama(relayed)}}},
+		{"sarama", openSarama(sarama.NewConsumerGroup, 0), []variant{
+			{"ours", openSarama(intercepted, 0)}, {"relayed", openSarama(relayed, 0)}, {"forwarded", openSarama(sarama.NewConsumerGroup, relayRoom)},
+		}},
 		{"kafka-go", openKafkaGo(false), []variant{{"ours", openKafkaGo(true)}}},
 		{"confluent", openConfluent(false), []variant{{"ours", openConfluent(true)}}},
 	}
@@ -247,4 +254,16 @@ func BenchmarkTailing(b *testing.B) {
 			}}
 		}
 	})
+}
+
+// forward is the least that a relay can do, and so the least that one can cost.
+func forward[T comparable](from <-chan T, room int) <-chan T {
+	to := make(chan T, room)
+	go func() {
+		defer close(to)
+		for value := range from {
+			to <- value
+		}
+	}()
+	return to
 }

@@ -197,3 +197,20 @@ func BenchmarkPollDuringCollection(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(longest), "longest-wait-µs")
 }
+
+// BenchmarkPoll is what a client that polls for each record pays for one, if that is timed and if it need not be.
+func BenchmarkPoll(b *testing.B) {
+	const calls = 1_000_000
+	tracker, poll := newTracker(b, testkit.NewCollector(), 1)
+	poll[0].Start = fetch.Offset{} // Those clients do not show it.
+	var next int64
+	polling := func(name string, begin func() fetch.Poll) contender {
+		return repeating(name, calls, 1, func() {
+			p := begin()
+			poll[0].First, poll[0].Position = fetch.At(next), fetch.At(next+1)
+			next++
+			p.End(poll...)
+		})
+	}
+	compare(b, polling("timed", tracker.BeginPoll), polling("buffered", tracker.BeginBufferedPoll))
+}

@@ -58,6 +58,11 @@ func BenchmarkProcess(b *testing.B) {
 					latency.Record(ctx, 0.01, threadTags...)
 					e2e.Record(ctx, 2000, topicTags...)
 				}),
+				inPool("clocked", func(int) { // Nothing can time a call with less.
+					began := time.Since(written)
+					latency.Record(ctx, float64(time.Since(written)-began)/1e6, threadTags...)
+					e2e.Record(ctx, 2000, topicTags...)
+				}),
 				inPool("ours", func(i int) {
 					_, work := tracker.Begin(ctx, process.Record{Topic: topic, Partition: int32(i % topicWidth), Timestamp: written, Offset: int64(i), HasOffset: true})
 					work.End(nil)

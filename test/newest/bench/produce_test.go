@@ -27,10 +27,19 @@ import (
 // A sender writes the values with its client's default settings, and returns when all are acknowledged.
 type sender func(values [][]byte)
 
-func kgoSender(b *testing.B, address string, wrapped bool) sender {
+// role is what stands between a producer and the benchmark.
+type role int
+
+const (
+	plain role = iota
+	wrapped
+	forwarded // Its results pass one more goroutine, as they must for any wrapper that is to see them.
+)
+
+func kgoSender(b *testing.B, address string, as role) sender {
 	opts := []kgo.Opt{kgo.SeedBrokers(address), kgo.DisableClientMetrics()}
 	var cl *kgo.Client
-	if wrapped {
+	if as == wrapped {
 		cl = testkit.Must(otelkgo.NewClient(opts, reporting()))(b).Client
 	} else {
 		cl = testkit.Must(kgo.NewClient(opts...))(b)
@@ -45,9 +54,9 @@ func kgoSender(b *testing.B, address string, wrapped bool) sender {
 	}
 }
 
-func saramaSyncSender(b *testing.B, address string, wrapped bool) sender {
+func saramaSyncSender(b *testing.B, address string, as role) sender {
 	p := testkit.Must(sarama.NewSyncProducer([]string{address}, nil))(b)
-	if wrapped {
+	if as == wrapped {
 		p = testkit.Must(otelsarama.WrapSyncProducer(p, nil, reporting()))(b)
 	}
 	b.Cleanup(func() { assert.NoError(b, p.Close()) })
@@ -63,23 +72,27 @@ func saramaSyncSender(b *testing.B, address string, wrapped bool) sender {
 }
 
 // saramaAsyncSender has a producer for each round, since only Close waits for one whose successes are off.
-func saramaAsyncSender(successes bool) func(b *testing.B, address string, wrapped bool) sender {
-	return func(b *testing.B, address string, wrapped bool) sender {
+func saramaAsyncSender(successes bool) func(b *testing.B, address string, as role) sender {
+	return func(b *testing.B, address string, as role) sender {
 		option := reporting()
 		return func(values [][]byte) {
 			cfg := sarama.NewConfig()
-			cfg.Producer.Return.Successes = successes
+			cfg.Producer.Return.Successes = successes || as == forwarded
 			var p sarama.AsyncProducer
-			if wrapped {
+			if as == wrapped {
 				p = testkit.Must(otelsarama.NewAsyncProducer([]string{address}, cfg, option))(b)
 			} else {
 				p = testkit.Must(sarama.NewAsyncProducer([]string{address}, cfg))(b)
 			}
 			var reading sync.WaitGroup
-			if successes {
+			if cfg.Producer.Return.Successes {
+				results := p.Successes()
+				if successes && as == forwarded {
+					results = forward(results, 0)
+				}
 				reading.Go(func() {
 					for range values {
-						<-p.Successes()
+						<-results
 					}
 				})
 			}
@@ -92,11 +105,11 @@ func saramaAsyncSender(successes bool) func(b *testing.B, address string, wrappe
 	}
 }
 
-func kafkaGoSender(b *testing.B, address string, wrapped bool) sender {
+func kafkaGoSender(b *testing.B, address string, as role) sender {
 	transport := new(kafkago.Transport)
 	w := &kafkago.Writer{Addr: kafkago.TCP(address), Topic: topic, Transport: transport, RequiredAcks: kafkago.RequireAll, BatchTimeout: 10 * time.Millisecond}
 	write, closeWriter := w.WriteMessages, w.Close
-	if wrapped {
+	if as == wrapped {
 		ours := testkit.Must(otelkafkago.WrapWriter(w, reporting()))(b)
 		write, closeWriter = ours.WriteMessages, ours.Close
 	}
@@ -115,20 +128,25 @@ func kafkaGoSender(b *testing.B, address string, wrapped bool) sender {
 	}
 }
 
-func confluentSender(ownChannel bool) func(b *testing.B, address string, wrapped bool) sender {
-	return func(b *testing.B, address string, wrapped bool) sender {
+func confluentSender(ownChannel bool) func(b *testing.B, address string, as role) sender {
+	return func(b *testing.B, address string, as role) sender {
 		cfg := &kafka.ConfigMap{"bootstrap.servers": address, "enable.metrics.push": false, "go.produce.channel.size": 1, "log_level": 0}
 		var p confluentdriver.ProducingClient
-		if wrapped {
+		if as == wrapped {
 			p = testkit.Must(otelconfluent.NewProducer(cfg, reporting()))(b)
 		} else {
 			p = testkit.Must(kafka.NewProducer(cfg))(b)
 		}
-		b.Cleanup(p.Close)
-		reports, deliveryChan := p.Events(), chan kafka.Event(nil)
+		var reports <-chan kafka.Event = p.Events()
+		var deliveryChan chan kafka.Event
 		if ownChannel {
 			deliveryChan = make(chan kafka.Event, 10_000)
 			reports = deliveryChan
+			b.Cleanup(func() { close(deliveryChan) })
+		}
+		b.Cleanup(p.Close)
+		if as == forwarded {
+			reports = forward(reports, 10_000)
 		}
 		return func(values [][]byte) {
 			var reading sync.WaitGroup
@@ -158,21 +176,26 @@ func BenchmarkProduce(b *testing.B) {
 		}
 	}
 	for _, library := range []struct {
-		name string
-		open func(b *testing.B, address string, wrapped bool) sender
+		name   string
+		open   func(b *testing.B, address string, as role) sender
+		relays bool // Its results come on a channel.
 	}{
-		{"franz-go", kgoSender}, {"sarama-sync", saramaSyncSender}, {"sarama-async", saramaAsyncSender(false)},
-		{"sarama-async-successes", saramaAsyncSender(true)}, {"kafka-go", kafkaGoSender},
-		{"confluent", confluentSender(false)}, {"confluent-channel", confluentSender(true)},
+		{"franz-go", kgoSender, false}, {"kafka-go", kafkaGoSender, false}, {"sarama-sync", saramaSyncSender, false},
+		{"sarama-async", saramaAsyncSender(false), true}, {"sarama-async-successes", saramaAsyncSender(true), true},
+		{"confluent", confluentSender(false), true}, {"confluent-channel", confluentSender(true), true},
 	} {
 		b.Run(library.name, func(b *testing.B) {
 			k := startBroker(b)
 			k.write(b, topic, 1, 1, 0)()
-			enter := func(name string, wrapped bool) contender {
-				send := library.open(b, k.address, wrapped)
+			enter := func(name string, as role) contender {
+				send := library.open(b, k.address, as)
 				return repeating(name, 1, len(values), func() { send(values) })
 			}
-			compare(b, enter("bare", false), enter("noise", false), enter("ours", true))
+			others := []contender{enter("noise", plain), enter("ours", wrapped)}
+			if library.relays {
+				others = append(others, enter("forwarded", forwarded))
+			}
+			compare(b, enter("bare", plain), others...)
 		})
 	}
 }
