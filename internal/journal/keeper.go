@@ -44,6 +44,9 @@ type incident struct {
 	looked, told urgency
 	toldWhy      []capacity.Shortage // each has had a line, and the empty one stands for a backlog that shrinks
 	inLog        bool                // The ration has had room for one of its lines.
+
+	// unfollowed says that it has ended because its client was closed, or its group is no longer watched.
+	unfollowed bool
 }
 
 func newestFirst(a, b *incident) int { return b.Began.Compare(a.Began) }
@@ -107,7 +110,7 @@ func (k *keeper) follow(v *verdict.Verdict, ask Ask) pass {
 		}
 		k.incidents[key], all = in, append(all, in)
 	}
-	k.end(before, v.Time, &result)
+	k.end(before, v, &result)
 	k.findStacks(unseen, ask)
 
 	result.open = make(map[verdict.Key]*Entry, len(all))
@@ -172,10 +175,12 @@ func (k *keeper) tell(in *incident, now time.Time) []line {
 	return []line{problemLine(in, now)}
 }
 
-func (k *keeper) end(over map[verdict.Key]*incident, now time.Time, result *pass) {
+func (k *keeper) end(over map[verdict.Key]*incident, v *verdict.Verdict, result *pass) {
+	now := v.Time
 	for _, in := range slices.SortedFunc(maps.Values(over), newestFirst) {
 		in.Ended = now
 		if in.inLog {
+			in.unfollowed = !slices.ContainsFunc(v.Subjects, func(s verdict.Subject) bool { return s.Name == in.Subject.Name })
 			result.lines = append(result.lines, problemLine(in, now))
 		} else if in.told > 0 {
 			k.ration.leaveOut(in, ended, now)

@@ -33,7 +33,9 @@ func stateOf(u urgency) (string, slog.Level) {
 // problemLine tells of a problem as it is now. The line of one that has ended repeats no evidence.
 func problemLine(in *incident, now time.Time) line {
 	u, message := urgencyOf(in.Problem), in.Text(in.Subject)
-	if !in.Ended.IsZero() {
+	if in.unfollowed {
+		u, message = ended, "this is no longer followed, and may not be over: "+message
+	} else if !in.Ended.IsZero() {
 		u, message = ended, "this has ended: "+message
 	}
 	state, level := stateOf(u)

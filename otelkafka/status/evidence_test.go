@@ -218,6 +218,24 @@ func TestErrors(t *testing.T) {
 	})
 }
 
+func TestTheLogCallsAProblemOverOnlyIfItIs(t *testing.T) {
+	for want, closes := range map[string]bool{"this has ended: ": false, "this is no longer followed, and may not be over: ": true} {
+		scene(t, want, func(t *testing.T, s *service) {
+			log := new(testkit.Log)
+			records := s.processor(log.Option())
+			cure := s.hang(records, record(2, 41))
+			pass(2 * time.Minute)
+			if closes {
+				require.NoError(t, records.Close())
+			} else {
+				cure()
+			}
+			pass(time.Minute)
+			assert.Contains(t, log.Lines("state", "ended")[0]["msg"], "kafka-otel: "+want+"orders/2")
+		})
+	}
+}
+
 func TestTheLogComesBeforeTheProbeFails(t *testing.T) {
 	// probe asks as Kubernetes does, and returns how long after the limit the first 503 came.
 	probe := func(s *service, limit time.Duration, log *testkit.Log) time.Duration {
