@@ -21,6 +21,7 @@ func main() { example.Main(consume) }
 func consume(ctx context.Context, flags example.Flags) error {
 	consumer, err := otelconfluent.NewConsumer(&kafka.ConfigMap{
 		"bootstrap.servers": strings.Join(flags.Brokers, ","), "group.id": flags.Group, "auto.offset.reset": "earliest",
+		"enable.auto.offset.store": false, // Only what has been handled is committed.
 	})
 	if err != nil {
 		return err
@@ -34,7 +35,10 @@ func consume(ctx context.Context, flags example.Flags) error {
 		switch event := consumer.Poll(100).(type) {
 		case *kafka.Message:
 			if err := consumer.Process(ctx, event, handle); err != nil {
-				log.Println(err)
+				return err
+			}
+			if _, err := consumer.StoreMessage(event); err != nil {
+				return err
 			}
 		case kafka.Error:
 			log.Println(event)

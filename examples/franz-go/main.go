@@ -20,6 +20,7 @@ func consume(ctx context.Context, flags example.Flags) error {
 		kgo.SeedBrokers(flags.Brokers...),
 		kgo.ConsumerGroup(flags.Group),
 		kgo.ConsumeTopics(flags.Topic),
+		kgo.AutoCommitMarks(), // Only what has been handled is committed.
 		otelkgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 			log.Println("assigned", partitions)
 		}),
@@ -34,8 +35,9 @@ func consume(ctx context.Context, flags example.Flags) error {
 		fetches.EachError(func(topic string, partition int32, err error) { log.Println(topic, partition, err) })
 		for r := range fetches.RecordsAll() {
 			if err := client.Process(ctx, r, handle); err != nil {
-				log.Println(err)
+				return err
 			}
+			client.MarkCommitRecords(r)
 		}
 	}
 	return nil
