@@ -72,7 +72,8 @@ func TestEachAlertIsTestedAndInTheRunbook(t *testing.T) {
 		KafkaRecordFailing KafkaPollLoopStuck KafkaRebalanceStuck KafkaCommitsRefused KafkaPartitionStalled KafkaCommitStalled
 		KafkaConsumerDown KafkaGroupStalled KafkaDataLost KafkaDataLossNear KafkaLagTimeHigh KafkaWorkersFallingBehind KafkaNotCommitting
 		KafkaTransactionOpen KafkaNothingAssigned KafkaOffsetsJumped KafkaRebalanceStorm KafkaGroupsStuckRebalancing
-		KafkaControllerSaturated KafkaOffsetsStale KafkaRetentionUnknown KafkaMetricsGone`)
+		KafkaControllerSaturated KafkaOffsetsStale KafkaRetentionUnknown KafkaMetricsGone
+		KafkaFallingBehind KafkaHandlerFailing KafkaOutputDropped KafkaRecordsLate KafkaRetentionBeforeCatchUp KafkaSomeRecordsFail`)
 	assert.Subset(t, alerts, released)
 	assert.ElementsMatch(t, alerts, matches(`(?m)^### (\w+)$`, string(testkit.Must(os.ReadFile("../../docs/runbook.md"))(t))))
 	assert.Equal(t, strings.ToLower(strings.Join(alerts, " ")), strings.Join(matches(`runbook\.md#(\w+)`, rules), " "))
