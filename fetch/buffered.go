@@ -37,6 +37,10 @@ func (t *Tracker) BeginBufferedPoll() Poll {
 	return c.beginPoll(now, estimated)
 }
 
+// Timed reports whether the poll is timed whatever happens, as all are at a usual pace. A
+// client that has to ask to learn whether a record is ready can then spare itself that.
+func (p Poll) Timed() bool { return p.timing == timed }
+
 // Waits says that a poll from [Tracker.BeginBufferedPoll] has found no record ready after all, and goes on to wait.
 func (p *Poll) Waits() {
 	was := p.timing

@@ -119,6 +119,13 @@ func TestTheTimesOfBufferedPolls(t *testing.T) {
 		l.expect(semconv.RecordsConsumedTotal, 20_000)
 		l.expect(semconv.RecordsLag, 1<<30-20_000)
 	})
+	bubble(t, "at a usual pace each is timed", func(t *testing.T) {
+		l := newQuickLoop(t)
+		l.take(200, 5*us, 15*us)
+		l.expect(semconv.PollIdleRatioAvg, 0.25)
+		l.expect(semconv.TimeBetweenPollMax, 0.02)
+		assert.True(t, l.BeginBufferedPoll().Timed())
+	})
 	bubble(t, "a handler that turns slow is timed from its first record", func(t *testing.T) {
 		l := newQuickLoop(t)
 		l.take(200, 0, 0)

@@ -85,10 +85,10 @@ func (c *Consumer) Poll(timeoutMs int) (event kafka.Event) {
 	return c.nextEvent(&poll, timeoutMs)
 }
 
-// pollClient first asks without waiting, since a poll that gets an event at once need not be timed. The client also returns
-// nil when it has served a rebalance, and must not wait after that. Only our own callback shows one, which needs a subscription.
+// pollClient first asks without waiting in a burst, since a poll that gets an event at once need not be timed. The client also
+// returns nil when it has served a rebalance, and must not wait after that. Only our own callback shows one, which needs a subscription.
 func (c *Consumer) pollClient(poll *fetch.Poll, timeoutMs int) kafka.Event {
-	if c.subscribed.Load() {
+	if !poll.Timed() && c.subscribed.Load() {
 		served := c.rebalances.Load()
 		if event := c.Consumer.Poll(0); event != nil || timeoutMs == 0 || c.rebalances.Load() != served {
 			return event

@@ -63,7 +63,7 @@ func TestManualAssign(t *testing.T) {
 	s.Now(suite.Lag(), suite.Assigned(0))
 }
 
-// A poll first asks without waiting, and must not go on to wait if that has served a rebalance.
+// In a burst a poll first asks without waiting, and must not go on to wait if that has served a rebalance.
 func TestAPollReturnsOnceItHasServedARebalance(t *testing.T) {
 	s := newScene(t)
 	c, _ := newConsumer(s, nil)
@@ -74,6 +74,7 @@ func TestAPollReturnsOnceItHasServedARebalance(t *testing.T) {
 		assert.Equal(t, "Stable", groups[s.Group].State)
 	})
 	began := time.Now()
+	c.PretendBurst()
 	assert.Nil(t, c.Poll(int(testkit.Patience.Milliseconds())))
 	assert.True(t, served)
 	assert.Less(t, time.Since(began), testkit.Patience)
