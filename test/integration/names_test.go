@@ -106,11 +106,11 @@ func checkNames(t *testing.T, servers stack) {
 
 // notSeries are the words of the docs that only look like the name of a series or a metric.
 var notSeries = regexp.MustCompile(`^(` + strings.Join([]string{
-	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                                          // the clients' settings
-	`metric_expiration|translation_strategy|honor_labels|rule_files|promote_resource_attributes`, // those of the Collector and Prometheus
-	`default_(realm|ccache_name)|dns_lookup_kdc|dns_canonicalize_hostname`,                       // those of Kerberos
-	`[a-z-]+-metrics|task-id|processor-node-id`,                                                  // Java's groups and tags
-	`kafka_(exporter|broker|topic|consumergroup)\w*|scram-sha\d+`,                                // kafka_exporter's; exporter_test.go checks its metrics
+	`read_(un)?committed|unsecuredLoginStringClaim_sub`,                          // the clients' settings
+	`metric_expiration|translation_strategy|honor_labels|rule_files|runbook_url`, // those of the Collector and Prometheus
+	`default_(realm|ccache_name)|dns_lookup_kdc|dns_canonicalize_hostname`,       // those of Kerberos
+	`[a-z-]+-metrics|task-id|processor-node-id`,                                  // Java's groups and tags
+	`kafka_(exporter|broker|topic|consumergroup)\w*|scram-sha\d+`,                // kafka_exporter's; exporter_test.go checks its metrics
 	`kafka-otel|kgo-\d|pipeline-start-ms`,
 	`commit_refused|loss_(near|ahead)|hot_partition|(falling|workers)_behind|lag_high|not_committing|transaction_open|nothing_assigned`, // problems
 	`offsets_(jumped|stale)|rebalance_storm|retention_unknown`,
