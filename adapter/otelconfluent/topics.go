@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -19,6 +20,8 @@ import (
 // controllerPatience is how long the controller may take before another broker is asked.
 const controllerPatience = 500 * time.Millisecond
 
+type topicsRequest func(ctx context.Context) ([]fetch.Topic, error)
+
 type topicsAnswer struct {
 	topics []fetch.Topic
 	err    error
@@ -30,31 +33,48 @@ func (c *cluster) topics(ctx context.Context, names []string) ([]fetch.Topic, er
 	if len(names) == 0 {
 		return nil, c.learnID(ctx)
 	}
-	fromController := c.beginAtController(ctx, names)
+	var enough atomic.Bool
+	defer enough.Store(true)
+	return preferController(ctx,
+		func(ctx context.Context) ([]fetch.Topic, error) { return c.topicsFromController(ctx, names) },
+		func(ctx context.Context) ([]fetch.Topic, error) {
+			return c.topicsFromAnyBroker(ctx, names, enough.Load)
+		})
+}
+
+func preferController(ctx context.Context, askController, askAnyBroker topicsRequest) ([]fetch.Topic, error) {
+	fromController := beginTopics(ctx, askController)
 	select {
 	case answer := <-fromController:
 		if len(answer.topics) == 0 && !errors.Is(answer.err, lookup.ErrLogin) {
-			answer.topics, _ = c.topicsFromAnyBroker(ctx, names, func() bool { return false }) // The first error is the cause.
+			answer.topics, _ = askAnyBroker(ctx) // The first error is the cause.
 		}
 		return answer.topics, answer.err
 	case <-time.After(controllerPatience):
 	}
 
-	answered := func() bool { return len(fromController) > 0 }
-	topics, err := c.topicsFromAnyBroker(ctx, names, answered)
-	if len(topics) > 0 && !answered() {
-		return topics, err
+	// Neither answer waits for the other. One that was passed on late would say that the cluster still answered then.
+	fromAnyBroker := beginTopics(ctx, askAnyBroker)
+	var answer topicsAnswer
+	select {
+	case answer = <-fromController:
+		if len(answer.topics) == 0 {
+			answer.topics = (<-fromAnyBroker).topics
+		}
+	case other := <-fromAnyBroker:
+		if len(other.topics) > 0 && len(fromController) == 0 {
+			return other.topics, other.err
+		}
+		if answer = <-fromController; len(answer.topics) == 0 {
+			answer.topics = other.topics
+		}
 	}
-	answer := <-fromController
-	if len(answer.topics) > 0 {
-		topics = answer.topics
-	}
-	return topics, answer.err
+	return answer.topics, answer.err
 }
 
-// beginAtController lets the request run until the look-up's deadline, even if another broker
-// has answered by then. A controller that is only slow would otherwise never get its first answer in.
-func (c *cluster) beginAtController(ctx context.Context, names []string) <-chan topicsAnswer {
+// beginTopics lets a request run until the look-up's deadline, even if another broker has
+// answered by then. A controller that is only slow would otherwise never get its first answer in.
+func beginTopics(ctx context.Context, request topicsRequest) <-chan topicsAnswer {
 	answers := make(chan topicsAnswer, 1)
 	go func() {
 		deadline, _ := ctx.Deadline()
@@ -62,7 +82,7 @@ func (c *cluster) beginAtController(ctx context.Context, names []string) <-chan 
 		defer cancel()
 		var answer topicsAnswer
 		answer.err = report.Guard(func() (err error) {
-			answer.topics, err = c.topicsFromController(ctx, names)
+			answer.topics, err = request(ctx)
 			return err
 		})
 		answers <- answer
