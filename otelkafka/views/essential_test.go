@@ -7,20 +7,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/sdk/instrumentation"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
-	"github.com/kafkaotel/kafka-otel/fetch"
-	"github.com/kafkaotel/kafka-otel/otelkafka"
 	"github.com/kafkaotel/kafka-otel/otelkafka/otlp"
 	"github.com/kafkaotel/kafka-otel/otelkafka/views"
-	"github.com/kafkaotel/kafka-otel/rebalance"
 	"github.com/kafkaotel/kafka-otel/semconv"
-	"github.com/kafkaotel/kafka-otel/test/otlpsink"
 	"github.com/kafkaotel/kafka-otel/test/testkit"
 )
 
@@ -130,20 +125,7 @@ func TestEssentialLeavesOtherScopesAlone(t *testing.T) {
 
 // exportedWith returns the name of each point that a consumer exports, and the application beside it.
 func exportedWith(t *testing.T, options ...otlp.Option) (names []string) {
-	sink := testkit.Must(otlpsink.Start())(t)
-	defer sink.Close()
-	provider := testkit.Must(otlp.NewMeterProvider(t.Context(), append(options, otlp.WithEndpoint(sink.Address()))...))(t)
-	opts := []otelkafka.Option{otelkafka.WithMeterProvider(provider), otelkafka.WithClientID("app")}
-
-	tracker := testkit.Must(fetch.NewTracker(fetch.Source{}, opts...))(t)
-	defer tracker.Close()
-	tracker.BeginPoll().End(fetch.Progress{
-		TopicPartition: fetch.TopicPartition{Topic: "t"}, Start: fetch.At(0), Position: fetch.At(4), End: fetch.At(10), Records: 4,
-	})
-	recorder := testkit.Must(rebalance.NewTracker(opts...))(t)
-	defer recorder.Close()
-	recorder.Begin(t.Context(), rebalance.Revoked).End()
-	recorder.Committed(t.Context(), time.Millisecond)
+	sink, provider, _ := startConsumer(t, options...)
 	testkit.Must(provider.Meter("the application").Int64Counter(semconv.ProcessTotal))(t).Add(t.Context(), 1)
 	require.NoError(t, provider.Shutdown(context.Background()))
 

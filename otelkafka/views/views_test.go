@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/kafkaotel/kafka-otel/fetch"
 	"github.com/kafkaotel/kafka-otel/otelkafka"
@@ -19,21 +20,27 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-func TestJavaAgentNames(t *testing.T) {
+// startConsumer records a poll, a callback and a commit. The sink gets them when the provider is shut down.
+func startConsumer(t *testing.T, options ...otlp.Option) (*otlpsink.Sink, *sdkmetric.MeterProvider, []otelkafka.Option) {
 	sink := testkit.Must(otlpsink.Start())(t)
-	defer sink.Close()
-	provider := testkit.Must(otlp.NewMeterProvider(t.Context(), otlp.WithEndpoint(sink.Address()), otlp.WithJavaAgentNames()))(t)
+	t.Cleanup(sink.Close)
+	provider := testkit.Must(otlp.NewMeterProvider(t.Context(), append(options, otlp.WithEndpoint(sink.Address()))...))(t)
 	opts := []otelkafka.Option{otelkafka.WithMeterProvider(provider), otelkafka.WithClientID("app")}
 
 	tracker := testkit.Must(fetch.NewTracker(fetch.Source{}, opts...))(t)
-	defer tracker.Close()
+	t.Cleanup(func() { assert.NoError(t, tracker.Close()) })
 	tracker.BeginPoll().End(fetch.Progress{
 		TopicPartition: fetch.TopicPartition{Topic: "t"}, Start: fetch.At(0), Position: fetch.At(4), End: fetch.At(10), Records: 4,
 	})
 	recorder := testkit.Must(rebalance.NewTracker(opts...))(t)
-	defer recorder.Close()
+	t.Cleanup(func() { assert.NoError(t, recorder.Close()) })
 	recorder.Begin(t.Context(), rebalance.Revoked).End()
 	recorder.Committed(t.Context(), time.Millisecond)
+	return sink, provider, opts
+}
+
+func TestJavaAgentNames(t *testing.T) {
+	sink, provider, opts := startConsumer(t, otlp.WithJavaAgentNames())
 	output := testkit.Must(produce.NewTracker(opts...))(t)
 	_, send := output.Begin(t.Context(), produce.Record{Topic: "t"})
 	send.End(nil)
