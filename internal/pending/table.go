@@ -6,8 +6,6 @@ import (
 	"math"
 	"sync/atomic"
 	"time"
-
-	"github.com/kafkaotel/kafka-otel/internal/coarse"
 )
 
 const (
@@ -25,23 +23,16 @@ const (
 // its address. It allocates only to grow, and is safe for concurrent use.
 type Table[N any] struct {
 	origin     time.Time
-	clock      *coarse.Clock
 	incomplete atomic.Bool
 	shards     [1 << shardBits]shard[N]
 }
 
 // NewTable returns an empty Table.
-func NewTable[N any]() *Table[N] {
-	origin := time.Now()
-	return &Table[N]{origin: origin, clock: coarse.NewClock(origin)}
-}
+func NewTable[N any]() *Table[N] { return &Table[N]{origin: time.Now()} }
 
 // Now returns the time for Add. Records that are given in one call can share it.
-// Above 200,000 calls a second, it can be about a millisecond too early.
-func (t *Table[N]) Now() time.Duration {
-	now, _ := t.clock.Recent()
-	return now
-}
+// Separate calls do not, since a record would then seem older than it is.
+func (t *Table[N]) Now() time.Duration { return time.Since(t.origin) }
 
 // lock returns the shard of id, which the caller must unlock.
 func (t *Table[N]) lock(id uint64) *shard[N] {
@@ -89,7 +80,7 @@ func (t *Table[N]) Remove(id uint64) (note N, found bool) {
 		if note, found = e.note, true; e.copies > 1 {
 			// This record was sent again before its outcome. The copies cannot be told apart,
 			// and the first one's time would make a producer look stuck while all is well.
-			e.began = t.clock.Now()
+			e.began = t.Now()
 		}
 		s.take(e, index, 1)
 	}
